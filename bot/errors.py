@@ -1,0 +1,25 @@
+"""Errors, classed by who has to act. Each class has its own exit code."""
+
+
+class MirrorError(Exception):
+    """A failure whose message is complete without a traceback."""
+
+    exit_code = 3
+
+
+class NeedsPersonError(MirrorError):
+    """Going on would take a guess: a conflict, rewritten history, a failed check."""
+
+    exit_code = 1
+
+
+class UsageError(MirrorError):
+    """The command line or the configuration is wrong."""
+
+    exit_code = 2
+
+
+class ExternalError(MirrorError):
+    """A remote, git or the machine failed."""
+
+    exit_code = 3
