@@ -1,0 +1,242 @@
+"""The types of `mirror.toml`, and reading it."""
+
+import os
+import re
+import shlex
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args, get_type_hints
+
+import msgspec
+from msgspec import Meta, Struct, field
+
+from bot.errors import UsageError
+
+FILE_NAME = "mirror.toml"
+MAX_CONFIG_BYTES = 2**20
+TEMPLATE_FIELDS = ("message", "subject", "body", "author", "commit", "repo")
+PLACEHOLDER = re.compile(r"\{(\w+)\}")
+REPO_NAME = r"[A-Za-z0-9][A-Za-z0-9_-]*/[A-Za-z0-9._-]+"
+
+Text = Annotated[str, Meta(min_length=1)]
+
+
+class Table(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """A table of the file. Its `__post_init__` raises ValueError for what types cannot say."""
+
+
+class Rename(Table, frozen=True):
+    """Renames paths below a `paths` entry."""
+
+    old: Text
+    new: str
+    regex: bool = False
+
+    def __post_init__(self) -> None:
+        if self.regex:
+            _check_pattern(self.old, self.new)
+
+
+class Replace(Rename, frozen=True):
+    """Rewrites the content of text files."""
+
+    files: tuple[Text, ...] = ("*",)
+
+
+class MessageRules(Table, frozen=True):
+    """Rewrites commit messages."""
+
+    prefix: str = ""
+    template: Text = "{message}"
+    scrub: tuple[Text, ...] = ()
+    keep: tuple[Literal["closing-keywords", "skip-ci"], ...] = ()
+
+    def __post_init__(self) -> None:
+        for pattern in self.scrub:
+            _check_pattern(pattern)
+        for name in PLACEHOLDER.findall(self.template):
+            _require(name in TEMPLATE_FIELDS, f"`template` has no field `{name}`{_nearest(name, TEMPLATE_FIELDS)}")
+
+
+class Mirror(Table, frozen=True):
+    """One upstream branch, and how it lands in the monorepo."""
+
+    name: Text
+    upstream: Text
+    paths: dict[str, str]
+    branch: Text | None = None
+    repo: Text | None = None
+    exclude: tuple[Text, ...] = ()
+    since: Text | None = None
+    history: Literal["linear", "squash"] = "linear"
+    tests: tuple[Text, ...] = ("*",)
+    trailer: Text = "GitOrigin-RevId"
+    rename: tuple[Rename, ...] = ()
+    replace: tuple[Replace, ...] = ()
+    message: MessageRules = field(default_factory=MessageRules)
+    author: Text | None = None
+    authors: Text | None = None
+    forbid: tuple[Text, ...] = ()
+
+    def __post_init__(self) -> None:
+        _require(re.fullmatch(r"(?a)\w[\w.-]{0,99}", self.name), "`name` takes only letters, digits, `.`, `_` and `-`")
+        _require(not self.repo or re.fullmatch(REPO_NAME, self.repo), "`repo` must read owner/repo")
+        _require(
+            re.fullmatch(r"(?i)(?!mirror-|upstream-)[a-z][a-z0-9_-]*", self.trailer),
+            "`trailer` takes only letters, digits, `_` and `-`, and cannot start with Mirror- or Upstream-",
+        )
+        _require(
+            not self.author or re.fullmatch(r"[^<>\n]+ <[^<>\n]*>", self.author), "`author` must read Name <email>"
+        )
+        _require(not (self.author and self.authors), "give either `author` or `authors`")
+        _require(self.paths, '`paths` is empty; add an entry such as "." = "third_party/lib"')
+        for pattern in self.forbid:
+            _check_pattern(pattern)
+        cleaned = {clean_path(source): clean_path(place) for source, place in self.paths.items()}
+        _require(len(cleaned) == len(self.paths), "`paths` names one upstream path twice, spelled in two ways")
+        self.paths.clear()
+        self.paths.update(cleaned)
+
+
+class Destination(Table, frozen=True):
+    """The monorepo."""
+
+    url: Text | None = None
+    branch: Text | None = None
+    deliver: Literal["push"] = "push"
+
+
+class Document(Table, frozen=True):
+    """The whole file."""
+
+    mirror: tuple[Mirror, ...] = ()
+    destination: Destination = field(default_factory=Destination)
+
+    def __post_init__(self) -> None:
+        seen: set[str] = set()
+        for mirror in self.mirror:
+            _require(mirror.name not in seen, f"two mirrors are named `{mirror.name}`")
+            seen.add(mirror.name)
+
+
+class Config(Struct, frozen=True):
+    """A `mirror.toml` and where it lies; relative paths in it start from there."""
+
+    file: Path
+    destination: Destination
+    mirrors: tuple[Mirror, ...]
+
+    def select(self, names: tuple[str, ...] | list[str]) -> list[Mirror]:
+        """The named mirrors, or all of them."""
+        known = {mirror.name: mirror for mirror in self.mirrors}
+        if not known:
+            raise UsageError(f"{self.file} has no [[mirror]]. Add one with `mirror init UPSTREAM --map FROM=TO`.")
+        for name in names:
+            if name not in known:
+                raise UsageError(f"{self.file} has no mirror `{name}`{_nearest(name, tuple(known))}")
+        return [known[name] for name in dict.fromkeys(names or known)]
+
+    def one(self, name: str | None) -> Mirror:
+        """The named mirror, or the only one."""
+        mirrors = self.select([name] if name else [])
+        if len(mirrors) > 1:
+            raise UsageError(f"Say which mirror, with --mirror: {', '.join(mirror.name for mirror in mirrors)}.")
+        return mirrors[0]
+
+    def command(self, *words: str) -> str:
+        """A command line that uses this file when pasted into a shell in the working directory."""
+        option = () if search() == self.file else ("-c", str(self.file))
+        return shlex.join(("mirror", *option, *words))
+
+
+def load(file: Path | str | None = None) -> Config:
+    """Reads `file`, or the nearest `mirror.toml` from the working directory upward."""
+    found = Path(os.path.abspath(file)) if file else search()
+    if not found:
+        raise UsageError(f"No {FILE_NAME} here or above. Create one with `mirror init UPSTREAM --map FROM=TO`.")
+    return parse(read_text(found), found)
+
+
+def read_text(file: Path) -> str:
+    """A file that users write."""
+    try:
+        if file.stat().st_size > MAX_CONFIG_BYTES:
+            raise UsageError(f"{file} is larger than the limit of {MAX_CONFIG_BYTES // 2**20} MiB.")
+        return file.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise UsageError(f"Cannot read {file}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise UsageError(f"{file} is not UTF-8 (byte {error.start}). Save it as UTF-8.") from error
+
+
+def parse(text: str, file: Path) -> Config:
+    try:
+        data = tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        hint = " Write paths with `/`, and patterns in 'single quotes'." if re.search(r"\\|hex", str(error)) else ""
+        raise UsageError(f"{file} is not valid TOML: {error}.{hint}") from error
+    try:
+        document = msgspec.convert(data, Document)
+    except msgspec.ValidationError as error:
+        raise UsageError(f"{file}: {_explain(str(error))}") from error
+    return Config(file, document.destination, document.mirror)
+
+
+def clean_path(text: str) -> str:
+    """A path inside a repository, however it was typed. The root is empty."""
+    # In a TOML string, "a\tests" holds a tab.
+    _require(not re.search(r"[\x00-\x1f]", text), f"the path {text!r} holds a control character; write it with `/`")
+    _require(text and text == text.strip(), f'the path {text!r} is empty or has space around it; a root is "."')
+    parts = [part for part in text.replace("\\", "/").split("/") if part not in ("", ".")]
+    _require(".." not in parts and ".git" not in map(str.lower, parts), f"the path `{text}` leaves the tracked files")
+    return "/".join(parts)
+
+
+def search() -> Path | None:
+    start = Path.cwd()
+    return next((folder / FILE_NAME for folder in (start, *start.parents) if (folder / FILE_NAME).is_file()), None)
+
+
+def _require(condition: object, message: str) -> None:
+    if not condition:
+        raise ValueError(message)
+
+
+def _check_pattern(pattern: str, replacement: str = "") -> None:
+    try:
+        re.compile(pattern).sub(replacement, "")
+    except (re.error, IndexError) as error:
+        raise ValueError(f"the pattern `{pattern}` or its replacement is not valid: {error}") from error
+
+
+def _nearest(word: str, choices: tuple[str, ...]) -> str:
+    import difflib
+
+    close = difflib.get_close_matches(word.lower(), choices, n=1, cutoff=0.5)
+    return f"; did you mean `{close[0]}`?" if close else f"; the choices are {', '.join(choices)}."
+
+
+def _explain(problem: str) -> str:
+    """Puts msgspec's complaint into the file's own terms."""
+    what, _, where = problem.partition(" - at `$")
+    where = where.strip(".`")
+    expected: Any = Document
+    for key in re.findall(r"[a-z_]+", where):
+        expected = _table_or_choice(get_type_hints(expected)[key])
+    if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", what, re.DOTALL):
+        what = f"unknown key `{unknown[1]}`{_nearest(unknown[1], expected.__struct_fields__)}"
+    elif value := re.fullmatch(r"Invalid enum value '(.*)'", what, re.DOTALL):
+        what = f"unknown value `{value[1]}`{_nearest(value[1], get_args(expected))}"
+    elif where.endswith("paths[...]"):
+        what = 'each entry must read "upstream/path" = "monorepo/path", both in quotes'
+    elif what == "Expected `array`, got `object`":
+        what = f"write this table with double brackets: [[{re.sub(r'[^a-z_.]', '', where)}]]"
+    what = what.replace("Object missing required field", "missing key").replace("`object`", "`table`")
+    where = re.sub(r"\[(\d+)\]", lambda index: f" #{int(index[1]) + 1}", where).replace("[...]", "")
+    return (f"{where.replace('.', ' > ')}: " if where else "") + what.replace(" | null", "")
+
+
+def _table_or_choice(annotation: Any) -> Any:
+    """The element type of a list, or the type inside an optional."""
+    inner = get_args(annotation)
+    return annotation if not inner or isinstance(inner[0], str) else inner[0]

@@ -1,0 +1,46 @@
+"""A tiny repository that holds only conflicting files, staged so that `git mergetool` works on them."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from bot.git.cache import lay_out_bare
+from bot.git.objects import SUBMODULE, Entry, Objects, blob_id
+from bot.git.process import Git
+
+# Links are laid out as files that hold the link's text, and nothing is converted on the way in or out.
+_CONFIG = "bare = false\nsymlinks = false\nautocrlf = false\n"
+
+
+class ConflictFolder:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._git = Git.sealed(folder / ".git").using(GIT_WORK_TREE=str(folder))
+
+    def create(self) -> None:
+        lay_out_bare(self.folder / ".git", _CONFIG)
+        (self.folder / ".git/info").mkdir(exist_ok=True)
+        (self.folder / ".git/info/attributes").write_text("* -text -filter -ident !working-tree-encoding\n")
+
+    def add(self, objects: Objects, path: bytes, sides: Sequence[Entry | None], content: bytes | None) -> None:
+        stages = b""
+        for stage, entry in enumerate(sides, 1):
+            if entry:
+                id = self._git.run("hash-object", "-w", "--stdin", stdin=content_of(objects, entry)).strip()
+                mode = b"100644" if entry.startswith(SUBMODULE) else entry[:6]
+                stages += b"%s %s %d\t%s\0" % (mode, id, stage, path)
+        self._git.run("update-index", "-z", "--index-info", stdin=stages)
+        if content is not None:
+            self.file(path).parent.mkdir(parents=True, exist_ok=True)
+            self.file(path).write_bytes(content)
+
+    def file(self, path: bytes) -> Path:
+        return self.folder / os.fsdecode(path)
+
+    def unmerged(self) -> set[bytes]:
+        return {line.partition(b"\t")[2] for line in self._git.run("ls-files", "-z", "--unmerged").split(b"\0")[:-1]}
+
+
+def content_of(objects: Objects, entry: Entry) -> bytes:
+    """A submodule is shown as the id that it points at."""
+    return entry[7:] + b"\n" if entry.startswith(SUBMODULE) else objects.read(blob_id(entry))

@@ -1,0 +1,61 @@
+"""Writing a line of commits with one `git fast-import`."""
+
+import subprocess
+from collections.abc import Mapping
+
+from bot.git.objects import Entry
+from bot.git.process import quoted
+from bot.git.workbench import Workbench
+
+
+class FastImport:
+    def __init__(self, bench: Workbench, parent: str | None, committer: bytes) -> None:
+        self._git = bench.git
+        self._marks = bench.folder / "marks"
+        self._parent = parent
+        self._committer = committer
+        self._count = 0
+        options = ("--quiet", "--done", "--force", f"--export-marks={self._marks}")
+        self._process = bench.processes.enter_context(bench.git.start("fast-import", *options, stdin=subprocess.PIPE))
+
+    def commit(self, author: bytes, message: bytes, files: Mapping[bytes, tuple[Entry | None, Entry | None]]) -> None:
+        """`author` has its date. `files` maps each path to its old and new entry."""
+        self._count += 1
+        start = b"from %s\n" % self._parent.encode() if self._parent and self._count == 1 else b""
+        deletions, updates = [], []
+        for path, (_, entry) in files.items():
+            name = quoted(path) if b"\n" in path or b'"' in path else path
+            if entry:
+                updates.append(b"M %s %s\n" % (entry, name))
+            else:
+                deletions.append(b"D %s\n" % name)
+        # Deletions go first: a file may take the place of a folder.
+        self._send(
+            b"commit refs/scratch\nmark :%d\nauthor %s\ncommitter %s\ndata %d\n%s\n%s%s\n"
+            % (self._count, author, self._committer, len(message), message, start, b"".join(deletions + updates))
+        )
+
+    def head(self) -> str | None:
+        """The id of the commit written last. It waits for git to catch up."""
+        if not self._count:
+            return self._parent
+        assert self._process.stdout
+        self._send(b"get-mark :%d\n" % self._count, flush=True)
+        return self._process.stdout.readline().decode().strip()
+
+    def finish(self) -> list[str]:
+        """The ids of all the commits, oldest first."""
+        self._send(b"done\n", flush=True)
+        self._git.finish("fast-import", self._process)
+        return self._marks.read_text().split()[1::2]
+
+    def _send(self, data: bytes, *, flush: bool = False) -> None:
+        assert self._process.stdin
+        try:
+            self._process.stdin.write(data)
+            if flush:
+                self._process.stdin.flush()
+        except BrokenPipeError:
+            assert self._process.stderr
+            reason = self._process.stderr.readline().decode(errors="replace").strip()
+            raise self._git.failure("fast-import", reason) from None

@@ -1,0 +1,177 @@
+"""Reading one side's history on the workbench."""
+
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec import Struct
+
+from bot.git.graph import Graph
+from bot.git.objects import EMPTY_TREE, SUBMODULE, Change, Entry, blob_id
+from bot.git.process import Git
+from bot.git.repository import Repository
+from bot.git.workbench import Workbench
+
+_COMMIT_FORMAT = "--format=%H%n%an%n%ae%n%ad%n%B"
+_RAW = ("-r", "-z", "--raw", "--no-renames", "--no-abbrev", "--ignore-submodules=none")
+_ABSENT = b"000000"
+
+
+class Commit(Struct, gc=False):
+    id: str
+    author: bytes  # Name <email>
+    date: bytes  # Seconds and zone.
+    message: bytes
+    changes: list[Change]
+
+    @property
+    def subject(self) -> str:
+        return self.message.lstrip().partition(b"\n")[0].rstrip().decode(errors="replace")
+
+
+class History:
+    def __init__(self, bench: Workbench, repository: Repository) -> None:
+        self.repository = repository
+        self._bench = bench
+        # One for each side: they may share commits, and be cut off at different ones.
+        self._shallow_file = bench.folder / f"shallow-{id(self)}"
+        self.git = bench.git.using(GIT_SHALLOW_FILE=str(self._shallow_file))
+        self._present: set[Entry] = set()
+        self._note_cut()
+
+    def deepen(self) -> None:
+        self.repository.deepen()
+        self._note_cut()
+
+    def complete(self) -> None:
+        while self.cut:
+            self.deepen()
+
+    def as_user(self) -> Git:
+        """The workbench with the user's credentials, to push from."""
+        return Git.as_user().using(GIT_DIR=str(self._bench.folder), GIT_SHALLOW_FILE=str(self._shallow_file))
+
+    def graph(self, *tips: str, beyond: str | None = None) -> Graph:
+        """All that `tips` reach and `beyond` does not, deepening the clone if that is needed."""
+        revisions = "\n".join([*tips, *([f"^{beyond}"] if beyond else []), ""]).encode()
+        while True:
+            lines = self.git.text("rev-list", "--parents", "--stdin", stdin=revisions).splitlines()
+            graph = {line[:40]: line[41:].split() for line in lines}
+            if self.cut.isdisjoint(graph):
+                return graph
+            self.deepen()
+
+    def newest_first(self, tip: str) -> Iterator[str]:
+        for batch in self.git.records("log", "-z", "--format=%H", tip):
+            yield from map(bytes.decode, batch)
+
+    def reaches(self, commit: str, ancestor: str | None) -> bool:
+        if ancestor is None or ancestor == commit:
+            return True
+        return not self.git.attempt("merge-base", "--is-ancestor", ancestor, commit).code
+
+    def merge_base(self, one: str, other: str) -> str | None:
+        return self.git.attempt("merge-base", one, other).out.decode().strip() or None
+
+    def search(
+        self, text: str, tip: str, beyond: str | None = None, within: Sequence[bytes] = ()
+    ) -> Iterator[tuple[str, bytes]]:
+        """Id and message of each commit that mentions `text`, newest first, as soon as it is found."""
+        options = ("-z", "--format=%H%B", "--fixed-strings", f"--grep={text}")
+        revisions = f"{beyond}..{tip}" if beyond else tip
+        for batch in self.git.using(GIT_FLUSH="1").records("log", *options, revisions, *_limited(within)):
+            for record in batch:
+                yield record[:40].decode(), record[40:]
+
+    def touching(self, tip: str, path: bytes, most: int) -> list[str]:
+        """The newest commits that changed `path`."""
+        return self.git.text("rev-list", "--full-history", f"--max-count={most}", tip, *_limited([path])).split()
+
+    def commits(
+        self, pairs: Iterable[tuple[str, str | None]], within: Sequence[bytes] = (), *, empty_too: bool = False
+    ) -> Iterator[Commit]:
+        """Each commit with its changes from the commit that it is paired with (None: its own parent, if any).
+
+        One git process serves them all. Commits with no change `within` those paths are left out.
+        """
+        options = ("--stdin", "--root", "--date=raw", _COMMIT_FORMAT, "--diff-merges=first-parent", *_RAW)
+        with tempfile.TemporaryFile(dir=self._bench.folder) as request:
+            request.write("".join([f"{id} {base}\n" if base else f"{id}\n" for id, base in pairs]).encode())
+            request.seek(0)
+            always = ["--always"] if empty_too else []
+            git = self.git.using(GIT_FLUSH="0")
+            yield from _parse(git.records("diff-tree", *options, *always, *_limited(within), stdin=request))
+
+    def commit(self, id: str, within: Sequence[bytes] = ()) -> Commit:
+        (commit,) = self.commits([(id, None)], within, empty_too=True)
+        return commit
+
+    def diff(self, old: str | None, new: str | None, within: Sequence[bytes] = ()) -> list[Change]:
+        fields = self.git.run("diff-tree", *_RAW, old or EMPTY_TREE, new or EMPTY_TREE, *_limited(within)).split(b"\0")
+        return [_change(meta, path) for meta, path in zip(fields[:-1:2], fields[1::2], strict=True)]
+
+    def files(self, commit: str | None, within: Sequence[bytes] = ()) -> dict[bytes, Entry]:
+        return {path: entry for path, _, entry in self.diff(None, commit, within) if entry}
+
+    def mentioning(self, text: bytes, commit: str, within: Sequence[bytes] = ()) -> list[bytes]:
+        """The text files that hold `text` as whole words."""
+        if self.repository.partial:
+            self.need(self.files(commit, within).values())
+        outcome = self.git.attempt("grep", "-z", "-l", "-I", "-w", "-F", "-e", text, commit, *_limited(within))
+        if outcome.code > 1:
+            raise self.git.failure("grep", outcome.error)
+        return [name[len(commit) + 1 :] for name in outcome.out.split(b"\0")[:-1]]
+
+    def need(self, entries: Iterable[Entry | None]) -> None:
+        """Fetches the missing ones of these blobs, all at once."""
+        if not self.repository.partial:
+            return
+        unsure = {entry for entry in entries if entry and not entry.startswith(SUBMODULE)} - self._present
+        if missing := [id for id in {blob_id(entry) for entry in unsure} if not self._bench.objects.has_blob(id)]:
+            self.repository.fetch_blobs(missing)
+        self._present |= unsure
+
+    def _note_cut(self) -> None:
+        self.cut = frozenset(self.repository.shallow())
+        if self.cut:
+            self._shallow_file.write_text("".join(f"{id}\n" for id in self.cut))
+        else:
+            self._shallow_file.unlink(missing_ok=True)
+
+
+def _limited(within: Sequence[bytes]) -> list[str | bytes]:
+    """A pathspec. It only saves work, so it may be wider than asked for, to fit on a command line."""
+    paths = set(within)
+    while len(paths) > 200:
+        paths = {path.rpartition(b"/")[0] for path in paths}
+    return ["--"] if b"" in paths else ["--", *sorted(paths)]
+
+
+def _change(meta: bytes, path: bytes) -> Change:
+    """From `:<old mode> <new mode> <old id> <new id> <status>`, read from the end."""
+    old_mode, new_mode = meta[-97:-91], meta[-90:-84]
+    return (
+        path,
+        None if old_mode == _ABSENT else old_mode + meta[-84:-43],
+        None if new_mode == _ABSENT else new_mode + meta[-43:-2],
+    )
+
+
+def _parse(batches: Iterator[list[bytes]]) -> Iterator[Commit]:
+    commit: Commit | None = None
+    changes: list[Change] = []
+    meta = None
+    for batch in batches:
+        for record in batch:
+            if meta:
+                changes.append(_change(meta, record))
+                meta = None
+            elif record.startswith((b":", b"\n:")):
+                meta = record
+            else:
+                if commit:
+                    yield commit
+                id, name, email, date, message = record.split(b"\n", 4)
+                changes = []
+                commit = Commit(id.decode(), b"%s <%s>" % (name, email), date, message, changes)
+    if commit:
+        yield commit

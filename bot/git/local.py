@@ -1,0 +1,194 @@
+"""A bare repository or a checkout on this machine, read and updated in place."""
+
+import os
+import shlex
+from pathlib import Path
+
+from bot.errors import ExternalError, NeedsPersonError, UsageError
+from bot.git import network
+from bot.git.process import Git
+from bot.git.repository import Repository, Scratch
+
+_REF_FIELDS = "%(refname)%00%(objectname)%00%(HEAD)%00%(worktreepath)%00%(upstream:remotename)%00%(upstream:remoteref)"
+
+
+class LocalRepository(Repository):
+    def __init__(self, path: Path, branch: str | None, *, may_be_inside: bool = False, push: bool = False) -> None:
+        super().__init__(str(path), branch)
+        self.path = path
+        self.work_tree: Path | None = None
+        self.git = Git.as_user(path).configured(network.SETTINGS)
+        self._may_be_inside = may_be_inside
+        self._push = push
+        self._opened = False
+        self._own_tip: str | None = None  # With --push, `tip` is the remote's where that is ahead.
+        self._remote_tip: str | None = None
+        self._checked_out_in: str | None = None
+        self._remote, self._remote_ref = "origin", ""
+
+    def poll(self) -> None:
+        if not self._opened:
+            self.open()
+        lines = self.git.text("for-each-ref", f"--format={_REF_FIELDS}", "refs/heads").splitlines()
+        refs = {fields[0]: fields[1:] for fields in (line.split("\0") for line in lines)}
+        if not self.branch:
+            current = next((ref for ref, fields in refs.items() if fields[1] == "*"), None) or self._head()
+            self.branch = current.removeprefix("refs/heads/")
+        if self.ref in refs:
+            self._own_tip, _, worktree, remote, self._remote_ref = refs[self.ref]
+            self._checked_out_in = worktree if worktree and Path(worktree, ".git").exists() else None
+            self._remote = remote or "origin"
+        elif refs:
+            raise self._no_branch(list(refs))
+        elif self.work_tree and self._head() == self.ref:
+            self._checked_out_in = str(self.work_tree)
+        self._set_tip(self._own_tip)
+        if self._push:
+            self._join_remote()
+
+    def fetch(self) -> None:
+        """All that there is, is here."""
+
+    def _fetch_revision(self, revision: str) -> None:
+        """All that there is, is here."""
+
+    def fetch_blobs(self, ids: list[str]) -> None:
+        promisors = self.git.attempt("config", "--get-regexp", r"^remote\..*\.promisor$").out.decode().split()
+        remote = promisors[0].removeprefix("remote.").removesuffix(".promisor") if promisors else "origin"
+        network.fetch_objects(self.git, f"the remote of {self.label}", remote, ids)
+
+    def deepen(self) -> None:
+        command = shlex.join(["git", "-C", str(self.path), "fetch", "--unshallow"])
+        raise NeedsPersonError(f"{self.label} is a shallow clone, and older history is needed. Get it:\n  {command}")
+
+    @property
+    def out_of_step(self) -> bool:
+        return self._push and self._own_tip != self._remote_tip
+
+    def publish(self, scratch: Scratch, new: str) -> bool:
+        if new != self.tip:
+            self._copy_objects(scratch.git, new)
+        if self._push and not self._push_to_remote(new):
+            return False
+        if not self._move_branch(new):
+            return False
+        self.tip = self._own_tip = new
+        self.git.attempt("maintenance", "run", "--auto", "--quiet")  # Each run adds a pack.
+        return True
+
+    def open(self) -> None:
+        if not self.path.is_dir():
+            raise ExternalError(f"Cannot read {self.path}: there is no such folder.")
+        asked = ("--git-common-dir", "--is-inside-work-tree", "--show-cdup")
+        outcome = self.git.attempt("rev-parse", "--path-format=absolute", *asked)
+        if outcome.code:
+            raise UsageError(f"{self.path} is not a git repository that can be used.\n  {outcome.error}")
+        git_dir, inside, up = [*os.fsdecode(outcome.out).split("\n"), ""][:3]
+        self.git_dir = Path(git_dir)
+        if inside == "true":
+            if up and not self._may_be_inside:
+                raise UsageError(f"{self.path} is a folder inside a repository, not a repository.")
+            self.path = self.work_tree = (self.path / up).resolve()
+            self.label = str(self.path)
+        self.partial = any(self.git_dir.glob("objects/pack/*.promisor"))
+        self._opened = True
+
+    def _head(self) -> str:
+        head = self.git.attempt("symbolic-ref", "--quiet", "HEAD").out
+        if not head:
+            raise UsageError(f"{self.label} is on no branch. Check one out, or set `branch` in mirror.toml.")
+        return os.fsdecode(head).strip()
+
+    def _join_remote(self) -> None:
+        """Plans on the remote's tip where it is ahead, so that the push is a fast-forward."""
+        self._remote_ref = self._remote_ref or self.ref
+        if self._remote == "." or self.git.attempt("remote", "get-url", "--", self._remote).code:
+            raise UsageError(f"--push needs a remote, and `{self.branch}` in {self.label} has none.")
+        label = f"the remote `{self._remote}` of {self.label}"
+        listing = network.read(self.git, label, "ls-remote", "--heads", "--", self._remote).decode(errors="replace")
+        tips = {line[41:]: line[:40] for line in listing.splitlines()}
+        theirs = self._remote_tip = tips.get(self._remote_ref)
+        if not theirs or theirs == self._own_tip:
+            return
+        network.read(self.git, label, "fetch", "-q", "--no-tags", "--no-write-fetch-head", "--", self._remote, theirs)
+        if not self._own_tip or self._reaches(theirs, self._own_tip):
+            self.tip = theirs
+        elif not self._reaches(self._own_tip, theirs):
+            raise NeedsPersonError(f"`{self.branch}` and {label} have diverged. Pull first, and run this again.")
+        elif self._was_rewound(theirs):
+            raise NeedsPersonError(f"Someone rewound `{self.branch}` on {label}. A push from here would undo that.")
+
+    def _was_rewound(self, theirs: str) -> bool:
+        last_seen = self.git.attempt("merge-base", self.ref, f"{self.branch}@{{upstream}}").out.decode().strip()
+        return bool(last_seen) and not self._reaches(theirs, last_seen)
+
+    def _reaches(self, commit: str, ancestor: str) -> bool:
+        return not self.git.attempt("merge-base", "--is-ancestor", ancestor, commit).code
+
+    def _copy_objects(self, scratch: Git, new: str) -> None:
+        """Copies all that `new` reaches: fast-import leaves out the trees that upstream has too."""
+        objects = self.git_dir / "objects"
+        revisions = f"{new}\n^{self.tip}\n" if self.tip else f"{new}\n"
+        scratch.writing_to(objects).run(
+            *("pack-objects", "--quiet", "--revs", "--window=0", "--delta-base-offset", str(objects / "pack/pack")),
+            stdin=revisions.encode(),
+        )
+
+    def _push_to_remote(self, new: str) -> bool:
+        if self._checked_out_in and self._own_tip:
+            # Find out before the push whether the checkout can follow it.
+            checkout = Git.as_user(Path(self._checked_out_in))
+            checkout.attempt("update-index", "-q", "--refresh")
+            if (trial := checkout.attempt("read-tree", "--dry-run", "-m", "-u", self._own_tip, new)).code:
+                raise self._uncommitted_work(trial.error)
+        planned_on = self._remote_tip
+        refusal = network.push(self.git, self._remote, self._remote_ref, planned_on, new)
+        if refusal is None:
+            self._remote_tip = new
+            return True
+        self.poll()
+        if self._remote_tip == planned_on:
+            raise ExternalError(f"`{self._remote}` refused the push to `{self.branch}`. Nothing changed.\n  {refusal}")
+        return self._remote_tip == new
+
+    def _move_branch(self, new: str) -> bool:
+        old = self._own_tip
+        if not self._checked_out_in:
+            outcome = self.git.attempt("update-ref", "-m", "mirror", self.ref, new, old or "")
+        elif self._current_tip() != old:
+            return False
+        else:
+            checkout = Git.as_user(Path(self._checked_out_in)).configured({f"branch.{self.branch}.mergeOptions": ""})
+            options = ("--quiet", "--no-autostash", "--no-verify-signatures", "--no-overwrite-ignore", "--no-stat")
+            outcome = checkout.configured({"maintenance.auto": "false"}).attempt("merge", "--ff-only", *options, new)
+        if not outcome.code:
+            return True
+        if self._current_tip() != old:
+            return False
+        if self._checked_out_in:
+            raise self._uncommitted_work(outcome.error)
+        raise ExternalError(f"Cannot update `{self.branch}` in {self.label}. Nothing changed.\n  {outcome.error}")
+
+    def _current_tip(self) -> str | None:
+        return self.git.attempt("rev-parse", "--quiet", "--verify", self.ref).out.decode().strip() or None
+
+    def _uncommitted_work(self, detail: str) -> NeedsPersonError:
+        return NeedsPersonError(
+            f"Cannot fast-forward the checkout {self._checked_out_in}, so it is unchanged. "
+            f"Commit or stash your work, and run this again.\n  {detail}"
+        )
+
+
+def checkout_holding(folder: Path) -> Path | None:
+    """The top of the checkout that `folder` lies in."""
+    return next((top for top in (folder, *folder.parents) if (top / ".git").exists()), None)
+
+
+def head_of(checkout: Path) -> LocalRepository | None:
+    """A checkout to read from, at whatever it has checked out, be that no branch."""
+    repository = LocalRepository(checkout, None)
+    repository.tip = repository.git.attempt("rev-parse", "--quiet", "--verify", "HEAD").out.decode().strip() or None
+    if not repository.tip:
+        return None
+    repository.open()
+    return repository

@@ -1,0 +1,138 @@
+"""Reading and writing single objects, through one long-lived git process."""
+
+import hashlib
+import re
+import subprocess
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from bot.errors import NeedsPersonError
+from bot.git.process import GitError
+
+# A file is `b"<mode> <id>"`, as fast-import takes it. None is a file that is absent.
+Entry = bytes
+Change = tuple[bytes, Entry | None, Entry | None]  # path, old, new
+
+FOLDER, LINK, SUBMODULE = b"40000", b"120000", b"160000"
+EMPTY_BLOB = b"e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
+EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+MAX_READ_BYTES = 100 * 2**20
+SNIFF_BYTES = 8000  # Git looks this far for a NUL.
+
+_TREE_ENTRY = re.compile(rb"0*(\d+) ([^\0]*)\0(.{20})", re.DOTALL)
+_AUTHOR_TIME = re.compile(rb"\nauthor [^\n]*> (\d+)")
+
+
+class TooLargeError(NeedsPersonError):
+    def __init__(self) -> None:
+        super().__init__(f"it is larger than {MAX_READ_BYTES // 2**20} MiB, the limit to merge, rewrite or search")
+
+
+class Header(NamedTuple):
+    tree: str
+    parents: list[str]
+    author_time: int
+
+
+def is_regular(entry: Entry) -> bool:
+    return entry.startswith(b"100")
+
+
+def blob_id(entry: Entry) -> str:
+    return entry[7:].decode()
+
+
+def is_binary(content: bytes) -> bool:
+    return b"\0" in content[:SNIFF_BYTES]
+
+
+class Objects:
+    def __init__(self, cat_file: subprocess.Popen[bytes], folder: Path) -> None:
+        assert cat_file.stdin
+        assert cat_file.stdout
+        self._requests, self._replies = cat_file.stdin, cat_file.stdout
+        self._folder = folder
+
+    def has_commit(self, id: str) -> bool:
+        return self._ask(b"info", id)[1:2] == [b"commit"]
+
+    def has_blob(self, id: str) -> bool:
+        return self._ask(b"info", id)[1:2] == [b"blob"]
+
+    def size(self, id: str) -> int:
+        return self._size_in(self._ask(b"info", id), id)
+
+    def header(self, commit: str) -> Header:
+        head = self.read(commit).partition(b"\n\n")[0]
+        time = _AUTHOR_TIME.search(head)
+        parents = [parent.decode() for parent in re.findall(rb"\nparent (\w{40})", head)]
+        return Header(head[5:45].decode(), parents, int(time[1]) if time else 0)
+
+    def tree(self, id: str) -> list[tuple[bytes, bytes, bytes]]:
+        """Mode, name and binary id of each entry."""
+        return _TREE_ENTRY.findall(self.read(id))
+
+    def read(self, id: str) -> bytes:
+        size = self._size_in(self._ask(b"contents", id), id)
+        if size > MAX_READ_BYTES:
+            self._discard(size + 1)
+            raise TooLargeError
+        content = self._replies.read(size)
+        if not self._replies.read(1):
+            raise GitError(f"Cannot read the object {id}: the repository is corrupt.")
+        return content
+
+    def read_text(self, id: str) -> bytes | None:
+        """A blob, or None if it is binary, however large."""
+        size = self._size_in(self._ask(b"contents", id), id)
+        head = self._replies.read(min(size, SNIFF_BYTES))
+        rest = size - len(head)
+        if is_binary(head) or size > MAX_READ_BYTES:
+            self._discard(rest + 1)
+            if is_binary(head):
+                return None
+            raise TooLargeError
+        return head + self._replies.read(rest + 1)[:-1]
+
+    def write(self, content: bytes, kind: bytes = b"blob") -> bytes:
+        """Stores a loose object, which git processes that are already running can see."""
+        raw = b"%s %d\0%s" % (kind, len(content), content)
+        id = hashlib.sha1(raw).hexdigest()
+        file = self._folder / id[:2] / id[2:]
+        if not file.exists():
+            file.parent.mkdir(exist_ok=True)
+            file.write_bytes(zlib.compress(raw, 0))  # It is compressed when it is packed.
+        return id.encode()
+
+    def write_tree(self, files: Mapping[bytes, Entry]) -> str:
+        entries: dict[bytes, Entry] = {}
+        folders: dict[bytes, dict[bytes, Entry]] = {}
+        for path, entry in files.items():
+            name, slash, rest = path.partition(b"/")
+            if slash:
+                folders.setdefault(name, {})[rest] = entry
+            else:
+                entries[name] = entry
+        # Git sorts a folder as if its name ended with a slash.
+        entries |= {name + b"/": b"%s %s" % (FOLDER, self.write_tree(sub).encode()) for name, sub in folders.items()}
+        body = b"".join(
+            b"%s %s\0%s" % (entry[:-41], name.rstrip(b"/"), bytes.fromhex(entry[-40:].decode()))
+            for name, entry in sorted(entries.items())
+        )
+        return self.write(body, b"tree").decode()
+
+    def _ask(self, verb: bytes, id: str) -> list[bytes]:
+        self._requests.write(b"%s %s\n" % (verb, id.encode()))
+        self._requests.flush()
+        return self._replies.readline().split()
+
+    def _size_in(self, reply: list[bytes], id: str) -> int:
+        if len(reply) != 3:
+            raise GitError(f"Cannot read the object {id}: the repository is incomplete or corrupt.")
+        return int(reply[2])
+
+    def _discard(self, size: int) -> None:
+        while size > 0 and (chunk := self._replies.read(min(size, 2**20))):
+            size -= len(chunk)

@@ -1,0 +1,150 @@
+"""Starting git, with a controlled environment."""
+
+import os
+import re
+import subprocess
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any, NamedTuple, cast
+
+from bot.errors import ExternalError
+
+OLDEST_GIT = (2, 39)
+
+# The only variables of git's that may reach it: they say who the user is and how to reach a remote.
+# The rest (GIT_DIR inside a hook, GIT_NAMESPACE, GIT_DIFF_OPTS...) would change what a command does.
+_USER_VARIABLES = re.compile(
+    r"GIT_(CONFIG_\w+|SSH\w*|SSL_\w+|ASKPASS|TERMINAL_PROMPT|PROXY_\w+|HTTP_\w+|ALLOW_PROTOCOL|EXEC_PATH"
+    r"|COMMITTER_\w+|CEILING_DIRECTORIES|DISCOVERY_ACROSS_FILESYSTEM|PYTHON_\w+|TRACE2_EVENT)"
+)
+_SEALED = {
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_CONFIG_PARAMETERS": "",
+    "GIT_CONFIG_COUNT": "0",
+    "GIT_ATTR_NOSYSTEM": "1",
+}
+
+
+class GitError(ExternalError):
+    """A git command failed where it was expected to work."""
+
+
+class Outcome(NamedTuple):
+    code: int
+    out: bytes
+    error: str
+
+
+class Git:
+    """Runs git in one environment."""
+
+    def __init__(self, environment: Mapping[str, str], folder: Path | None = None) -> None:
+        self._environment = {"GIT_NO_REPLACE_OBJECTS": "1", "GIT_LITERAL_PATHSPECS": "1", **environment}
+        self._folder = folder
+
+    @classmethod
+    def sealed(cls, git_dir: Path) -> "Git":
+        """Sees none of the user's settings. All that decides a result runs like this."""
+        return cls({**_SEALED, "GIT_DIR": str(git_dir)}, git_dir)
+
+    @classmethod
+    def as_user(cls, folder: Path | None = None) -> "Git":
+        """Has the user's credentials and identity, but runs none of their hooks."""
+        return cls({}, folder).configured({"core.hooksPath": os.devnull, "protocol.ext.allow": "never"})
+
+    def using(self, **variables: str) -> "Git":
+        return Git({**self._environment, **variables}, self._folder)
+
+    def configured(self, settings: Mapping[str, str]) -> "Git":
+        """Adds settings through the environment, which keeps them off the command line and the disk."""
+        first = int(self._environment.get("GIT_CONFIG_COUNT") or os.environ.get("GIT_CONFIG_COUNT") or 0)
+        variables = {"GIT_CONFIG_COUNT": str(first + len(settings))}
+        for index, (key, value) in enumerate(settings.items(), first):
+            variables |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
+        return self.using(**variables)
+
+    def writing_to(self, objects: Path) -> "Git":
+        """Reads this repository, but writes new objects into another's store."""
+        own = quoted(os.fsencode(self._environment["GIT_DIR"] + "/objects"))
+        return self.using(GIT_OBJECT_DIRECTORY=str(objects), GIT_ALTERNATE_OBJECT_DIRECTORIES=os.fsdecode(own))
+
+    def attempt(self, *arguments: str | bytes, stdin: bytes | None = None) -> Outcome:
+        with self.start(*arguments, stdin=None if stdin is None else subprocess.PIPE) as process:
+            out, error = process.communicate(stdin)
+            return Outcome(process.returncode, out, readable(error))
+
+    def run(self, *arguments: str | bytes, stdin: bytes | None = None) -> bytes:
+        outcome = self.attempt(*arguments, stdin=stdin)
+        if outcome.code:
+            raise self.failure(arguments[0], outcome.error)
+        return outcome.out
+
+    def text(self, *arguments: str | bytes, stdin: bytes | None = None) -> str:
+        return os.fsdecode(self.run(*arguments, stdin=stdin)).removesuffix("\n")
+
+    def records(self, *arguments: str | bytes, stdin: IO[bytes] | None = None) -> Iterator[list[bytes]]:
+        """NUL-terminated records, in batches, while git is still writing."""
+        with self.start(*arguments, stdin=stdin) as process:
+            assert process.stdout
+            unfinished: list[bytes] = []
+            while chunk := os.read(process.stdout.fileno(), 2**18):
+                unfinished.append(chunk)
+                if b"\0" in chunk:
+                    batch = b"".join(unfinished).split(b"\0")
+                    unfinished = [batch.pop()]
+                    yield batch
+            self.finish(arguments[0], process)
+
+    @contextmanager
+    def start(self, *arguments: str | bytes, stdin: int | IO[bytes] | None = None) -> Iterator[subprocess.Popen[bytes]]:
+        """A running git, which is ended on the way out."""
+        strays = [
+            word
+            for name in os.environ
+            if name.startswith("GIT_") and name not in self._environment and not _USER_VARIABLES.fullmatch(name)
+            for word in ("-u", name)
+        ]
+        # GitPython can add variables, but not remove any.
+        command = [*(["env", *strays] if strays else []), "git", *map(os.fsdecode, arguments)]
+        handle = _gitpython()(self._folder).execute(command, istream=stdin, as_process=True, env=self._environment)
+        process = cast("subprocess.Popen[bytes]", handle.proc)
+        try:
+            yield process
+        finally:
+            if process.poll() is None:
+                process.terminate()
+            del handle  # GitPython closes the pipes and reaps the process.
+
+    def finish(self, command: str | bytes, process: subprocess.Popen[bytes]) -> None:
+        """Waits for a started git, and raises if it failed."""
+        error = process.communicate()[1]
+        if process.returncode:
+            raise self.failure(command, readable(error))
+
+    def failure(self, command: str | bytes, error: str) -> GitError:
+        if _gitpython()().version_info[:2] < OLDEST_GIT:
+            return GitError("This git is too old. Install git {}.{} or newer.".format(*OLDEST_GIT))
+        return GitError(f"git {os.fsdecode(command)} failed: {error}")
+
+
+def quoted(path: bytes) -> bytes:
+    """A path in git's C-style quotes."""
+    return b'"%s"' % path.replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(b"\n", b"\\n")
+
+
+def readable(stderr: bytes) -> str:
+    """What git said, without its hints and without the credentials of any URL."""
+    lines = (line.strip() for line in stderr.decode(errors="replace").splitlines())
+    text = "\n  ".join(line for line in lines if line and not line.startswith("hint:"))
+    return re.sub(r"(https?://)[^/\s]*@", r"\1", text)
+
+
+def _gitpython() -> Any:
+    """Imported on use: it is the slowest part of start-up, and fails when git is missing."""
+    try:
+        import git
+    except ImportError as error:
+        raise ExternalError("Cannot run git. Install git {}.{} or newer.".format(*OLDEST_GIT)) from error
+    return git.Git

@@ -1,0 +1,132 @@
+"""A repository behind a URL, read through a blobless clone in the cache."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from bot.errors import ExternalError, NeedsPersonError
+from bot.git import network
+from bot.git.cache import cache_path, lay_out_bare
+from bot.git.process import Git
+from bot.git.repository import FULL_ID, Repository, Scratch
+
+FIRST_DEPTH = 200
+DEEPENINGS = ("--deepen=2000", "--deepen=20000", "--unshallow")
+PACKS_BEFORE_REPACK = 50
+
+# Not "origin", for which the user may have settings. The URL is given through the environment.
+_REMOTE = "mirror-remote"
+_CONFIG = f'[remote "{_REMOTE}"]\npromisor = true\npartialclonefilter = blob:none\n'
+
+
+class RemoteRepository(Repository):
+    partial = True
+
+    def __init__(self, url: str, branch: str | None, *, start_shallow: bool) -> None:
+        super().__init__(url, branch)
+        self._follows_head = branch is None
+        self._start_shallow = start_shallow
+        self._deepenings = list(DEEPENINGS)
+        self._has_all_refs = False
+        self._settings = {**network.SETTINGS, f"remote.{_REMOTE}.url": url}
+        self.git_dir = cache_path("repositories", f"{url} {start_shallow}")
+        self.git = Git.as_user().configured(self._settings).using(GIT_DIR=str(self.git_dir))
+
+    def poll(self) -> None:
+        if not (self.git_dir / "HEAD").exists():
+            with self._locked():
+                if not (self.git_dir / "HEAD").exists():
+                    lay_out_bare(self.git_dir, _CONFIG)
+        # Without --heads the server lists every ref, those of all pull requests too.
+        refs = self._list("--symref", _REMOTE, "HEAD") if self._follows_head else self._list("--heads", _REMOTE)
+        if self._follows_head and "symref" in refs:
+            self.branch = refs["symref"].removeprefix("refs/heads/")
+        self._set_tip(refs.get("HEAD" if self._follows_head else self.ref))
+        if not self.tip or not self.branch:
+            if others := list(self._list("--heads", _REMOTE)):
+                raise self._no_branch(others)
+            self.branch = self.branch or "main"
+
+    def fetch(self) -> None:
+        if not self.tip or self._fetched_tip() == self.tip:
+            return
+        with self._locked():
+            first = self._start_shallow and not any((self.git_dir / "objects/pack").iterdir())
+            self._fetch(f"--depth={FIRST_DEPTH}" if first else "--update-shallow", f"+{self.ref}:{self.ref}")
+            self.tip = self._fetched_tip()
+            if len(list((self.git_dir / "objects/pack").glob("*.pack"))) > PACKS_BEFORE_REPACK:
+                self._repack()
+
+    def fetch_blobs(self, ids: list[str]) -> None:
+        with self._locked():
+            network.fetch_objects(self.git, self.label, _REMOTE, ids)
+
+    def deepen(self) -> None:
+        if not self._deepenings:
+            raise NeedsPersonError(f"{self.label} is a shallow clone, and older history is needed. Use a full one.")
+        with self._locked():
+            if self.shallow():
+                self._fetch(self._deepenings.pop(0), f"+{self.ref}:{self.ref}")
+
+    def publish(self, scratch: Scratch, new: str) -> bool:
+        planned_on = self.tip
+        refusal = network.push(scratch.as_user().configured(self._settings), _REMOTE, self.ref, planned_on, new)
+        if refusal is None:
+            self.tip = new
+            return True
+        self.poll()
+        if self.tip == planned_on:
+            raise ExternalError(f"{self.label} refused the push to `{self.branch}`. Nothing changed.\n  {refusal}")
+        return self.tip == new
+
+    def _fetch_revision(self, revision: str) -> None:
+        name = re.split(r"[~^]", revision)[0]
+        if name == "HEAD" or self._has(name):
+            return
+        with self._locked():
+            if FULL_ID.fullmatch(name):
+                network.attempt(self.git, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", _REMOTE, name)
+            elif not self._has_all_refs:
+                self._fetch("--prune", "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
+                self._has_all_refs = True
+
+    def _has(self, name: str) -> bool:
+        """Only a full id means the same whatever else has been fetched."""
+        return bool(FULL_ID.fullmatch(name)) and not self._offline().attempt("cat-file", "-e", name).code
+
+    def _offline(self) -> Git:
+        return Git.sealed(self.git_dir).configured({"protocol.allow": "never"})
+
+    def _list(self, *arguments: str) -> dict[str, str]:
+        refs = {}
+        for line in os.fsdecode(network.read(self.git, self.label, "ls-remote", *arguments)).splitlines():
+            value, _, name = line.partition("\t")
+            if not value.startswith("ref: "):
+                refs[name] = value
+            elif name == "HEAD":
+                refs["symref"] = value.removeprefix("ref: ")
+        return refs
+
+    def _fetch(self, option: str, *refspecs: str) -> None:
+        options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--filter=blob:none", option)
+        network.read(self.git, self.label, "fetch", *options, _REMOTE, *refspecs)
+
+    def _fetched_tip(self) -> str | None:
+        file = self.git_dir / self.ref
+        return file.read_text().strip() if file.is_file() else None
+
+    def _repack(self) -> None:
+        """Every fetch adds a pack. Nothing is pruned: another run may be reading."""
+        self._offline().run("repack", "-a", "-d", "-q", "--keep-unreachable", "--no-write-bitmap-index", "-n")
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        import filelock
+
+        self.git_dir.parent.mkdir(parents=True, exist_ok=True)
+        with filelock.FileLock(self.git_dir.with_suffix(".lock")):
+            # With the lock held, any lock file of git's was left by a run that was killed.
+            for stale in (*self.git_dir.glob("*.lock"), *self.git_dir.glob("refs/**/*.lock")):
+                stale.unlink()
+            yield

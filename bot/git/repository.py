@@ -1,0 +1,102 @@
+"""What the engine needs from a repository, wherever it is."""
+
+import re
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Protocol
+
+from bot.errors import UsageError
+from bot.git.process import Git
+
+BOT_IDENTITY = {"GIT_COMMITTER_NAME": "mirror", "GIT_COMMITTER_EMAIL": "mirror@example.com"}
+FULL_ID = re.compile(r"[0-9a-f]{40}")
+
+
+class Scratch(Protocol):
+    """The workbench, where new commits are until they are published."""
+
+    git: Git
+
+    def as_user(self) -> Git: ...
+
+
+class Repository(ABC):
+    """One branch of a repository whose objects can be read from `git_dir`."""
+
+    git: Git
+    git_dir: Path
+    partial: bool  # Blobs may be missing until they are fetched.
+
+    def __init__(self, label: str, branch: str | None) -> None:
+        if branch and re.search(r"^[-/]|[\x00-\x20~^:?*\[\\]|\.\.|@\{|//|[./]$", branch):
+            raise UsageError(f"`{branch}` is not a branch name.")
+        self.label = label
+        self.branch = branch and branch.removeprefix("refs/heads/")
+        self.tip: str | None = None  # None: the repository is empty.
+
+    @property
+    def ref(self) -> str:
+        return f"refs/heads/{self.branch}"
+
+    @property
+    def out_of_step(self) -> bool:
+        """Whether there is something to publish even with no new commit."""
+        return False
+
+    @abstractmethod
+    def poll(self) -> None:
+        """Sets `branch` and `tip`, as cheaply as can be."""
+
+    @abstractmethod
+    def fetch(self) -> None:
+        """Makes the commits and trees of `tip` readable."""
+
+    @abstractmethod
+    def fetch_blobs(self, ids: list[str]) -> None: ...
+
+    @abstractmethod
+    def deepen(self) -> None:
+        """Brings more history into a shallow clone, or raises."""
+
+    @abstractmethod
+    def publish(self, scratch: Scratch, new: str) -> bool:
+        """Moves the branch from `tip` to `new`, which `scratch` can read. False: someone else moved it first."""
+
+    def resolve(self, revision: str) -> str:
+        """The commit that a user's revision names."""
+        if not revision or re.search(r"^[-^]|[\x00-\x20:]", revision):
+            raise UsageError(f"`{revision}` is not a revision.")
+        self._fetch_revision(revision)
+        outcome = self.git.attempt("rev-parse", "--verify", "--end-of-options", f"{self._named(revision)}^{{commit}}")
+        if "ambiguous" in outcome.error:
+            raise UsageError(f"`{revision}` is ambiguous in {self.label}. Give the full commit id.")
+        if outcome.code:
+            raise UsageError(f"{self.label} has no commit `{revision}`.")
+        return outcome.out.decode().strip()
+
+    @abstractmethod
+    def _fetch_revision(self, revision: str) -> None:
+        """Brings what `revision` may name outside the branch."""
+
+    def _named(self, revision: str) -> str:
+        """HEAD means the mirrored branch, whatever is checked out."""
+        return re.sub(r"^HEAD(?=$|[~^])", self.tip or "HEAD", revision)
+
+    def shallow(self) -> list[str]:
+        """The commits whose parents are cut off."""
+        file = self.git_dir / "shallow"
+        return file.read_text().split() if file.exists() else []
+
+    def committer(self) -> bytes:
+        """The user's identity, else the bot's, with the present time."""
+        own = self.git.configured({"user.useConfigOnly": "true"}).attempt("var", "GIT_COMMITTER_IDENT")
+        return (own.out or self.git.using(**BOT_IDENTITY).run("var", "GIT_COMMITTER_IDENT")).strip()
+
+    def _set_tip(self, tip: str | None) -> None:
+        if tip and not FULL_ID.fullmatch(tip):
+            raise UsageError(f"{self.label} is a SHA-256 repository. Only SHA-1 repositories are supported.")
+        self.tip = tip
+
+    def _no_branch(self, others: list[str]) -> UsageError:
+        names = ", ".join(ref.removeprefix("refs/heads/") for ref in others[:10])
+        return UsageError(f"{self.label} has no branch `{self.branch or 'HEAD'}`. Set `branch` to one of: {names}.")

@@ -1,0 +1,92 @@
+"""A commit's files, editable in memory. Only the folders that are asked about are read."""
+
+from bot.git.objects import FOLDER, Entry, Objects
+
+
+class Tree:
+    def __init__(self, objects: Objects, commit: str | None) -> None:
+        self._objects = objects
+        self._files: dict[bytes, Entry] = {}
+        self._unread: dict[bytes, str] = {b"": objects.header(commit).tree} if commit else {}
+        self._sizes: dict[bytes, int] = {}  # How many entries each folder that was read has now.
+        self._journal: list[tuple[bytes, Entry | None]] = []
+
+    def get(self, path: bytes) -> Entry | None:
+        entry = self._files.get(path)
+        if entry is None and (folder := path.rpartition(b"/")[0]) not in self._sizes:
+            self._read(folder)
+            return self._files.get(path)
+        return entry
+
+    def is_folder(self, path: bytes) -> bool:
+        self._read(path.rpartition(b"/")[0])
+        return path in self._unread or bool(self._sizes.get(path))
+
+    def has(self, path: bytes) -> bool:
+        return self.get(path) is not None or self.is_folder(path)
+
+    def obstacle(self, path: bytes) -> bytes | None:
+        """What keeps a file from being made at `path`: a folder there, or a file where it needs a folder."""
+        if self.is_folder(path):
+            return path
+        while (path := path.rpartition(b"/")[0]) and not self._sizes[path]:
+            if path in self._files:
+                return path
+        return None
+
+    def set(self, path: bytes, entry: Entry | None) -> None:
+        before = self.get(path)
+        if before != entry:
+            self._journal.append((path, before))
+            self._put(path, before, entry)
+
+    def mark(self) -> int:
+        """A point to compare with, or to go back to."""
+        return len(self._journal)
+
+    def changed_since(self, mark: int) -> dict[bytes, tuple[Entry | None, Entry | None]]:
+        first = dict(reversed(self._journal[mark:]))
+        now = self._files.get
+        return {path: (before, now(path)) for path, before in first.items() if before != now(path)}
+
+    def go_back(self, mark: int) -> None:
+        while len(self._journal) > mark:
+            path, before = self._journal.pop()
+            self._put(path, self._files.get(path), before)
+
+    def settle(self) -> None:
+        """Forgets all marks."""
+        self._journal.clear()
+
+    def _put(self, path: bytes, before: Entry | None, entry: Entry | None) -> None:
+        if entry is None:
+            del self._files[path]
+            self._resize(path, -1)
+        else:
+            self._files[path] = entry
+            if before is None:
+                self._resize(path, +1)
+
+    def _resize(self, path: bytes, by: int) -> None:
+        """A folder exists while it has entries, so a change can ripple upward."""
+        while path:
+            path = path.rpartition(b"/")[0]
+            self._sizes[path] += by
+            if self._sizes[path] != (by > 0):
+                break
+
+    def _read(self, folder: bytes) -> None:
+        if folder in self._sizes:
+            return
+        if folder:
+            self._read(folder.rpartition(b"/")[0])
+        id = self._unread.pop(folder, None)
+        entries = self._objects.tree(id) if id else []
+        self._sizes[folder] = len(entries)
+        prefix = folder + b"/" if folder else b""
+        for mode, name, binary_id in entries:
+            if mode == FOLDER:
+                self._unread[prefix + name] = binary_id.hex()
+            else:
+                canonical = b"100644" if mode == b"100664" else mode  # Early git wrote this.
+                self._files[prefix + name] = b"%s %s" % (canonical, binary_id.hex().encode())
