@@ -1,0 +1,54 @@
+"""The stretch of monorepo history that tells a mirror's position: from its last checkpoint to the tip."""
+
+from msgspec import Struct
+
+from bot.git.graph import Link, mainline
+from bot.git.history import History
+from bot.git.objects import Objects
+from bot.provenance.position import Marker, Position
+from bot.provenance.trailers import SOURCE, STATE, read_checkpoints, read_markers
+
+Checkpoint = tuple[str | None, Position]
+
+
+class Trail(Struct):
+    start: Position | None  # Before the first link. None: there is no checkpoint, and the line is all of history.
+    line: list[Link]
+    markers: dict[str, list[Marker]]  # By commit of the line, with those of the commits that it merges.
+    stated: Position | None  # The oldest checkpoint seen, even if the commit that it describes is gone.
+
+
+def find_checkpoint(monorepo: History, objects: Objects, name: str, tip: str) -> Checkpoint | None:
+    """The newest one that holds. A shallow clone is deepened only until there is one."""
+    while True:
+        for carrier, message in monorepo.search(f"{STATE}: {name} ", tip):
+            for on, position in read_checkpoints(message, name):
+                if on is None or (
+                    objects.has_commit(on) and (on in objects.header(carrier).parents or monorepo.reaches(tip, on))
+                ):
+                    return on, position
+        if not monorepo.cut:
+            return None
+        monorepo.deepen()
+
+
+def read_trail(monorepo: History, name: str, tip: str, checkpoint: Checkpoint | None) -> Trail | None:
+    """The trail since `checkpoint`. None if the mirror has left no trace."""
+    on, start = checkpoint or (None, None)
+    graph = monorepo.graph(tip, beyond=on) if checkpoint else None
+    messages = dict(monorepo.search(f"{SOURCE}: {name} ", tip, beyond=on))
+    if not checkpoint and not messages:
+        return None
+    line = mainline(monorepo.graph(tip) if graph is None else graph, tip, on) or []
+    checkpoints = [found for message in messages.values() for found in read_checkpoints(message, name)]
+    described = dict(checkpoints)
+    for index in reversed(range(1, len(line))):
+        if line[index].previous in described:
+            start, line = described[line[index].previous], line[index:]
+            break
+    markers = {}
+    for link in line:
+        carried = b"\n".join(messages[commit] for commit in (*link.merged, link.commit) if commit in messages)
+        if carried and (found := read_markers(carried, name)):
+            markers[link.commit] = found
+    return Trail(start, line, markers, checkpoints[-1][1] if checkpoints else None)

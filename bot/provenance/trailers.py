@@ -1,0 +1,159 @@
+"""The text of markers and checkpoints."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import cache
+from typing import cast, get_args
+from urllib.parse import quote, unquote_to_bytes
+
+from bot.errors import NeedsPersonError
+from bot.provenance.position import ROOT, Ahead, Kind, Marker, Position, commit_or_none
+
+SOURCE, STATE = "Mirror-Source", "Mirror-State"
+COPYBARA_TRAILER = "GitOrigin-RevId"
+
+_START = rb"(?<![\w-])"
+_END = rb"((?: (?!rules=)[a-z]++=[\w.~/%:-]*+)*+) rules=([0-9a-f]{8})(?!\w)"
+_SOURCE_LINE = re.compile(rb"Mirror-Source(?<![\w-].{13}): ([\w.-]++) [\w./-]++ ([a-z]++)" + _END)
+_STATE_LINE = re.compile(rb"Mirror-State(?<![\w-].{12}): ([\w.-]++)" + _END)
+_COMMIT = re.compile(r"[0-9a-f]{40}|root")
+_NUMBER = re.compile(r"\d{1,10}")
+
+
+def source_line(name: str, repo: str | None, marker: Marker) -> bytes:
+    line = f"{SOURCE}: {name} {repo or '-'} {marker.kind} rev={marker.rev}"
+    for key in ("after", "to", "merge", "base", "pull", "note"):
+        if value := getattr(marker, key):
+            line += f" {key}={value}"
+    if marker.reason:
+        line += f" reason={_quoted(marker.reason)}"
+    if marker.paths:
+        line += _tables(marker.paths, marker.moves or {})
+    return f"{line} rules={marker.rules}\n".encode()
+
+
+def state_line(name: str, on: str | None, position: Position) -> bytes:
+    line = f"{STATE}: {name} on={on or ROOT} at={position.base or ROOT}{_tables(position.paths, position.moves)}"
+    line += "".join(f" ahead={ahead.commit}:{ahead.base or ''}:{ahead.pull or ''}" for ahead in position.ahead)
+    line += "".join(f" skip={commit}:{_quoted(reason)}" for commit, reason in position.skipped.items())
+    return f"{line} rules={position.rules}\n".encode()
+
+
+def read_markers(message: bytes, name: str | None) -> list[Marker]:
+    """The markers of the named mirror, or of any, wherever in the message they stand."""
+    markers = {}
+    for found in _SOURCE_LINE.finditer(message):
+        if name and found[1].decode() != name:
+            continue
+        fields, kind = _Fields(found[3]), found[2].decode()
+        if kind not in get_args(Kind) or fields.is_newer:
+            if name:
+                raise _newer_format(name)
+        elif rev := fields.commit("rev"):
+            markers[found[0]] = Marker(
+                cast(Kind, kind),
+                rev,
+                found[4].decode(),
+                after=fields.commit("after"),
+                to=fields.commit("to"),
+                merge=fields.commit("merge"),
+                base=fields.commit("base"),
+                pull=_number(fields.one("pull")),
+                note=fields.one("note"),
+                reason=_text(fields.one("reason") or "") or None,
+                paths=fields.paths() or None,
+                moves=fields.moves() or None,
+            )
+    return list(markers.values())
+
+
+def read_checkpoints(message: bytes, name: str) -> Iterator[tuple[str | None, Position]]:
+    """Each checkpoint: the monorepo commit that it describes, and the position there."""
+    for found in _STATE_LINE.finditer(message):
+        if found[1].decode() != name:
+            continue
+        fields = _Fields(found[2])
+        if fields.is_newer:
+            raise _newer_format(name)
+        on, at, paths = fields.commit("on"), fields.commit("at"), fields.paths()
+        if on and at and paths:
+            ahead = tuple(
+                Ahead(commit, base if _COMMIT.fullmatch(base) else None, _number(pull))
+                for commit, base, pull in fields.lists("ahead", 3)
+                if _COMMIT.fullmatch(commit)
+            )
+            skipped = {commit: _text(reason) for commit, reason in fields.lists("skip", 2)}
+            position = Position(found[3].decode(), paths, commit_or_none(at), fields.moves(), ahead, skipped)
+            yield commit_or_none(on), position
+
+
+def read_origins(message: bytes, trailer: str) -> list[str]:
+    """The commits that Copybara-style trailers name."""
+    return [commit.decode() for commit in _origin_line(trailer).findall(message)]
+
+
+def defused(message: bytes, trailer: str) -> bytes:
+    """Text in which no reader finds a marker."""
+    if b"Mirror-S" in message or COPYBARA_TRAILER.encode() in message or trailer.encode() in message:
+        return _marker_start(trailer).sub(b"Upstream-", message)
+    return message
+
+
+@cache
+def _origin_line(trailer: str) -> re.Pattern[bytes]:
+    return re.compile(_START + f"(?:{COPYBARA_TRAILER}|{trailer})(?:: |=)([0-9a-f]{{40}})(?!\\w)".encode())
+
+
+@cache
+def _marker_start(trailer: str) -> re.Pattern[bytes]:
+    return re.compile(_START + f"(?=(?:{SOURCE}|{STATE}|{COPYBARA_TRAILER}|{trailer}) ?[:=])".encode())
+
+
+class _Fields:
+    def __init__(self, text: bytes) -> None:
+        self._values: dict[str, list[str]] = {}
+        for field in text.decode().split():
+            key, _, value = field.partition("=")
+            self._values.setdefault(key, []).append(value)
+        self.is_newer = self.one("format") not in (None, "1")
+
+    def one(self, key: str) -> str | None:
+        return self._values[key][0] if key in self._values else None
+
+    def commit(self, key: str) -> str | None:
+        value = self.one(key)
+        return value if value and _COMMIT.fullmatch(value) else None
+
+    def lists(self, key: str, length: int) -> list[list[str]]:
+        return [items for value in self._values.get(key, ()) if len(items := value.split(":")) == length]
+
+    def paths(self) -> dict[bytes, bytes]:
+        return {unquote_to_bytes(source): unquote_to_bytes(place) for source, place in self.lists("path", 2)}
+
+    def moves(self) -> dict[bytes, bytes | None]:
+        unclear = {unquote_to_bytes(ruled): None for (ruled,) in self.lists("move", 1)}
+        return unclear | {unquote_to_bytes(ruled): unquote_to_bytes(place) for ruled, place in self.lists("move", 2)}
+
+
+def _tables(paths: Mapping[bytes, bytes], moves: Mapping[bytes, bytes | None]) -> str:
+    return "".join(
+        f" {key}={_quoted(old)}" + ("" if new is None else f":{_quoted(new)}")
+        for key, table in (("path", paths), ("move", moves))
+        for old, new in sorted(table.items())
+    )
+
+
+def _quoted(item: str | bytes) -> str:
+    return quote(item.encode(errors="replace") if isinstance(item, str) else item)
+
+
+def _text(item: str) -> str:
+    return unquote_to_bytes(item).decode(errors="replace")
+
+
+def _number(item: str | None) -> int | None:
+    return int(item) if item and _NUMBER.fullmatch(item) else None
+
+
+def _newer_format(name: str) -> NeedsPersonError:
+    return NeedsPersonError(f"The provenance of `{name}` was written by a newer release of mirror. Upgrade it.")

@@ -1,0 +1,1 @@
+"""A mirror's rules, as pure functions of data."""

@@ -1,0 +1,37 @@
+"""Content rewrites, forbidden text, and the fingerprint of the rules that shape files."""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable
+
+from bot.config import Mirror
+from bot.rules.patterns import decode, glob_matcher, replacer
+
+
+class ContentRules:
+    def __init__(self, mirror: Mirror) -> None:
+        self._replacements = [(glob_matcher(rule.files), replacer(rule)) for rule in mirror.replace]
+        self._forbidden = [re.compile(pattern, re.MULTILINE) for pattern in mirror.forbid]
+        self.rewrites_any = bool(self._replacements)
+        self.forbids_any = bool(self._forbidden)
+
+    def rewrites(self, source: bytes) -> tuple[Callable[[bytes], bytes], ...]:
+        """The rewrites for an upstream path, in order."""
+        return tuple(replace for matches, replace in self._replacements if matches(source))
+
+    def objection(self, data: bytes) -> str | None:
+        """Names the `forbid` entry that matches, by number: the text must not reach a log either."""
+        text = decode(data) if self._forbidden else ""
+        for number, pattern in enumerate(self._forbidden, 1):
+            if found := pattern.search(text):
+                line = text.count("\n", 0, found.start()) + 1
+                return f"matches `forbid` entry {number}" + (f" on line {line}" if "\n" in text else "")
+        return None
+
+
+def fingerprint(mirror: Mirror) -> str:
+    """Part of the stored format: the same rules must give the same digits in every release."""
+    renames = [[rule.old, rule.new, rule.regex] for rule in mirror.rename]
+    replacements = [[rule.old, rule.new, rule.regex, rule.files] for rule in mirror.replace]
+    return hashlib.sha256(json.dumps([mirror.exclude, renames, replacements]).encode()).hexdigest()[:8]

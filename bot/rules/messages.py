@@ -1,0 +1,83 @@
+"""Rewriting upstream's messages, so that they read the same but do nothing in the monorepo."""
+
+import re
+
+from bot.config import PLACEHOLDER, Mirror
+from bot.rules.patterns import decode, encode
+
+# Every repeat is bounded or possessive, so that the time is linear in the message.
+_KEPT_OR_REFERENCE = re.compile(
+    rb"```.*?(?:```|\Z)|`[^`\n]*+`|\n\n(?:(?: {4}|\t)[^\n]*+(?:\n(?= {4}|\t))?)++|://\S*+"
+    rb"|(?:#(?<![\w&]#)|[Gg][Hh]-(?<![\w/-]...))([1-9]\d{0,9})(?!\w)",
+    re.DOTALL,
+)
+_CLOSING = re.compile(
+    rb"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?::\s*+|\s++)"
+    rb"(?=[\w./-]{0,200}#\d|GH-\d|<?https?://\S{1,300}/(?:issues|pull)/\d)",
+    re.IGNORECASE,
+)
+_SKIP_CI = re.compile(rb"\[((?:skip|no)[ -](?:ci|actions)|(?:ci|actions)[ -]skip)\]", re.IGNORECASE)
+_SKIP_CHECKS = re.compile(rb"^(?=skip-checks: ?true)", re.IGNORECASE | re.MULTILINE)
+_PULL = re.compile(rb"Merge pull request #(\d{1,9})\b|[^\n]*\(#(\d{1,9})\)[ \t\r]*+(?:\n|\Z)")
+_TRAILER = re.compile(rb"[A-Za-z0-9-]++:(?: |$)")
+_CO_AUTHOR = re.compile(rb"^[ \t]*+co-authored-by:[ \t]*+([^<>\n]++<[^<>\n]*+>)", re.IGNORECASE | re.MULTILINE)
+
+
+class Messages:
+    def __init__(self, mirror: Mirror, repo: str | None) -> None:
+        self._rules = mirror.message
+        self._repo = repo or mirror.name
+        self._qualifier = encode(self._repo) + b"#"
+        self._scrubs = [re.compile(pattern, re.MULTILINE) for pattern in self._rules.scrub]
+
+    def qualified(self, message: bytes) -> bytes:
+        """Scrubbed, with upstream's `#N` pointing at upstream."""
+        for scrub in self._scrubs:
+            message = encode(scrub.sub("", decode(message)))
+        if b"#" in message or b"gh-" in message.lower():
+            message = _KEPT_OR_REFERENCE.sub(self._qualify, message)
+        return message
+
+    def dressed(self, message: bytes, author: bytes, commit: str) -> bytes:
+        """With the user's template and prefix."""
+        message = message.strip()
+        if self._rules.template != "{message}":
+            text = decode(message)
+            subject, _, body = text.partition("\n")
+            fields = {"message": text, "subject": subject, "body": body.strip("\n")}
+            fields |= {"author": decode(author), "commit": commit, "repo": self._repo}
+            message = encode(PLACEHOLDER.sub(lambda name: fields[name[1]], self._rules.template)).strip()
+        # With no subject, git would take the trailers for one.
+        return encode(self._rules.prefix) + (message or b"(no message)")
+
+    def inert(self, message: bytes) -> bytes:
+        """With nothing that would close an issue or skip CI."""
+        lower = message.lower()
+        if "closing-keywords" not in self._rules.keep and (b"fix" in lower or b"close" in lower or b"resolve" in lower):
+            message = _CLOSING.sub(rb"\g<0>issue ", message)
+        if "skip-ci" not in self._rules.keep and (b"skip" in lower or b"[no" in lower):
+            message = _SKIP_CHECKS.sub(b"Upstream-", _SKIP_CI.sub(rb"(\1)", message))
+        return message
+
+    def _qualify(self, found: re.Match[bytes]) -> bytes:
+        return self._qualifier + found[1] if found[1] else found[0]
+
+
+def pull_in_subject(message: bytes) -> int | None:
+    """The number that GitHub puts into the subject of a merge or a squash."""
+    found = _PULL.match(message)
+    return int(found[1] or found[2]) if found else None
+
+
+def co_authors(message: bytes) -> list[bytes]:
+    return _CO_AUTHOR.findall(message)
+
+
+def split_trailers(message: bytes) -> tuple[bytes, bytes]:
+    """The text, and the last paragraph if git reads it as trailers."""
+    text, gap, last = message.rpartition(b"\n\n")
+    lines = [line for line in last.split(b"\n") if not line.startswith((b" ", b"\t"))]
+    trailers = sum(1 for line in lines if _TRAILER.match(line) or line.startswith(b"(cherry picked from commit "))
+    # Git tolerates other lines among them if one is a sign-off, and a quarter are trailers.
+    enough = trailers == len(lines) or (b"\nSigned-off-by: " in b"\n" + last and trailers * 4 >= len(lines))
+    return (text, last) if gap and enough and _TRAILER.match(last) else (message, b"")

@@ -1,0 +1,48 @@
+"""The two kinds of pattern in `mirror.toml`: gitignore globs and replacements."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import cache
+
+from bot.config import Rename
+from bot.errors import UsageError
+
+
+def decode(data: bytes) -> str:
+    """Text that `encode` turns back into the same bytes."""
+    return data.decode(errors="surrogateescape")
+
+
+def encode(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+def shown(data: bytes) -> str:
+    """A name for people and for JSON."""
+    return data.decode(errors="backslashreplace")
+
+
+def glob_matcher(patterns: Sequence[str]) -> Callable[[bytes], bool]:
+    if not patterns or tuple(patterns) == ("*",):
+        return lambda path: bool(patterns)
+    import pathspec
+
+    for pattern in patterns:
+        if re.search(r"\\([\w.]|$)", pattern):
+            raise UsageError(f"In the pattern `{pattern}` a backslash is an escape. Write folders with `/`.")
+    try:
+        spec = pathspec.GitIgnoreSpec.from_lines(
+            pattern.removeprefix(".") if pattern[:2] == "./" else pattern for pattern in patterns
+        )
+    except (ValueError, re.error) as error:
+        raise UsageError(f"One of the patterns {', '.join(patterns)} is not valid: {error}") from error
+    # pathspec's `.` does not match a newline.
+    return cache(lambda path: spec.match_file(decode(path).replace("\n", "\r")))
+
+
+def replacer(rule: Rename) -> Callable[[bytes], bytes]:
+    if rule.regex:
+        pattern = re.compile(rule.old, re.MULTILINE)
+        return lambda data: encode(pattern.sub(rule.new, decode(data)))
+    old, new = encode(rule.old), encode(rule.new)
+    return lambda data: data.replace(old, new)
