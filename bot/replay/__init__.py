@@ -1,0 +1,1 @@
+"""The engine: find the position, plan the steps, apply them, write the commits."""

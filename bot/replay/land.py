@@ -1,0 +1,210 @@
+"""Landing steps on the monorepo's tip, each whole or not at all."""
+
+from collections.abc import Mapping, Sequence
+
+from msgspec.structs import replace
+
+from bot.provenance.position import ROOT, Ahead, Chain, Marker
+from bot.replay.apply import Applier, Resolutions
+from bot.replay.compose import Composer
+from bot.replay.context import Context
+from bot.replay.echo import Echoes
+from bot.replay.locate import Located
+from bot.replay.step import BlockedError, Problem, Step, blocked
+from bot.replay.unfold import unfold
+from bot.replay.view import Edit, View
+from bot.replay.write import Draft, Files, Writer
+from bot.rules.paths import is_under
+from bot.rules.patterns import encode, shown
+
+
+class Lander:
+    def __init__(self, context: Context, located: Located, resolutions: Resolutions, *, dry_run: bool) -> None:
+        self.context = context
+        self.position = located.position  # As the commits so far record it.
+        self.tree = context.tree(context.monorepo_tip)
+        self.writer = Writer(context, located.age, dry_run=dry_run)
+        self.echoes = Echoes(context)
+        self.resolved = False  # A commit has landed with a person's resolution.
+        self._dry_run = dry_run
+        self._view = context.view(self.position)
+        self._applier = Applier(context, self.tree, resolutions)
+        self._composer = Composer(context)
+        self._reached: list[str] = []
+        self._present: Step | None = None
+
+    def prefetch(self, steps: Sequence[Step]) -> None:
+        """Fetches the blobs that `steps` will need, in one round trip to each side."""
+        view, upstream = self._view, self.context.upstream
+        changes = [change for step in steps for change in step.changes]
+        merged = [change for step in steps for member in step.members for change in member.changes]
+        first = {source: old for source, old, _ in reversed(changes + merged) if old}
+        ours = {source: self.tree.get(view.layout.place(source) or b"") for source in first}
+        differing = {source for source, old in first.items() if ours[source] not in (old, None)}
+        every_new = not self._dry_run or view.content.forbids_any
+        upstream.need(
+            [entry for _, *entries in merged for entry in entries]
+            + [new for _, _, new in changes if every_new]
+            + [e for source, *pair in changes for e in pair if source in differing or view.reads(source, e)]
+        )
+        self.context.monorepo.need(
+            ours[source] for source in differing if ours[source] != view.entry(source, first[source])
+        )
+
+    def land(self, step: Step, *, may_unfold: bool = True) -> None:
+        """Lands the next step in order."""
+        self.tree.settle()
+        draft = self._draft(step, self._marker(step))
+        self._reached += step.reached
+        if not draft:
+            return
+        if not draft.files and not draft.marker.note:
+            self._present = step
+            return
+        drafts = self._unfolded(step, draft) if may_unfold and step.shape == "merge" and step.members else [draft]
+        self._add(drafts)
+        self.position = self.position.advanced(step.reaches, self._reached)
+        self._reached.clear()
+
+    def land_ahead(self, step: Step, ahead: Ahead) -> None:
+        """Lands a step out of order. If the monorepo has its change already, that is recorded."""
+        self.record_present()
+        self.tree.settle()
+        marker = Marker("replay", ahead.commit, self.position.rules, base=ahead.base, pull=ahead.pull)
+        draft = self._draft(step, marker) or self._described(step, marker, {}, [])
+        if not draft.files and not draft.marker.note:
+            draft.marker = replace(marker, note="present")
+        self._add([draft])
+        self.position = self.position.with_ahead(ahead)
+
+    def decide(
+        self, text: str, marker: Marker, edits: Sequence[Edit] = (), renames: Mapping[bytes, bytes | None] | None = None
+    ) -> None:
+        """Lands a commit that is no upstream commit, such as a skip or a change of rules.
+
+        What was set in `tree` since it last settled is part of it.
+        """
+        marker = replace(marker, after=None if marker.kind == "skip" else self.position.base or ROOT)
+        chain, _, loose = Chain(self.position).follow([marker])
+        position = (chain.loose(marker) if loose else chain).position
+        view = self.context.view(position)
+        if problems := self._applier.apply(view.layout, list(edits), renames) or self._objections(view, edits):
+            self.tree.go_back(0)
+            raise BlockedError(f"`{text.partition(chr(10))[0]}`", None, problems)
+        files = self.tree.changed_since(0)
+        self.context.upstream.need(new for _, _, _, new in edits)
+        self.context.monorepo.need(new for _, new in files.values())
+        marker = replace(marker, note="resolved") if self._applier.resolved else marker
+        self._add([Draft(self._composer.sealed(encode(text)), marker, files, edits)])
+        self.tree.settle()
+        self.position, self._view = position, view
+
+    def would_land(self, steps: Sequence[Step]) -> int:
+        """How many of `steps` apply, one after the other."""
+        mark = self.tree.mark()
+        try:
+            for index, step in enumerate(steps):
+                try:
+                    self._draft(step, self._marker(step))
+                except BlockedError:
+                    return index
+            return len(steps)
+        finally:
+            self.tree.go_back(mark)
+
+    def record_present(self) -> None:
+        """Writes down that the monorepo had the last steps already, or they would be applied once it drops them."""
+        if step := self._present:
+            self._add([self._described(step, replace(self._marker(step), note="present"), {}, [])])
+            self.position = self.position.advanced(step.reaches, self._reached)
+
+    def _add(self, drafts: Sequence[Draft]) -> None:
+        self.writer.add(drafts, self.position)
+        self._present = None
+        self.resolved = self.resolved or any(draft.marker.note == "resolved" for draft in drafts)
+
+    def _marker(self, step: Step) -> Marker:
+        return Marker(
+            "sync",
+            step.commit.id,
+            self.position.rules,
+            after=self.position.base or ROOT,
+            to=None if step.reaches == step.commit.id else step.reaches,
+            base=None if step.shape == "commit" else step.previous or ROOT,
+            pull=step.pull,
+        )
+
+    def _draft(self, step: Step, marker: Marker) -> Draft | None:
+        """Applies `step`. None if it has nothing for the monorepo."""
+        edits = self.echoes.edits(self._view, step)
+        if not edits:
+            return None
+        mark = self.tree.mark()
+        try:
+            problems = self._applier.apply(self._view.layout, edits)
+            problems = self._rivals(step) or problems or self._objections(self._view, edits)
+            if problems or (problems := self._opposite_rules(step, marker, edits)):
+                raise blocked(step.commit, problems)
+            marker = replace(marker, note="resolved") if self._applier.resolved else marker
+            return self._described(step, marker, self.tree.changed_since(mark), edits)
+        except BlockedError:
+            self.tree.go_back(mark)
+            raise
+
+    def _described(self, step: Step, marker: Marker, files: Files, edits: list[Edit]) -> Draft:
+        author, date, message = self._composer.of_step(step)
+        content = self._view.content
+        if content.forbids_any:
+            for what, text in (("message", message), ("author", author or b"")):
+                if found := content.objection(text):
+                    raise BlockedError(step.commit.id[:12], step.commit.id, [Problem(b"", b"", f"its {what} {found}")])
+        return Draft(message, marker, files, edits, author, date)
+
+    def _unfolded(self, merge: Step, whole: Draft) -> list[Draft]:
+        """The merge's parts if they give the same result as `whole`, which is applied. Else `whole`."""
+        self.tree.go_back(0)
+        drafts: list[Draft] = []
+        try:
+            for part in unfold(self.context, merge):
+                after = drafts[-1].marker.rev if drafts else whole.marker.after
+                marker = Marker("sync", part.commit.id, self.position.rules, after, merge=merge.reaches, pull=part.pull)
+                draft = self._draft(part, marker)
+                if part.members or (draft and draft.files):
+                    drafts.append(draft or self._described(part, marker, {}, []))
+        except BlockedError:
+            drafts = []
+        if drafts and self.tree.changed_since(0) == whole.files:
+            drafts[-1].marker = replace(drafts[-1].marker, to=merge.reaches)
+            return drafts
+        self.tree.go_back(0)
+        for place, (_, new) in whole.files.items():
+            self.tree.set(place, new)
+        return [whole]
+
+    def _objections(self, view: View, edits: Sequence[Edit]) -> list[Problem]:
+        return [
+            Problem(source, place, cause)
+            for source, place, _, new in edits
+            if new and (cause := view.objection(source, place, new))
+        ]
+
+    def _rivals(self, step: Step) -> list[Problem]:
+        """New files whose place is taken by another upstream file."""
+        layout = self._view.layout
+        if layout.one_to_one or not self._applier.crowded:
+            return []
+        places = {source: layout.place(source) for source in self.context.upstream.files(step.reaches, layout.sources)}
+        return [
+            Problem(
+                source, layout.place(source) or taken, f"the rules send upstream's {shown(rival)} to {shown(place)}"
+            )
+            for source, taken in self._applier.crowded[:20]
+            for rival, place in places.items()
+            if rival != source and place and is_under(place, taken)
+        ]
+
+    def _opposite_rules(self, step: Step, marker: Marker, edits: list[Edit]) -> list[Problem]:
+        """A mirror in the other direction that drops or moves its copies does not mean the originals to go."""
+        if marker.kind == "sync" and any(echo.kind == "rules" for echo in self.echoes.markers(step)):
+            return [Problem(*edits[0][:2], "a mirror of this monorepo changed its rules here, which is not an edit")]
+        return []

@@ -1,0 +1,186 @@
+"""Finding the position: one walk over the monorepo's commits since the last checkpoint.
+
+Each commit is explained in turn by its markers, then by pending upstream commits, then as a move. What is left of it
+is a local edit.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from bot.git.graph import Link, mainline
+from bot.git.objects import Entry
+from bot.provenance.position import ROOT, Chain, Marker, Position
+from bot.provenance.trail import find_checkpoint, read_trail
+from bot.provenance.trailers import COPYBARA_TRAILER, SOURCE, read_origins
+from bot.replay.adoption import Pending
+from bot.replay.context import Context
+from bot.replay.explain import Explanation
+from bot.rules.paths import longest_match
+
+CHECKPOINT_EVERY = 100
+
+
+class Doubt(Struct, frozen=True):
+    """The monorepo has upstream's files at `place`, but at no commit that can be told."""
+
+    commit: str
+    place: bytes
+
+
+class Located(Struct):
+    position: Position
+    doubt: Doubt | None = None
+    age: int = CHECKPOINT_EVERY  # Commits since the last checkpoint, or the full measure if one is due.
+
+
+def locate(context: Context) -> Located:
+    tip, monorepo, name = context.monorepo_tip, context.monorepo, context.mirror.name
+    if not tip:
+        return Located(context.fresh)
+    trail = read_trail(monorepo, name, tip, find_checkpoint(monorepo, context.objects, name, tip))
+    if trail and trail.start:
+        walk = _Walk(context, trail.start)
+        walk.over(trail.line, trail.markers)
+        return walk.result(CHECKPOINT_EVERY if walk.inferred else len(trail.line))
+    line, markers = (trail.line, trail.markers) if trail else ([], {})
+    first = next((index for index, link in enumerate(line) if link.commit in markers), len(line))
+    stated = trail and trail.stated
+    walk = _Walk(context, Position(stated.rules, stated.paths) if stated else context.fresh)
+    walk.over_unmarked_past(line[first].previous if first < len(line) else tip)
+    walk.over(line[first:], markers)
+    return walk.result(CHECKPOINT_EVERY)
+
+
+class _Walk:
+    def __init__(self, context: Context, start: Position) -> None:
+        self._context = context
+        self._chain = Chain(start)
+        self._doubt: Doubt | None = None
+        self._pending: tuple[Position, Pending] | None = None
+        self.inferred = False
+
+    def result(self, age: int) -> Located:
+        position, upstream = self._chain.position, self._context.upstream
+        known = [ahead.commit for ahead in position.ahead if self._context.objects.has_commit(ahead.commit)]
+        if known and position.base and self._context.objects.has_commit(position.base):
+            position = position.advanced(
+                position.base, set(known) - upstream.graph(*known, beyond=position.base).keys()
+            )
+        return Located(position, self._doubt, age)
+
+    def over_unmarked_past(self, end: str | None) -> None:
+        """Looks at what filled the mirror's places up to `end`, before its first marker: Copybara, or a copy."""
+        context, position = self._context, self._chain.position
+        tree = context.tree(end)
+        if not end or not any(not home or tree.has(home) for home in position.paths.values()):
+            return
+        start = self._copybara_commit(end)
+        taken = None if start else next((p for p in self._pending_at(position).new_places() if tree.get(p)), None)
+        if start or taken:
+            line = mainline(context.monorepo.graph(end, beyond=start), end, start) or []
+            self.over(line, {}, is_copy=not start)
+        if taken and not self._chain.position.base:
+            self._doubt = self._doubt or Doubt(end, taken)
+
+    def _copybara_commit(self, end: str) -> str | None:
+        """Takes the position from the Copybara commit that names the latest upstream commit, and returns it."""
+        context = self._context
+        homes = list(self._chain.position.paths.values())
+        carriers = {
+            origin: carrier
+            for trailer in {context.mirror.trailer, COPYBARA_TRAILER}
+            for carrier, message in reversed(list(context.monorepo.search(trailer, end, within=homes)))
+            if SOURCE.encode() not in message
+            for origin in read_origins(message, trailer)
+        }
+        origins = context.upstream.newest_first(context.upstream_tip) if carriers else ()
+        origin = next((commit for commit in origins if commit in carriers), None)
+        if origin:
+            self._chain = Chain(self._chain.position.advanced(origin))
+        return origin and carriers[origin]
+
+    def over(self, line: Sequence[Link], markers: dict[str, list[Marker]], *, is_copy: bool = False) -> None:
+        settled = self._settled([link for link in line if link.commit in markers], markers)
+        homes: dict[bytes, None] = {}
+        touched: dict[str, dict[bytes, Entry | None]] = {}
+        for index, link in enumerate(line):
+            if link.commit in settled:
+                self._chain = self._taken(markers[link.commit])
+                continue
+            position = self._chain.position
+            places = [*position.paths.values(), *(place for place in position.moves.values() if place is not None)]
+            if any(longest_match(homes, place) is None for place in places):
+                homes |= dict.fromkeys(places)
+                pairs = [(later.commit, later.previous) for later in line[index:] if later.commit not in settled]
+                touched = {
+                    commit.id: {path: new for path, _, new in commit.changes}
+                    for commit in self._context.monorepo.commits(pairs, list(homes))
+                }
+            if link.commit in markers or link.commit in touched:
+                self._explain(link, markers.get(link.commit, []), touched.get(link.commit, {}), is_copy)
+
+    def _settled(self, carriers: list[Link], markers: dict[str, list[Marker]]) -> set[str]:
+        """The commits that are plainly the bot's own, and that a later run has built on. They need no second look."""
+        return {
+            link.commit
+            for link, following in pairwise(carriers)
+            if self._looks_original(link, markers[link.commit])
+            and markers[following.commit][0].after in (None, markers[link.commit][0].target)
+        }
+
+    def _looks_original(self, link: Link, markers: list[Marker]) -> bool:
+        if link.merged or len(markers) != 1:
+            return False
+        objects, rev = self._context.objects, markers[0].rev
+        if not markers[0].carries_change or rev == ROOT or not objects.has_commit(rev):
+            return True
+        return objects.header(rev).author_time == objects.header(link.commit).author_time
+
+    def _taken(self, markers: list[Marker]) -> Chain:
+        chain, _, loose = self._chain.follow(markers)
+        for marker in loose:
+            chain = chain.loose(marker)
+        self._doubt = None
+        return chain
+
+    def _explain(self, link: Link, markers: list[Marker], touched: dict[bytes, Entry | None], is_copy: bool) -> None:
+        chain, linked, loose = self._chain.follow(markers)
+        if any(not marker.carries_change for marker in linked):
+            self._chain = self._taken(markers)  # A decision: there is no upstream change to hold it against.
+            return
+        commit = Explanation(self._context, self._chain.position, link, touched, self._looks_original(link, markers))
+        if linked and commit.holds(linked):
+            self._chain, self._doubt = chain, None
+        elif linked:
+            self.inferred = True
+        for marker in loose:
+            if not marker.carries_change or commit.holds([marker]):
+                self._chain = self._chain.loose(marker)
+            else:
+                self.inferred = True
+        position = self._adopt(commit, self._chain.position)
+        if (moves := commit.follow_moves(position)) is not None:
+            position = self._adopt(commit, replace(position, moves=moves))
+        if unexplained := commit.unexplained():
+            place = self._pending_at(position).doubt(unexplained, commit.added() if is_copy else ())
+            self._doubt = self._doubt or (Doubt(link.commit, place) if place else None)
+        if position != self._chain.position:
+            self._chain, self.inferred = Chain(position), True
+
+    def _adopt(self, commit: Explanation, position: Position) -> Position:
+        if not (unexplained := commit.unexplained()):
+            return position
+        pending = self._pending_at(position)
+        adopted = pending.adopt(position, commit.expected, unexplained)
+        self._pending = adopted, pending
+        if adopted != position:
+            self._doubt = None
+        return adopted
+
+    def _pending_at(self, position: Position) -> Pending:
+        if not self._pending or self._pending[0] != position:
+            self._pending = position, Pending(self._context, position)
+        return self._pending[1]

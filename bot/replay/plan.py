@@ -1,0 +1,192 @@
+"""The plan: a line of planned trees from the position to upstream's tip. It does not look at the monorepo."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from bot.errors import UsageError
+from bot.git.graph import Graph, Link, mainline, oldest_first
+from bot.git.history import Commit
+from bot.git.objects import Entry
+from bot.provenance.position import Position
+from bot.replay.ahead import Overlay, changes_of
+from bot.replay.context import Context
+from bot.replay.merge import Clash
+from bot.replay.step import Problem, RewrittenError, Step, blocked, compose
+from bot.rules.messages import pull_in_subject
+from bot.rules.paths import Layout
+
+
+class Plan:
+    def __init__(self, context: Context, position: Position, until: str | None = None) -> None:
+        self._context = context
+        self._position = position
+        self._layout = context.view(position).layout
+        self._snapshot = None if position.base else self._since()
+        start = position.base or self._snapshot
+        self.graph = self._pending_graph(start)
+        line = mainline(self.graph, context.upstream_tip, start)
+        if line is None:
+            raise RewrittenError
+        self.line = self._cut(line, start, until) if until else line
+        self.end = self.line[-1].commit if self.line else start
+
+    def is_pending(self, commit: str) -> bool:
+        if commit in self.graph:
+            return True
+        return bool(self._snapshot and self._context.upstream.reaches(self._snapshot, commit))
+
+    @cached_property
+    def overlay(self) -> Overlay:
+        """At the position, until `steps` moves it on.
+
+        What was replayed from outside the branch is left out: upstream may never have it, so it is a local edit.
+        """
+        pending = [ahead for ahead in self._position.ahead if self.is_pending(ahead.commit)]
+        return Overlay(self._context, self._position.base, changes_of(self._context, self._layout, pending))
+
+    def steps(self) -> Iterator[Step]:
+        """One for each mainline commit that changes the planned tree, and perhaps for some that do not."""
+        steps = self._upstream_steps(empty_too=bool(self._position.ahead))
+        if self._position.ahead:
+            steps = self._overlaid(steps)
+        return map(self._without_skipped, steps) if self._position.skipped else steps
+
+    def _since(self) -> str | None:
+        context = self._context
+        if not context.mirror.since:
+            return None
+        commit = context.upstream.repository.resolve(context.mirror.since)
+        if not context.upstream.reaches(context.upstream_tip, commit):
+            raise UsageError(f"`since` names {context.mirror.since}, which is not on the upstream branch.")
+        return commit
+
+    def _pending_graph(self, start: str | None) -> Graph:
+        upstream, tip = self._context.upstream, self._context.upstream_tip
+        if start == tip:
+            return {}
+        while start and not self._context.objects.has_commit(start):
+            if not upstream.cut:
+                raise RewrittenError
+            upstream.deepen()
+        return upstream.graph(tip, beyond=start)
+
+    def _cut(self, line: list[Link], start: str | None, until: str) -> list[Link]:
+        for index, link in enumerate(line):
+            if link.commit == until:
+                return line[: index + 1]
+            if until in link.merged:
+                raise UsageError(
+                    f"{until[:12]} lies inside the merge {link.commit[:12]}, which lands whole or not at all. "
+                    "Give that merge, or a commit before it."
+                )
+        if not start or not self._context.upstream.reaches(start, until):
+            raise UsageError(f"{until[:12]} is not on the upstream branch.")
+        if self._snapshot and until != start:
+            raise UsageError(f"{until[:12]} is older than `since`.")
+        return []
+
+    def _upstream_steps(self, *, empty_too: bool) -> Iterator[Step]:
+        upstream, sources = self._context.upstream, self._layout.sources
+        if self._snapshot:
+            everything = upstream.diff(None, self._snapshot, sources)
+            commit = _mirrored(self._layout, replace(upstream.commit(self._snapshot), changes=everything))
+            yield Step(commit, commit.changes, None, commit.id, "snapshot")
+        if not self.line:
+            return
+        links = {link.commit: link for link in self.line}
+        pairs: list[tuple[str, str | None]] = []
+        for link in self.line:
+            pairs += [(commit, None) for commit in link.merged if len(self.graph[commit]) < 2]
+            pairs.append((link.commit, link.previous if len(self.graph[link.commit]) > 1 else None))
+        members: dict[str, Commit] = {}
+        for commit in upstream.commits(pairs, sources, empty_too=empty_too):
+            _mirrored(self._layout, commit)
+            if commit.id not in links:
+                members[commit.id] = commit
+                continue
+            link = links[commit.id]
+            step = Step(commit, commit.changes, link.previous, commit.id, pull=pull_in_subject(commit.message))
+            if len(self.graph[commit.id]) > 1:
+                step.shape = "merge"
+                step.members = [members[id] for id in link.merged if id in members and members[id].changes]
+                step.reached = link.merged
+                members = {}
+            yield step
+
+    def _overlaid(self, steps: Iterator[Step]) -> Iterator[Step]:
+        overlay = self.overlay
+        ahead = set(overlay.waiting)
+        held: list[Step] = []
+        for step in steps:
+            if step.shape == "snapshot":
+                step.reached = [commit for commit in ahead if commit not in self.graph]
+            step.reached = [commit for commit in (*step.reached, step.reaches) if commit in ahead]
+            step.members = [member for member in step.members if member.id not in ahead]
+            held.append(step)
+            changes = overlay.advance(compose([step.changes for step in held]), step.reached)
+            if changes is not None:
+                yield replace(_folded(held, ahead | self._position.skipped.keys()), changes=changes)
+                held = []
+
+    def _without_skipped(self, step: Step) -> Step:
+        skipped, context = self._position.skipped, self._context
+        if step.commit.id in skipped and step.shape != "fold":
+            return replace(step, changes=[])
+        planned = {path: (old, new) for path, old, new in step.changes}
+        for member in reversed([member for member in step.members if member.id in skipped]):
+            for path, before, after in member.changes:
+                if path in planned:
+                    undone = context.merger.merge(after, planned[path][1], before, context.upstream)
+                    if isinstance(undone, Clash):
+                        cause = f"it builds on the skipped commit {member.id[:12]}"
+                        raise blocked(step.commit, [Problem(path, self._layout.place(path) or path, cause)])
+                    planned[path] = planned[path][0], undone
+        changes = [(path, old, new) for path, (old, new) in planned.items() if old != new]
+        return replace(step, changes=changes, members=[member for member in step.members if member.id not in skipped])
+
+
+def planned_files(context: Context, position: Position, sources: list[bytes]) -> dict[bytes, Entry]:
+    """All that the monorepo has been given of upstream, under `sources`."""
+    files: dict[bytes, Entry | None] = {**context.upstream.files(position.base, sources)}
+    if position.ahead:
+        files |= Plan(context, position).overlay.planned
+    return {path: entry for path, entry in files.items() if entry}
+
+
+def _folded(steps: list[Step], done: set[str]) -> Step:
+    """One step for several, under the name of the last one that the monorepo has yet to get."""
+    if len(steps) == 1:
+        return steps[0]
+    head = next((step for step in reversed(steps) if step.changes and step.commit.id not in done), steps[-1])
+    members = [
+        commit
+        for step in steps
+        if step.changes and step.reached[-1:] != [step.reaches]
+        for commit in (*step.members, step.commit)
+        if commit is not head.commit
+    ]
+    reached = [commit for step in steps for commit in step.reached]
+    return Step(head.commit, [], steps[0].previous, steps[-1].reaches, "fold", members, reached, head.pull)
+
+
+def step_of(context: Context, position: Position, id: str) -> Step:
+    """One commit's own change, wherever it lies. For a merge, that is all that it brings."""
+    upstream, layout = context.upstream, context.view(position).layout
+    parents = context.objects.header(id).parents
+    if id in upstream.cut:
+        upstream.complete()
+    commit = _mirrored(layout, upstream.commit(id, layout.sources))
+    step = Step(commit, commit.changes, parents[0] if parents else None, id, pull=pull_in_subject(commit.message))
+    if len(parents) > 1:
+        graph = upstream.graph(id, beyond=parents[0])
+        pairs = [(member, None) for member in oldest_first(graph, id, set()) if len(graph[member]) < 2]
+        members = (_mirrored(layout, member) for member in upstream.commits(pairs, layout.sources))
+        step.shape, step.members = "merge", [member for member in members if member.changes]
+    return step
+
+
+def _mirrored(layout: Layout, commit: Commit) -> Commit:
+    commit.changes = [change for change in commit.changes if layout.place(change[0]) is not None]
+    return commit

@@ -1,0 +1,91 @@
+"""A change of rules: one more three-way step, from the old rules' view of the position to the new rules'."""
+
+from msgspec.structs import replace
+
+from bot.errors import UsageError
+from bot.provenance.position import ROOT, Marker, Position
+from bot.replay.context import Context
+from bot.replay.land import Lander
+from bot.replay.moves import after_rule_change, pinned
+from bot.replay.plan import Plan, planned_files
+from bot.replay.step import BlockedError, Problem
+from bot.replay.view import Edit
+from bot.rules.patterns import shown
+
+
+def check_paths_match(context: Context, position: Position) -> None:
+    """A new `paths` entry that never matched anything is a mistake, not nothing to do."""
+    tree = context.tree(context.upstream_tip)
+    for source in context.fresh.paths:
+        is_new = source not in position.paths or not position.base
+        if (
+            is_new
+            and source
+            and not tree.has(source)
+            and not context.upstream.touching(context.upstream_tip, source, 1)
+        ):
+            raise UsageError(
+                f"`paths` names `{shown(source)}`, which {context.upstream.repository.label} never had on its branch "
+                f"`{context.upstream.repository.branch}`. Upstream's path goes on the left."
+            )
+
+
+def reshape(lander: Lander, until: str | None) -> None:
+    context = lander.context
+    old = _past_idle_commits(context, lander.position, until)
+    new = replace(old, rules=context.fresh.rules, paths=context.fresh.paths)
+    new = replace(new, moves=after_rule_change(old.moves, old.paths, new.paths))
+    old_view = context.view(old)
+    before = {edit[0]: edit for edit in old_view.listing(planned_files(context, old, list(old.paths)))}
+    # A file whose own rule is the same stays wherever the monorepo has it.
+    ruled = context.view(new).layout.ruled
+    staying = {
+        path: edit[1]
+        for source, edit in before.items()
+        if (path := ruled(source)) and path == old_view.layout.ruled(source)
+    }
+    new = replace(new, moves=pinned(new.moves, staying))
+    after = {edit[0]: edit for edit in context.view(new).listing(planned_files(context, new, list(new.paths)))}
+    title = f"Apply the changed rules of {context.mirror.name}"
+    _check_one_source_each(title, after)
+    edits, renames = differences(before, after)
+    marker = Marker("rules", new.base or ROOT, new.rules, paths=new.paths, moves=new.moves)
+    context.monorepo.need(ours for _, place, old, _ in edits if old and (ours := lander.tree.get(place)) != old)
+    lander.decide(title, marker, edits, renames)
+
+
+def differences(before: dict[bytes, Edit], after: dict[bytes, Edit]) -> tuple[list[Edit], dict[bytes, bytes | None]]:
+    """The edits between two listings by upstream path, and the moves among them."""
+    edits: list[Edit] = []
+    renames: dict[bytes, bytes | None] = {}
+    for source in sorted(before.keys() | after.keys()):
+        old, new = before.get(source), after.get(source)
+        if old and new and old[1] == new[1]:
+            edits += [(source, new[1], old[3], new[3])] if old[3] != new[3] else []
+            continue
+        edits += [(source, old[1], old[3], None)] if old else []
+        edits += [new] if new else []
+        if old and new:
+            renames[old[1]] = new[1]
+    return edits, renames
+
+
+def _past_idle_commits(context: Context, position: Position, until: str | None) -> Position:
+    """Passes the commits that had nothing for the old rules. No marker records that earlier runs did so."""
+    plan, view = Plan(context, position, until), context.view(position)
+    if not position.base:
+        return position
+    reached: list[str] = []
+    for step in plan.steps():
+        if view.edits(step.changes):
+            return position.advanced(step.previous, reached)
+        reached += step.reached
+    return position.advanced(plan.end, reached)
+
+
+def _check_one_source_each(title: str, listing: dict[bytes, Edit]) -> None:
+    sources: dict[bytes, bytes] = {}
+    for source, place, _, _ in listing.values():
+        if (rival := sources.setdefault(place, source)) != source:
+            cause = f"the rules send upstream's {shown(rival)} there too"
+            raise BlockedError(f"`{title}`", None, [Problem(source, place, cause)])

@@ -1,0 +1,103 @@
+"""Going on after upstream was rewritten: the dropped commits are undone, as one three-way step."""
+
+from msgspec.structs import replace
+
+from bot.errors import NeedsPersonError
+from bot.provenance.position import ROOT, Marker, Position, commit_or_none
+from bot.provenance.trailers import SOURCE, read_markers
+from bot.replay.adoption import Pending, closest
+from bot.replay.context import Context
+from bot.replay.land import Lander
+from bot.replay.merge import Clash
+from bot.replay.reshape import differences
+from bot.replay.step import BlockedError
+from bot.replay.view import Edit
+from bot.rules.paths import translate
+
+Listing = dict[bytes, Edit]  # By monorepo path.
+
+
+class LostError(NeedsPersonError):
+    """The dropped commits are gone, and the monorepo's history does not tell what they changed."""
+
+
+def rewind(lander: Lander) -> None:
+    context, position = lander.context, lander.position
+    assert position.base
+    kept, carriers = _last_kept(context, position.base)
+    if context.objects.has_commit(position.base):
+        kept = kept or context.upstream.merge_base(position.base, context.upstream_tip)
+        given = _listing(context, position, position.base)
+    elif carriers is None:
+        raise LostError
+    else:
+        given = _reconstructed(context, position, kept, carriers)
+    if kept:
+        try:
+            return _go_to(lander, given, kept)
+        except BlockedError:
+            pass
+    # Undoing all would undo the monorepo's edits too. Upstream has most likely made the same changes anew.
+    pending = Pending(context, replace(position, base=kept, ahead=(), skipped={}))
+    nearest = closest(pending.steps, {place: edit[3] for place, edit in given.items()})
+    return _go_to(lander, given, nearest.commit if nearest else kept)
+
+
+def _go_to(lander: Lander, given: Listing, commit: str | None) -> None:
+    context, position = lander.context, lander.position
+    text = (
+        f"Undo the commits that upstream dropped from {context.mirror.name}\n\n"
+        f"Upstream was rewritten, and no longer has {position.base}."
+    )
+    wanted = _listing(context, position, commit)
+    edits, _ = differences(given, wanted)
+    named = [((wanted.get(place) or given[place])[0], place, old, new) for _, place, old, new in edits]
+    context.upstream.need(entry for edit in named for entry in edit[2:] if entry and edit[3])
+    lander.decide(text, Marker("rewind", commit or ROOT, position.rules), named)
+
+
+def _listing(context: Context, position: Position, commit: str | None) -> Listing:
+    files = context.upstream.files(commit, list(position.paths))
+    return {edit[1]: edit for edit in context.view(position).listing(files)}
+
+
+def _last_kept(context: Context, base: str) -> tuple[str | None, list[str] | None]:
+    """The last recorded position that upstream still has, and the monorepo commits since, if each holds just one."""
+    assert context.monorepo_tip
+    context.monorepo.complete()
+    name = context.mirror.name
+    links: dict[str, tuple[str, str, bool]] = {}
+    for carrier, message in context.monorepo.search(f"{SOURCE}: {name} ", context.monorepo_tip):
+        markers = read_markers(message, name)
+        for marker in markers:
+            if marker.after and marker.after != marker.target:
+                plain = len(markers) == 1 and marker.kind in ("sync", "rewind")
+                links.setdefault(marker.target, (marker.after, carrier, plain))
+    on_branch = context.upstream.graph(context.upstream_tip)
+    carriers: list[str] | None = []
+    commit = base
+    while commit != ROOT and commit not in on_branch:
+        if commit not in links:
+            return None, None
+        commit, carrier, plain = links.pop(commit)
+        carriers = [carrier, *carriers] if plain and carriers is not None else None
+    return commit_or_none(commit), carriers
+
+
+def _reconstructed(context: Context, position: Position, kept: str | None, carriers: list[str]) -> Listing:
+    """What the monorepo was given, from the commits that gave it. Its own edits in between stay out."""
+    given = _listing(context, position, kept)
+    homes = context.view(position).layout.homes
+    for commit in context.monorepo.commits([(carrier, None) for carrier in carriers], homes):
+        for path, old, new in commit.changes:
+            moved = translate(position.moves, path)
+            place = moved if moved and path not in given else path
+            source, _, _, before = given.pop(place, (place, place, None, None))
+            if old != before:
+                context.monorepo.need([old, new])
+            after = context.merger.merge(old, before, new, context.upstream)
+            if isinstance(after, Clash):
+                raise LostError
+            if after:
+                given[place] = (source, place, None, after)
+    return given
