@@ -1,0 +1,17 @@
+"""The API of `mirror`. The command line does nothing that is not here.
+
+>>> report = bot.sync(bot.load("mirror.toml"), options=bot.Options(dry_run=True))
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from bot.api import *  # noqa: F403
+
+
+def __getattr__(name: str) -> object:
+    """The engine is loaded on first use, so that `mirror --help` and shell completion are quick."""
+    if name in ("api", "cli") or (name.startswith("_") and name != "__all__"):
+        raise AttributeError(name)
+    return getattr(import_module("bot.api"), name)

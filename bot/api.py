@@ -1,0 +1,43 @@
+"""All that `bot` exports."""
+
+from bot.config import Config, load
+from bot.errors import ExternalError, MirrorError, NeedsPersonError, UsageError
+from bot.workflows.decide import adopt, skip
+from bot.workflows.init import Initialized, init
+from bot.workflows.move import Moved, move
+from bot.workflows.replay import replay_commits
+from bot.workflows.resolve import Conflict, resolve, resolve_abort, resolve_continue
+from bot.workflows.results import FileChange, Landed, MirrorResult, Report, Stop
+from bot.workflows.session import Options
+from bot.workflows.status import MirrorStatus, Status, status
+from bot.workflows.sync import sync
+
+__all__ = [
+    "Config",
+    "Conflict",
+    "ExternalError",
+    "FileChange",
+    "Initialized",
+    "Landed",
+    "MirrorError",
+    "MirrorResult",
+    "MirrorStatus",
+    "Moved",
+    "NeedsPersonError",
+    "Options",
+    "Report",
+    "Status",
+    "Stop",
+    "UsageError",
+    "adopt",
+    "init",
+    "load",
+    "move",
+    "replay_commits",
+    "resolve",
+    "resolve_abort",
+    "resolve_continue",
+    "skip",
+    "status",
+    "sync",
+]

@@ -1,0 +1,134 @@
+"""Each command's arguments, and its call into the API."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import bot
+from bot.cli import output
+from bot.cli.common import config_file, load_config, mirror_option, names_argument, reports, writes
+
+accept_rewrite = click.option("--accept-rewrite", is_flag=True, help="Undo the commits that upstream dropped.")
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.option(
+    "-c",
+    "--config",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The file to use. Default: the nearest mirror.toml, from here upward.",
+)
+@click.version_option(package_name="mirror")
+def cli(config: Path | None) -> None:
+    """Replay upstream commits into a monorepo, with path rewrites and provenance.
+
+    Exit codes: 0 done, 1 needs a person, 2 wrong usage or configuration, 3 a remote or the machine failed.
+    """
+
+
+@cli.command()
+@click.argument("upstream")
+@click.option("--map", "maps", metavar="FROM=TO", multiple=True, required=True, help="An upstream path, and its place.")
+@click.option("--name", help="The mirror's name in provenance. Default: the upstream's.")
+@click.option("--branch", help="The upstream branch. Default: its HEAD.")
+@click.option("--since", metavar="REV", help="Start with one commit of this revision's files, not with all history.")
+@click.option("--exclude", metavar="PATTERN", multiple=True, help="Upstream files to leave out, as in .gitignore.")
+@click.option("--repo", metavar="OWNER/REPO", help="The upstream on GitHub, if its address does not say.")
+@click.option("--destination", metavar="URL", help="The monorepo. Default: the repository that holds the file.")
+@reports(output.initialized, "dry_run")
+def init(upstream: str, maps: tuple[str, ...], **rest: Any) -> bot.Initialized:
+    """Check UPSTREAM, and write or extend mirror.toml."""
+    paths = {source: place for source, _, place in (entry.partition("=") for entry in maps)}
+    if len(paths) < len(maps) or not all("=" in entry for entry in maps):
+        raise click.BadParameter("each must read FROM=TO, with a FROM of its own", param_hint="--map")
+    return bot.init(upstream, paths, file=config_file(), **rest)
+
+
+@cli.command()
+@names_argument
+@click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Stop after N commits. A merge lands whole.")
+@click.option("--until", metavar="REV", help="Stop after this upstream commit.")
+@accept_rewrite
+@writes(output.report)
+def sync(**arguments: Any) -> bot.Report:
+    """Replay all that is pending."""
+    return bot.sync(load_config(), **arguments)
+
+
+@cli.command()
+@click.argument("revisions", nargs=-1, required=True, metavar="REV...")
+@mirror_option
+@writes(output.report)
+def replay(**arguments: Any) -> bot.Report:
+    """Replay just these commits, or ranges A..B. Safe to repeat, in any order."""
+    return bot.replay_commits(load_config(), **arguments)
+
+
+@cli.command()
+@names_argument
+@reports(output.status, "previous_config")
+def status(**arguments: Any) -> bot.Status:
+    """Show the position, pending commits, local edits and conflicts."""
+    return bot.status(load_config(), **arguments)
+
+
+@cli.command()
+@click.argument("revisions", nargs=-1, metavar="[REV]...")
+@click.option("--continue", "finish", is_flag=True, help="Land the commit, with the files as you left them.")
+@click.option("--abort", is_flag=True, help="Drop the files that were laid out.")
+@accept_rewrite
+@mirror_option
+@writes(output.resolution)
+def resolve(revisions: tuple[str, ...], finish: bool, abort: bool, accept_rewrite: bool, **rest: Any) -> object:
+    """Lay out the conflict that stops sync, or a replay of REV, to finish it by hand."""
+    if finish + abort + bool(revisions or accept_rewrite) > 1:
+        raise click.UsageError("--continue and --abort go with neither each other, REV nor --accept-rewrite.")
+    if finish or abort:
+        return (bot.resolve_continue if finish else bot.resolve_abort)(load_config(), **rest)
+    return bot.resolve(load_config(), revisions, accept_rewrite=accept_rewrite, **rest)
+
+
+@cli.command()
+@click.argument("revision", metavar="REV")
+@click.option("--reason", required=True, help="Why. It goes into the monorepo's history.")
+@mirror_option
+@writes(output.report)
+def skip(**arguments: Any) -> bot.Report:
+    """Pass over a pending commit. `replay` can still bring it."""
+    return bot.skip(load_config(), **arguments)
+
+
+@cli.command()
+@click.argument("revision", metavar="REV")
+@mirror_option
+@writes(output.report)
+def adopt(**arguments: Any) -> bot.Report:
+    """Declare that the monorepo matches upstream's REV."""
+    return bot.adopt(load_config(), **arguments)
+
+
+@cli.command()
+@click.argument("old")
+@click.argument("new")
+@mirror_option
+@writes(output.moved)
+def move(**arguments: Any) -> bot.Moved:
+    """Move mirrored files and update the rules, in one commit. Paths start at the monorepo's root."""
+    return bot.move(load_config(), **arguments)
+
+
+@cli.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+def completion(shell: str) -> None:
+    """Print the completion script for a shell.
+
+    For example, in ~/.bashrc: eval "$(mirror completion bash)"
+    """
+    from click.shell_completion import get_completion_class
+
+    script = get_completion_class(shell)
+    assert script
+    click.echo(script(cli, {}, "mirror", "_MIRROR_COMPLETE").source())

@@ -1,0 +1,147 @@
+"""Results as text on stdout, and problems on stderr."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+
+import click
+
+import bot
+
+MOST_LINES = 20
+
+# Upstream's text must not move the cursor, or start a line of its own.
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def say(line: str, *, err: bool = False) -> None:
+    click.echo(_CONTROL.sub(lambda found: ascii(found[0])[1:-1], line), err=err)
+
+
+def problem(message: str) -> None:
+    for line in f"error: {message}".split("\n"):
+        say(line, err=True)
+
+
+def as_json(result: object) -> None:
+    import msgspec
+
+    click.echo(msgspec.json.encode(result))
+
+
+def stops(result: object) -> None:
+    """Names on stderr what made the command fail."""
+    if isinstance(result, bot.Report | bot.Status):
+        for each in result.mirrors:
+            if each.stop and not (isinstance(each, bot.MirrorStatus) and each.upstream_tip):
+                problem(f"{each.mirror}: {each.stop.message}")
+
+
+def report(result: bot.Report) -> None:
+    for each in result.mirrors:
+        if each.commits:
+            say(f"{each.mirror}: {_count(len(each.commits), 'commit')} {'would land' if result.dry_run else 'landed'}")
+        elif not each.stop:
+            say(f"{each.mirror}: nothing to do")
+        if result.dry_run:
+            for commit in each.commits:
+                say(f"  {_origin(commit)}  {commit.subject}")
+                for file in commit.files:
+                    say(f"      {_file(file)}")
+        else:
+            if len(each.commits) > MOST_LINES:
+                say(f"  ... {len(each.commits) - MOST_LINES} earlier")
+            for commit in each.commits[-MOST_LINES:]:
+                say(f"  {_origin(commit)} -> {(commit.commit or '')[:12]}  {commit.subject}")
+        _some(each.notes, "  ")
+
+
+def moved(result: bot.Moved) -> None:
+    report(result)
+    if result.mentions:
+        say("These files still mention the old path:")
+        for path in result.mentions:
+            say(f"  {path}")
+
+
+def initialized(result: bot.Initialized) -> None:
+    if result.dry_run:
+        for line in result.text.splitlines():
+            say(line)
+    say(f"{'Would write' if result.dry_run else 'Wrote'} the mirror `{result.mirror}` to {result.file}.")
+    if result.position:
+        say(f"The monorepo already has upstream's files as of {result.position[:12]}.")
+    say(f"The first sync would bring {_count(result.commits, 'commit')}{', and then stop:' if result.stop else '.'}")
+    if result.stop:
+        _indented(result.stop.message, "  ")
+
+
+def resolution(result: bot.Conflict | bot.Report) -> None:
+    if isinstance(result, bot.Report):
+        report(result)
+    elif not result.folder:
+        say(f"{result.mirror}: no conflict is laid out")
+    else:
+        say(f"{result.mirror}: the conflicting files are in {result.folder}")
+        for each in result.paths:
+            say(f"  {each.path}: {each.cause}")
+        say(
+            "Edit them there, or run `git mergetool` there. Delete a file to have it deleted. Then land it, or give up:"
+        )
+        for command in result.commands:
+            say(f"  {command}")
+
+
+def status(result: bot.Status) -> None:
+    for each in result.mirrors:
+        if not each.upstream_tip:
+            continue
+        position = f"at {each.position[:12]}" if each.position else "not started"
+        pending = f"{_count(len(each.pending), 'commit')} pending" if each.pending else "nothing pending"
+        say(f"{each.mirror}: {position}, {pending}")
+        if each.rules_changed:
+            say("  The rules have changed. The next sync applies them.")
+        _section("Pending", (f"{commit.commit[:12]}  {commit.subject}" for commit in each.pending))
+        _section("Replayed ahead", (commit[:12] for commit in each.ahead))
+        _section("Skipped", (f"{commit[:12]}  {reason}" for commit, reason in each.skipped.items()))
+        _section(
+            "Followed moves",
+            (f"{old or '.'} -> {'several places' if new is None else new or '.'}" for old, new in each.moves.items()),
+        )
+        _section("Local edits", (f"{edit.action:8}  {edit.path}" for edit in each.local_edits))
+        if each.resolving:
+            say(f"  A conflict is laid out in {each.resolving}")
+        if each.stop:
+            say("  The next sync will stop:")
+            _indented(each.stop.message, "    ")
+
+
+def _section(title: str, lines: Iterable[str]) -> None:
+    if listed := list(lines):
+        say(f"  {title}:")
+        _some(listed, "    ")
+
+
+def _some(lines: Sequence[str], indent: str) -> None:
+    for line in lines[:MOST_LINES]:
+        say(indent + line)
+    if len(lines) > MOST_LINES:
+        say(f"{indent}... and {len(lines) - MOST_LINES} more; --json lists all")
+
+
+def _indented(text: str, indent: str) -> None:
+    for line in text.split("\n"):
+        say(indent + line)
+
+
+def _origin(commit: bot.Landed) -> str:
+    return (commit.upstream_commit or "")[:12] if commit.kind in ("sync", "replay") else f"({commit.kind})".ljust(12)
+
+
+def _file(file: bot.FileChange) -> str:
+    return f"{file.action:8}  {file.upstream_path + ' -> ' if file.upstream_path else ''}{file.path}"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,88 @@
+"""`mirror init`: checks an upstream, and writes or extends `mirror.toml`."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from bot import config as configs
+from bot.errors import UsageError
+from bot.git.address import parse_address
+from bot.workflows.results import Stop
+from bot.workflows.session import Options, Run, Session
+from bot.workflows.sync import catch_up
+
+
+class Initialized(Struct, frozen=True):
+    mirror: str
+    file: str
+    text: str  # All of the file.
+    commits: int  # What the first sync would bring.
+    position: str | None  # Set if the monorepo has upstream's files already.
+    stop: Stop | None  # Where the first sync would stop.
+    dry_run: bool
+
+
+def init(
+    upstream: str,
+    paths: Mapping[str, str],
+    *,
+    file: Path | str | None = None,
+    name: str | None = None,
+    branch: str | None = None,
+    repo: str | None = None,
+    since: str | None = None,
+    exclude: Sequence[str] = (),
+    destination: str | None = None,
+    options: Options | None = None,
+) -> Initialized:
+    """Relative paths in `upstream` and `destination` start from the working directory."""
+    from bot.workflows import config_edit  # tomlkit is slow to import.
+
+    file = Path(os.path.abspath(file or configs.search() or configs.FILE_NAME))
+    existing = configs.load(file) if file.exists() else None
+    upstream = _as_written(upstream, file)
+    destination = destination and _as_written(destination, file)
+    name = name or _name_for(str(parse_address(upstream, file.parent)))
+    if existing and any(mirror.name == name for mirror in existing.mirrors):
+        raise UsageError(f"{file} has a mirror named `{name}` already. Choose another with --name.")
+    if existing and existing.mirrors and destination and destination != existing.destination.url:
+        raise UsageError(f"{file} has another destination. Give a new file with -c.")
+    try:
+        cleaned = {configs.clean_path(source): configs.clean_path(place) for source, place in paths.items()}
+    except ValueError as error:
+        raise UsageError(f"--map: {error}") from error
+    keys = {"name": name, "upstream": upstream, "branch": branch, "repo": repo, "since": since, "exclude": [*exclude]}
+    content = config_edit.edited(
+        file.read_bytes() if existing else b"",
+        lambda document: config_edit.add_mirror(document, {k: v for k, v in keys.items() if v}, cleaned, destination),
+    )
+    config = configs.parse(content.decode("utf-8-sig"), file)
+    options = options or Options()
+    positions = []
+
+    def trial(run: Run) -> None:
+        positions.append(run.located.position.base)
+        catch_up(run)
+
+    result = Session(config, Options(dry_run=True, progress=options.progress)).run(config.one(name), trial)
+    if not options.dry_run:
+        config_edit.save(file, content)
+    text = content.decode("utf-8-sig")
+    return Initialized(name, str(file), text, len(result.commits), positions[-1], result.stop, options.dry_run)
+
+
+def _as_written(text: str, file: Path) -> str:
+    """An address typed in the working directory, as `file` has to spell it."""
+    path = parse_address(text, Path.cwd()).path
+    if not path or Path(text).is_absolute():
+        return text
+    relative = Path(os.path.relpath(path, file.parent.resolve())).as_posix()
+    return relative if relative.startswith(".") else f"./{relative}"
+
+
+def _name_for(address: str) -> str:
+    last = re.split(r"[/:]", address.removesuffix(".git").rstrip("/"))[-1]
+    return re.sub(r"(?a)[^\w.-]+", "-", last).strip(".-") or "upstream"

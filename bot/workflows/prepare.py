@@ -1,0 +1,51 @@
+"""What has to be settled before any upstream commit lands."""
+
+from bot.errors import NeedsPersonError
+from bot.replay.adoption import Pending, closest
+from bot.replay.plan import Plan
+from bot.replay.reshape import check_paths_match, reshape
+from bot.replay.rewind import rewind
+from bot.replay.step import RewrittenError
+from bot.rules.patterns import shown
+from bot.workflows.earlier_rules import is_outdated
+from bot.workflows.session import Run
+from bot.workflows.stops import GuidedError
+
+
+def prepare(run: Run, until: str | None = None, *, accept_rewrite: bool = False) -> None:
+    """Afterwards the position is certain, on the upstream branch, and under today's rules."""
+    context, lander = run.context, run.lander
+    check_paths_match(context, lander.position)
+    require_certainty(run)
+    if accept_rewrite:
+        try:
+            Plan(context, lander.position)
+        except RewrittenError:
+            rewind(lander)
+    if context.rules_changed(lander.position):
+        if is_outdated(run.session.config, context):
+            raise NeedsPersonError(
+                f"{run.session.config.file} has rules that the monorepo has since replaced. "
+                "Pull the newer file or, to go back to these rules, commit them first."
+            )
+        reshape(lander, until)
+
+
+def require_certainty(run: Run) -> None:
+    doubt, context, position = run.located.doubt, run.context, run.located.position
+    if not doubt:
+        return
+    pending = Pending(context, position)
+    tree = run.lander.tree
+    nearest = closest(pending.steps, {edit[1]: tree.get(edit[1]) for _, edits in pending.steps for edit in edits})
+    ways = []
+    if nearest:
+        purpose = f"The nearest is {nearest.commit[:12]} (files that differ: {nearest.differences}). If that is right"
+        ways.append((purpose, ["adopt", nearest.commit]))
+    if position.base:
+        ways.append(("If these are the monorepo's own edits", ["adopt", position.base]))
+    raise GuidedError(
+        f"Cannot tell which upstream commit the monorepo matches: it has {shown(doubt.place)} as of "
+        f"{doubt.commit[:12]}, with no provenance, and no upstream commit has the same files.",
+        ways,
+    )

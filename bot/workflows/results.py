@@ -1,0 +1,81 @@
+"""What the commands return. `--json` prints these as they are."""
+
+from functools import cache
+from typing import Literal
+
+from msgspec import Struct
+
+from bot.provenance.position import ROOT, Kind
+from bot.replay.write import Draft
+from bot.rules.patterns import shown
+
+Action = Literal["added", "modified", "deleted"]
+
+
+class FileChange(Struct, frozen=True, gc=False):
+    path: str
+    upstream_path: str | None
+    action: Action
+
+
+class Landed(Struct, frozen=True, gc=False):
+    """A commit made in the monorepo."""
+
+    commit: str | None  # None on a dry run.
+    kind: Kind
+    upstream_commit: str | None
+    subject: str
+    pull: int | None
+    files: list[FileChange]
+
+
+class StopPath(Struct, frozen=True):
+    path: str
+    upstream_path: str
+    cause: str
+
+
+class Stop(Struct, frozen=True):
+    """Why a mirror did not get through all of its work."""
+
+    exit_code: int
+    message: str
+    upstream_commit: str | None = None
+    paths: list[StopPath] = []
+    commands: list[str] = []  # The ways to go on, as `message` gives them.
+
+
+class MirrorResult(Struct, frozen=True):
+    mirror: str
+    commits: list[Landed] = []
+    head: str | None = None  # The monorepo's tip afterwards.
+    notes: list[str] = []
+    stop: Stop | None = None
+
+
+class Report(Struct, frozen=True):
+    mirrors: list[MirrorResult]
+    dry_run: bool = False
+
+    @property
+    def exit_code(self) -> int:
+        return max((result.stop.exit_code for result in self.mirrors if result.stop), default=0)
+
+
+def landed(drafts: list[Draft], ids: list[str]) -> list[Landed]:
+    @cache
+    def change(place: bytes, source: bytes | None, action: Action) -> FileChange:
+        return FileChange(shown(place), None if source is None else shown(source), action)
+
+    commits = []
+    for index, draft in enumerate(drafts):
+        sources = {edit[1]: edit[0] for edit in draft.edits}
+        files = [change(place, sources.get(place), action_of(*draft.files[place])) for place in sorted(draft.files)]
+        marker, subject = draft.marker, shown(draft.message.partition(b"\n")[0])
+        origin = None if marker.rev == ROOT else marker.rev
+        commits.append(Landed(ids[index] if ids else None, marker.kind, origin, subject, marker.pull, files))
+    return commits
+
+
+def action_of(old: bytes | None, new: bytes | None) -> Action:
+    return "modified" if old and new else "added" if new else "deleted"

@@ -1,0 +1,63 @@
+"""Telling a person why a run stopped, and the commands that go on from there."""
+
+from collections.abc import Callable, Sequence
+
+from bot.errors import MirrorError, NeedsPersonError
+from bot.replay.rewind import LostError
+from bot.replay.step import BlockedError, RewrittenError
+from bot.rules.patterns import shown
+from bot.workflows.results import Stop, StopPath
+
+MOST_PATHS_SHOWN = 20
+
+Words = Sequence[str]
+Ways = Sequence[tuple[str, Words]]  # What each command is for, and its words after `mirror`.
+
+
+class GuidedError(NeedsPersonError):
+    def __init__(self, message: str, ways: Ways, commit: str | None = None) -> None:
+        super().__init__(message)
+        self.ways = ways
+        self.commit = commit
+
+
+def stop_for(error: MirrorError, command: Callable[[Words], str], resolve_with: Words = ()) -> Stop:
+    message, commit, paths = str(error), None, []
+    ways: Ways = []
+    if isinstance(error, GuidedError):
+        ways, commit = error.ways, error.commit
+    elif isinstance(error, RewrittenError):
+        message = "Upstream was rewritten: its branch no longer has the commit that was mirrored last."
+        ways = [("If that was meant, undo the dropped commits and go on", ["sync", "--accept-rewrite"])]
+    elif isinstance(error, LostError):
+        message = "The commits that upstream dropped are gone, and the monorepo does not tell what they changed."
+        ways = [("Make the mirrored files match upstream's by hand, and then say so", ["adopt", "HEAD"])]
+    elif isinstance(error, BlockedError):
+        commit = error.commit
+        paths = [StopPath(shown(each.place), shown(each.source), each.cause) for each in error.problems]
+        message = f"Cannot apply {error}. Nothing of it landed.\n{_listed(paths)}"
+        ways = _ways_past(error, resolve_with)
+    commands = [command(words) for _, words in ways]
+    advice = "".join(f"\n{purpose}:\n  {line}" for (purpose, _), line in zip(ways, commands, strict=True))
+    return Stop(error.exit_code, message + advice, commit, paths, commands)
+
+
+def _listed(paths: list[StopPath]) -> str:
+    lines = [
+        f"  {each.path} (upstream: {each.upstream_path}): {each.cause}" if each.path else f"  {each.cause}"
+        for each in paths[:MOST_PATHS_SHOWN]
+    ]
+    more = len(paths) - len(lines)
+    return "\n".join([*lines, f"  and {more} more"] if more else lines)
+
+
+def _ways_past(error: BlockedError, resolve_with: Words) -> Ways:
+    again = ["replay" if resolve_with and resolve_with[0] != "--accept-rewrite" else "sync", *resolve_with]
+    first = (
+        ("To finish it by hand", ["resolve", *resolve_with])
+        if error.is_resolvable
+        else ("Change the rules, or move what is in the way, and then", again)
+    )
+    if not error.commit or again[0] == "replay":
+        return [first]
+    return [first, ("To pass over this commit", ["skip", error.commit, "--reason", "not wanted here"])]
