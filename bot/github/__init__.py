@@ -1,0 +1,39 @@
+"""The only code that calls GitHub's API. Start at `GitHub.repository`.
+
+Importing this package is cheap: PyGithub and tenacity load with the first call.
+"""
+
+from bot.github.client import GitHub, Repository
+from bot.github.faults import RateLimitError, UnavailableError
+from bot.github.hosts import Address, Host
+from bot.github.records import (
+    BranchRules,
+    Checks,
+    MergeMethod,
+    OpenPulls,
+    Permission,
+    PullRequest,
+    PullState,
+    PullStatus,
+    RepositoryFacts,
+    Reviewer,
+)
+
+__all__ = [
+    "Address",
+    "BranchRules",
+    "Checks",
+    "GitHub",
+    "Host",
+    "MergeMethod",
+    "OpenPulls",
+    "Permission",
+    "PullRequest",
+    "PullState",
+    "PullStatus",
+    "RateLimitError",
+    "Repository",
+    "RepositoryFacts",
+    "Reviewer",
+    "UnavailableError",
+]
