@@ -1,0 +1,137 @@
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from bot.errors import ExternalError, UsageError
+from bot.github import GitHub, Host
+from tests.fake_github import FakeGitHub
+from tests.fake_github.serving import intercepted
+
+pytest_plugins = ["tests.fake_github.fixtures"]
+
+
+def test_heavy_libraries_wait_for_the_first_call():
+    script = (
+        "import sys, bot.github\n"
+        "bot.github.GitHub({'GH_TOKEN': 't'}).repository('acme/lib').git_config()\n"
+        "print(sorted({'github', 'tenacity', 'requests', 'jwt'} & sys.modules.keys()))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=Path(__file__).parents[1]) == b"[]\n"
+
+
+@pytest.mark.parametrize(
+    "location",
+    [
+        "acme/lib.js",
+        "https://github.com/acme/lib.js.git",
+        "https://user:secret@WWW.GitHub.com:443/acme/lib.js/",
+        "git@github.com:acme/lib.js.git",
+        "ssh://git@ssh.github.com:443/acme/lib.js",
+    ],
+)
+def test_forms_of_one_address(location):
+    assert GitHub({}).address(location).git_url == "https://github.com/acme/lib.js.git"
+
+
+@pytest.mark.parametrize(
+    "location",
+    [
+        "https://git.example.com/acme/lib",
+        "https://github.com.example.com/acme/lib",
+        "https://github.com@example.com/acme/lib",
+        "http://github.com/acme/lib",
+        "git@example.com:acme/lib",
+        "../lib",
+        "acme/..",
+        "/srv/acme/lib",
+    ],
+)
+def test_the_token_is_for_its_own_host_only(location):
+    assert GitHub({"GITHUB_TOKEN": "t"}).repository(location) is None
+
+
+def test_no_token_no_api():
+    assert GitHub({"GITHUB_TOKEN": " "}).repository("acme/lib") is None
+
+
+def test_pull_references():
+    github = GitHub({})
+    expected = (github.address("acme/lib"), 7)
+    assert github.pull_address("acme/lib#7") == expected
+    assert github.pull_address("https://github.com/acme/lib/pull/7/files#top") == expected
+    assert github.pull_address("https://github.com/acme/lib/issues/7") is None
+
+
+def test_data_residency_hosts_have_an_api_subdomain():
+    assert Host.at("https://acme.ghe.com").api_url == "https://api.acme.ghe.com"
+
+
+def test_each_host_sees_only_its_own_token(tmp_path):
+    public, enterprise = FakeGitHub(tmp_path / "a"), FakeGitHub(tmp_path / "b", "https://github.example.com")
+    public.create_repo("acme/lib")
+    enterprise.create_repo("acme/mono")
+    upstream_token = public.issue_token("reader")
+    github = GitHub(enterprise.env | {"UPSTREAM_TOKEN": upstream_token})
+    with intercepted(public, enterprise):
+        assert github.repository("https://github.com/acme/lib") is None
+        github.repository("https://github.com/acme/lib", "UPSTREAM_TOKEN").access.facts()
+        github.repository("acme/mono").access.facts()
+    assert [call.token for call in public.calls] == [upstream_token]
+    assert [call.token for call in enterprise.calls] == [enterprise.token]
+
+
+@pytest.mark.parametrize(
+    ("env", "location", "token_env", "message"),
+    [
+        ({"GITHUB_TOKEN": "secret"}, "acme/lib", "LIB_TOKEN", "LIB_TOKEN is not set"),
+        ({}, "acme/lib", "ghp_secret", "is not set"),
+        ({"T": "secret"}, "http://example.com/acme/lib", "T", "unencrypted"),
+        ({"GITHUB_TOKEN": "secret\nmore"}, "acme/lib", None, "GITHUB_TOKEN holds spaces"),
+        ({"GH_TOKEN": "secret", "GITHUB_API_URL": "https://example.com/api/v3"}, "acme/lib", None, "SERVER_URL"),
+        ({"MIRROR_APP_ID": "1"}, "acme/lib", None, "needs both"),
+        ({"MIRROR_APP_ID": "1", "MIRROR_APP_PRIVATE_KEY": "secret"}, "acme/lib", None, "not an RSA private key"),
+    ],
+)
+def test_bad_credentials_are_named_but_not_shown(hub, env, location, token_env, message):
+    with pytest.raises(UsageError, match=message) as caught:
+        GitHub(env).repository(location, token_env).token()
+    assert "secret" not in str(caught.value)
+
+
+def test_an_app_token_is_reused_and_renewed_in_time(hub, connect, monkeypatch):
+    repo = hub.create_repo("acme/mono", private=True)
+    app = hub.install_app(repo)
+    api = connect(repo, **app.env)
+    assert api.access.facts().can_push
+    assert app.issued == [api.token()]
+    later = time.time() + 50 * 60
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert api.token() == app.issued[1]
+
+
+def test_a_revoked_app_token_is_replaced(hub, connect):
+    repo = hub.create_repo("acme/mono")
+    app = hub.install_app(repo)
+    api = connect(repo, **app.env)
+    hub.revoke(api.token())
+    assert api.access.facts().full_name == "acme/mono"
+    assert len(app.issued) == 2
+
+
+def test_an_app_reads_an_upstream_that_has_not_installed_it(hub, connect):
+    upstream = hub.create_repo("other/lib")
+    app = hub.install_app(hub.create_repo("acme/mono"))
+    assert connect(upstream, **app.env).token() == hub.token
+    assert connect(upstream, **app.env, GITHUB_TOKEN="").access.facts().can_push is False
+
+
+def test_an_app_that_is_unknown_or_not_installed(hub, connect):
+    repo = hub.create_repo("acme/mono")
+    env = hub.install_app().env | {"GITHUB_TOKEN": ""}
+    with pytest.raises(ExternalError, match="install it on acme/mono"):
+        connect(repo, **env).token()
+    with pytest.raises(ExternalError, match=r"MIRROR_APP_ID.*are wrong"):
+        connect(repo, **env | {"MIRROR_APP_ID": "1"}).token()
