@@ -1,3 +1,4 @@
+import logging
 import subprocess
 import sys
 import time
@@ -135,3 +136,17 @@ def test_an_app_that_is_unknown_or_not_installed(hub, connect):
         connect(repo, **env).token()
     with pytest.raises(ExternalError, match=r"MIRROR_APP_ID.*are wrong"):
         connect(repo, **env | {"MIRROR_APP_ID": "1"}).token()
+
+
+def test_debug_logs_hold_no_token(hub, connect, caplog):
+    caplog.set_level(logging.DEBUG)
+    repo = hub.create_repo("acme/mono")
+    api = connect(repo, **hub.install_app(repo).env)
+    api.access.facts()
+    assert [call.name for call in hub.calls if call.token in caplog.text] == []
+
+
+def test_addresses_match_whatever_their_case():
+    address = GitHub({}).address
+    assert address("Acme/Lib").is_same(address("git@github.com:acme/lib"))
+    assert not address("acme/lib").is_same(address("https://example.com/acme/lib"))

@@ -52,12 +52,13 @@ class Failure:
 
 
 _FIXES_BY_PHRASE = {
-    "archived": "Unarchive the repository, or take it out of mirror.toml.",
+    "was archived": "Unarchive the repository, or take it out of mirror.toml.",
     "not permitted to create": (
         'Turn on "Allow GitHub Actions to create and approve pull requests" under Settings > Actions > General, '
         "or use a GitHub App or a personal access token."
     ),
-    "saml": "Authorize the token for the organization's single sign-on.",
+    "saml enforcement": "Authorize the token for the organization's single sign-on.",
+    "must have push access": "Use a token with write access to the repository.",
     "auto merge is not allowed": 'Turn on "Allow auto-merge" under Settings > General.',
     "draft pull requests are not supported": "The repository's plan has no drafts; open the PR as ready for review.",
     "only be requested from collaborators": "Give these reviewers access to the repository, or name others.",

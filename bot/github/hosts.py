@@ -53,6 +53,10 @@ class Address:
     def git_url(self) -> str:
         return f"{self.host.url}/{self.full_name}.git"
 
+    def is_same(self, other: "Address") -> bool:
+        """GitHub ignores case in names."""
+        return (self.host, self.full_name.lower()) == (other.host, other.full_name.lower())
+
 
 def parse_address(text: str, home: Host) -> Address | None:
     """Read `owner/repo` (on `home`) or a web or SSH URL. Whether the host runs GitHub is not checked."""

@@ -1,6 +1,7 @@
 """Sends requests for one repository, and is the only place that retries them."""
 
 import json
+import logging
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -113,6 +114,8 @@ class Transport:
     def _requester(self) -> "Requester":
         from github import Github
 
+        # Its debug lines quote whole requests and replies, the App's new tokens among them.
+        logging.getLogger("github.Requester").setLevel(logging.INFO)
         # PyGithub's own pacing would take a second for each GraphQL read, as if it were a write.
         return Github(
             base_url=self._api_url,
