@@ -183,13 +183,13 @@ def parse(text: str, file: Path) -> Config:
 
 
 def clean_path(text: str) -> str:
-    """A path inside a repository, however it was typed. The root is empty."""
+    """A path inside a repository, however it was typed. The root is a dot."""
     # In a TOML string, "a\tests" holds a tab.
     _require(not re.search(r"[\x00-\x1f]", text), f"the path {text!r} holds a control character; write it with `/`")
     _require(text and text == text.strip(), f'the path {text!r} is empty or has space around it; a root is "."')
     parts = [part for part in text.replace("\\", "/").split("/") if part not in ("", ".")]
     _require(".." not in parts and ".git" not in map(str.lower, parts), f"the path `{text}` leaves the tracked files")
-    return "/".join(parts)
+    return "/".join(parts) or "."
 
 
 def search() -> Path | None:

@@ -15,7 +15,7 @@ _CONFIG = "bare = false\nsymlinks = false\nautocrlf = false\n"
 class ConflictFolder:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._git = Git.sealed(folder / ".git").using(GIT_WORK_TREE=str(folder))
+        self._git = Git.sealed(folder / ".git", folder)
 
     def create(self) -> None:
         lay_out_bare(self.folder / ".git", _CONFIG)

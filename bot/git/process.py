@@ -45,9 +45,10 @@ class Git:
         self._folder = folder
 
     @classmethod
-    def sealed(cls, git_dir: Path) -> "Git":
+    def sealed(cls, git_dir: Path, work_tree: Path | None = None) -> "Git":
         """Sees none of the user's settings. All that decides a result runs like this."""
-        return cls({**_SEALED, "GIT_DIR": str(git_dir)}, git_dir)
+        git = cls({**_SEALED, "GIT_DIR": str(git_dir)}, work_tree or git_dir)
+        return git.using(GIT_WORK_TREE=str(work_tree)) if work_tree else git
 
     @classmethod
     def as_user(cls, folder: Path | None = None) -> "Git":

@@ -24,7 +24,7 @@ class LostError(NeedsPersonError):
 def rewind(lander: Lander) -> None:
     context, position = lander.context, lander.position
     assert position.base
-    kept, carriers = _last_kept(context, position.base)
+    kept, carriers = _last_kept(context, position)
     if context.objects.has_commit(position.base):
         kept = kept or context.upstream.merge_base(position.base, context.upstream_tip)
         given = _listing(context, position, position.base)
@@ -52,7 +52,9 @@ def _go_to(lander: Lander, given: Listing, commit: str | None) -> None:
     wanted = _listing(context, position, commit)
     edits, _ = differences(given, wanted)
     named = [((wanted.get(place) or given[place])[0], place, old, new) for _, place, old, new in edits]
-    context.upstream.need(entry for edit in named for entry in edit[2:] if entry and edit[3])
+    # Upstream may no longer serve what it dropped.
+    context.monorepo.need(lander.tree.get(place) for _, place, _, _ in named)
+    context.upstream.need(new for _, _, _, new in named)
     lander.decide(text, Marker("rewind", commit or ROOT, position.rules), named)
 
 
@@ -61,43 +63,46 @@ def _listing(context: Context, position: Position, commit: str | None) -> Listin
     return {edit[1]: edit for edit in context.view(position).listing(files)}
 
 
-def _last_kept(context: Context, base: str) -> tuple[str | None, list[str] | None]:
-    """The last recorded position that upstream still has, and the monorepo commits since, if each holds just one."""
+def _last_kept(context: Context, position: Position) -> tuple[str | None, list[str] | None]:
+    """The last recorded position that upstream still has, and the monorepo commits that brought what followed it.
+
+    The latter are None if one of them holds more than that, as a squash or a change of rules does.
+    """
     assert context.monorepo_tip
     context.monorepo.complete()
-    name = context.mirror.name
-    links: dict[str, tuple[str, str, bool]] = {}
+    name, on_branch = context.mirror.name, context.upstream.graph(context.upstream_tip)
+    still_ahead = {ahead.commit for ahead in position.ahead}
+    carriers: list[str] = []
+    plain, commit = True, position.base or ROOT
     for carrier, message in context.monorepo.search(f"{SOURCE}: {name} ", context.monorepo_tip):
         markers = read_markers(message, name)
-        for marker in markers:
-            if marker.after and marker.after != marker.target:
-                plain = len(markers) == 1 and marker.kind in ("sync", "rewind")
-                links.setdefault(marker.target, (marker.after, carrier, plain))
-    on_branch = context.upstream.graph(context.upstream_tip)
-    carriers: list[str] | None = []
-    commit = base
-    while commit != ROOT and commit not in on_branch:
-        if commit not in links:
-            return None, None
-        commit, carrier, plain = links.pop(commit)
-        carriers = [carrier, *carriers] if plain and carriers is not None else None
-    return commit_or_none(commit), carriers
+        links = {marker.target: marker.after for marker in markers if marker.after and marker.after != marker.target}
+        reached = any(m.kind == "replay" and m.rev not in on_branch and m.rev not in still_ahead for m in markers)
+        if commit in links or reached:
+            carriers.insert(0, carrier)
+            plain = plain and len(markers) == 1 and markers[0].kind != "adopt"
+        plain = plain and all(marker.kind != "rules" for marker in markers)
+        while commit in links and commit not in on_branch:
+            commit = links.pop(commit)
+        if commit == ROOT or commit in on_branch:
+            return commit_or_none(commit), carriers if plain else None
+    return None, None
 
 
 def _reconstructed(context: Context, position: Position, kept: str | None, carriers: list[str]) -> Listing:
     """What the monorepo was given, from the commits that gave it. Its own edits in between stay out."""
     given = _listing(context, position, kept)
     homes = context.view(position).layout.homes
-    for commit in context.monorepo.commits([(carrier, None) for carrier in carriers], homes):
-        for path, old, new in commit.changes:
-            moved = translate(position.moves, path)
-            place = moved if moved and path not in given else path
-            source, _, _, before = given.pop(place, (place, place, None, None))
-            if old != before:
-                context.monorepo.need([old, new])
-            after = context.merger.merge(old, before, new, context.upstream)
-            if isinstance(after, Clash):
-                raise LostError
-            if after:
-                given[place] = (source, place, None, after)
+    commits = context.monorepo.commits([(carrier, None) for carrier in carriers], homes)
+    changes = [change for commit in commits for change in commit.changes]
+    context.monorepo.need(entry for _, *entries in changes for entry in entries)
+    for path, old, new in changes:
+        moved = translate(position.moves, path)
+        place = moved if moved and path not in given else path
+        source, _, _, before = given.pop(place, (place, place, None, None))
+        after = context.merger.merge(old, before, new, context.upstream)
+        if isinstance(after, Clash):
+            raise LostError
+        if after:
+            given[place] = (source, place, None, after)
     return given

@@ -22,7 +22,12 @@ _STEERING = (b".github", b".lfsconfig", FILE_NAME.encode())
 
 
 def table_of(mirror: Mirror) -> dict[bytes, bytes]:
-    return {encode(source): encode(place) for source, place in mirror.paths.items()}
+    return {stored(source): stored(place) for source, place in mirror.paths.items()}
+
+
+def stored(path: str) -> bytes:
+    """A clean path of `mirror.toml`, as git has it. The root is empty."""
+    return b"" if path == "." else encode(path)
 
 
 def ancestors(path: bytes) -> Iterator[bytes]:

@@ -27,7 +27,7 @@ def add_mirror(document: Any, keys: Mapping[str, object], paths: Mapping[str, st
     table.update(keys)
     table["paths"] = tomlkit.table()
     for source, place in paths.items():
-        table["paths"].add(_quoted_key(source), place or ".")
+        table["paths"].add(_quoted_key(source), place)
     if "mirror" in document:
         table.trivia.indent = "\n"
     document.setdefault("mirror", tomlkit.aot()).append(table)
@@ -38,9 +38,9 @@ def set_paths(document: Any, name: str, paths: Mapping[str, str]) -> None:
     spellings = {clean_path(source): source for source in table}
     for source, place in paths.items():
         if source not in spellings:
-            table[_quoted_key(source)] = place or "."
+            table[_quoted_key(source)] = place
         elif clean_path(table[spellings[source]]) != place:
-            table[spellings[source]] = place or "."
+            table[spellings[source]] = place
 
 
 def save(file: Path, content: bytes) -> None:
@@ -52,4 +52,4 @@ def save(file: Path, content: bytes) -> None:
 
 
 def _quoted_key(path: str) -> tomlkit.items.Key:
-    return tomlkit.items.SingleKey(path or ".", tomlkit.items.KeyType.Basic)
+    return tomlkit.items.SingleKey(path, tomlkit.items.KeyType.Basic)

@@ -14,8 +14,8 @@ from bot.git.objects import LINK, blob_id
 from bot.provenance.position import ROOT, Marker, Position
 from bot.replay.moves import after_rule_change, pinned
 from bot.replay.plan import planned_files
-from bot.rules.paths import Layout, ancestors, is_under, longest_match, table_of, translate
-from bot.rules.patterns import decode, encode, shown
+from bot.rules.paths import Layout, ancestors, is_under, longest_match, stored, table_of, translate
+from bot.rules.patterns import decode, shown
 from bot.workflows.prepare import require_certainty
 from bot.workflows.results import Report
 from bot.workflows.session import Options, Run, Session
@@ -36,7 +36,7 @@ def move(config: Config, old: str, new: str, *, mirror: str | None = None, optio
     from bot.workflows import config_edit  # tomlkit is slow to import.
 
     try:
-        source, target = encode(clean_path(old)), encode(clean_path(new))
+        source, target = stored(clean_path(old)), stored(clean_path(new))
     except ValueError as error:
         raise UsageError(str(error)) from error
     if not source or not target or source == target:
@@ -50,7 +50,7 @@ def move(config: Config, old: str, new: str, *, mirror: str | None = None, optio
         if run.context.rules_changed(before):
             raise GuidedError("The rules have changed since the last sync.", [("Apply that first", ["sync"])])
         after = _position_after(run, source, target)
-        paths = {decode(key): decode(place) for key, place in after.paths.items()}
+        paths = {decode(key) or ".": decode(place) or "." for key, place in after.paths.items()}
         outcome.config = config_edit.edited(
             original, lambda document: config_edit.set_paths(document, chosen.name, paths)
         )
