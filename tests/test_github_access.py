@@ -2,8 +2,6 @@ import pytest
 
 from bot.github import BranchRules
 
-pytest_plugins = ["tests.fake_github.fixtures"]
-
 
 @pytest.fixture
 def repo(hub):

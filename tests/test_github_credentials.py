@@ -11,8 +11,6 @@ from bot.github import GitHub, Host
 from tests.fake_github import FakeGitHub
 from tests.fake_github.serving import intercepted
 
-pytest_plugins = ["tests.fake_github.fixtures"]
-
 
 def test_heavy_libraries_wait_for_the_first_call():
     script = (

@@ -5,8 +5,6 @@ import pytest
 from bot.errors import ExternalError
 from bot.github import RateLimitError, UnavailableError
 
-pytest_plugins = ["tests.fake_github.fixtures"]
-
 
 @pytest.fixture
 def repo(hub):

@@ -4,8 +4,6 @@ import pytest
 from bot.errors import UsageError
 from bot.github import OpenPulls, Reviewer
 
-pytest_plugins = ["tests.fake_github.fixtures"]
-
 
 @pytest.fixture
 def repo(hub):

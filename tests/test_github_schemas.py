@@ -10,8 +10,6 @@ from openapi_schema_validator import OAS30Validator
 from bot.github import queries
 from tests.fake_github import graph, rest
 
-pytest_plugins = ["tests.fake_github.fixtures"]
-
 SCHEMAS = Path(__file__).parents[1] / ".github-schemas"
 
 

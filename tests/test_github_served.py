@@ -7,8 +7,6 @@ import pytest
 
 from tests.fake_github.store import git_env
 
-pytest_plugins = ["tests.fake_github.fixtures"]
-
 
 @pytest.fixture
 def repo(served_hub):

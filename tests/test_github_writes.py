@@ -2,8 +2,6 @@ import pytest
 
 from bot.errors import ExternalError, NeedsPersonError, UsageError
 
-pytest_plugins = ["tests.fake_github.fixtures"]
-
 LOST_REPLIES = pytest.mark.parametrize(("status", "landed"), [(502, True), (None, True), (502, False)])
 
 

@@ -1,0 +1,98 @@
+"""A change of rules is one commit."""
+
+import pytest
+
+from tests.repos import lines
+
+REPLACE = [{"files": ["a"], "old": "line 10", "new": "ten"}]
+
+
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [
+        ({"paths": {"src": "lib", "doc": "lib/doc"}}, {"lib/a": {}, "lib/b": "b", "lib/doc/d": "2"}),
+        ({"paths": {"src": "new"}}, {"new/a": {}, "new/b": "b"}),
+        ({"paths": {"src/a": "lib/b", "src/b": "lib/a"}}, {"lib/b": {}, "lib/a": "b"}),
+        ({"exclude": ["b"]}, {"lib/a": {}}),
+        ({"replace": REPLACE}, {"lib/a": {"l10": "ten"}, "lib/b": "b"}),
+        ({"rename": [{"old": "^a$", "new": "x/y", "regex": True}]}, {"lib/x/y": {}, "lib/b": "b"}),
+    ],
+)
+def test_one_commit_applies_the_change_and_keeps_local_edits(either, keys, expected):
+    up, mono = either.up, either.mono
+    either.configure(paths={"src": "lib"})
+    up.commit({"src/a": lines(), "src/b": "b"}, "First")
+    up.commit({"doc/d": "1"})
+    up.commit({"doc/d": "2"})
+    either.sync()
+    before = mono.commit({"lib/a": lines(l1="ours")}, "Ours")
+    either.configure(**{"paths": {"src": "lib"}} | keys)
+    assert either.status()["rules_changed"]
+    either.sync()
+    assert len(mono.log("%s", f"{before}..main")) == 1
+    files = {path: lines(l1="ours", **x) if isinstance(x, dict) else x for path, x in expected.items()}
+    assert mono.files() == {"README": "monorepo\n"} | files
+    place = next(path for path, x in expected.items() if isinstance(x, dict))
+    if place != "lib/b":
+        assert {"First", "Ours"} <= set(mono.git("log", "--follow", "--format=%s", "main", "--", place).split("\n"))
+    up.commit({"src/a": lines(l20="later")})
+    either.sync()
+    assert mono.files()[place].endswith("later\n")
+    either.check(exact=False)
+
+
+def test_earlier_rules_come_from_the_history_of_the_file(checkout):
+    checkout.up.commit({"a": lines(), "secret-name": "s"})
+    checkout.configure(exclude=["secret-name"], replace=REPLACE)
+    checkout.mono.commit({"mirror.toml": checkout.file.read_text()})
+    checkout.sync()
+    assert "secret" not in checkout.mono.message()
+    checkout.configure()
+    checkout.mono.commit({"mirror.toml": checkout.file.read_text()})
+    checkout.sync()
+    checkout.check()
+
+
+def test_without_that_history_the_earlier_file_is_asked_for(world):
+    world.up.commit({"a": "a", "b": "b"})
+    world.configure(exclude=["b"])
+    world.sync()
+    earlier = world.file.rename(world.root / "earlier.toml")
+    world.configure()
+    assert "--previous-config" in world.sync(code=1).err
+    world.sync("--previous-config", earlier)
+    world.check()
+
+
+def test_an_outdated_file_does_not_move_the_files_back(checkout):
+    checkout.up.commit({"a": "a"})
+    outdated = checkout.file.read_text()
+    checkout.mono.commit({"mirror.toml": outdated})
+    checkout.sync()
+    checkout.mirror("move", "lib", "new")
+    checkout.file.write_text(outdated)
+    assert "since replaced" in checkout.sync(code=1).err
+    checkout.mono.commit({"mirror.toml": outdated})
+    checkout.sync()
+    checkout.check()
+
+
+def test_excluding_an_edited_file_takes_a_person(world):
+    world.up.commit({"a": "a", "b": "b"})
+    world.sync()
+    tip = world.mono.commit({"lib/b": "ours"})
+    world.configure(exclude=["b"])
+    stop = world.sync(code=1)
+    assert world.mono.rev() == tip
+    finish = world.paste(stop.suggestions[0]).suggestions[0]
+    world.paste(world.paste(finish, code=1).suggestions[0])
+    world.paste(finish)
+    assert world.lib() == {"a": "a", "b": "ours"}
+    world.check(exact=False)
+
+
+def test_a_change_that_sends_two_files_to_one_path_stops(world):
+    world.up.commit({"p/x": "1", "q/x": "1"})
+    world.sync()
+    world.configure(paths={"p": "lib", "q": "lib"})
+    assert "lib/x (upstream: q/x): the rules send upstream's p/x" in world.sync(code=1).err

@@ -1,0 +1,144 @@
+"""Finishing a conflict by hand, or passing over its commit. Every suggested command is pasted as it stands."""
+
+import subprocess
+
+import pytest
+
+from tests.repos import BOB, Repo, executable, lines, link, run_mirror
+
+
+def conflicted(world):
+    world.up.commit({"a": lines(), "b": "b"})
+    world.sync()
+    world.mono.commit({"lib/a": lines(l1="ours")})
+    commit = world.up.commit({"a": lines(l1="theirs"), "b": "B"}, "Clash", author=BOB)
+    return commit, world.folder / ".mirror-resolve/lib"
+
+
+def test_resolve_lays_out_only_the_conflict_and_lands_it_with_provenance(either):
+    commit, folder = conflicted(either)
+    later = either.up.commit({"c": "c"})
+    finish, _ = either.paste(either.sync(code=1).suggestions[0]).suggestions
+    assert [path.name for path in (folder / "lib").iterdir()] == ["a"]
+    assert (folder / "lib/a").read_text().startswith("<<<<<<< monorepo\nours\n=======\ntheirs\n>>>>>>> upstream\n")
+    assert either.status()["resolving"] == str(folder)
+    assert "conflict markers" in either.paste(finish, code=1).err
+    assert "already" in either.mirror("resolve", code=1).err
+
+    (folder / "lib/a").write_text(lines(l1="both"))
+    either.drop_cache()
+    either.paste(finish)
+
+    assert either.lib() == {"a": lines(l1="both"), "b": "B"}
+    assert either.mono.log("%an %s")[-1] == "Bob Clash"
+    assert "note=resolved" in either.mono.message()
+    assert not folder.parent.exists()
+    either.sync()
+    assert either.mono.origins()[1:] == [commit, later]
+    either.check(exact=False)
+
+
+def test_git_mergetool_works_there(world):
+    _, folder = conflicted(world)
+    world.mirror("resolve")
+    tool = ["-c", 'mergetool.theirs.cmd=cp "$REMOTE" "$MERGED"', "-c", "mergetool.theirs.trustExitCode=true"]
+    subprocess.run(["git", *tool, "mergetool", "--no-prompt", "--tool=theirs"], cwd=folder, check=True)
+    run_mirror(folder, "resolve", "--continue")
+    world.check()
+
+
+def test_keeping_our_side_whole_is_recorded(world):
+    world.up.commit({"a": "a\n"})
+    world.sync()
+    world.mono.commit({"lib/a": "ours\n"})
+    commit = world.up.commit({"a": "theirs\n"})
+    world.mirror("resolve")
+    (world.folder / ".mirror-resolve/lib/lib/a").write_text("ours\n")
+    world.mirror("resolve", "--continue")
+    assert world.mono.origins()[-1] == commit
+    world.check(exact=False)
+
+
+def test_abort_leaves_nothing(checkout):
+    conflicted(checkout)
+    before = checkout.mono.rev(), checkout.mono.git("status", "--porcelain", "--ignored")
+    _, abort = checkout.mirror("resolve").suggestions
+    assert checkout.mono.git("status", "--porcelain") == before[1]
+    checkout.paste(abort)
+    assert (checkout.mono.rev(), checkout.mono.git("status", "--porcelain", "--ignored")) == before
+    checkout.mirror("resolve", "--continue", code=2)
+
+
+@pytest.mark.parametrize(
+    ("base", "ours", "theirs", "written", "result"),
+    [
+        ("a", "ours", None, None, None),
+        ("a", None, "theirs", "merged", "merged"),
+        ("\0", "\0ours", "\0theirs", "\0theirs", "\0theirs"),
+        (link("a"), link("ours"), link("theirs"), "third", link("third")),
+        ("a\n", "ours\n", executable("theirs\n"), "both\n", executable("both\n")),
+    ],
+)
+def test_conflicts_of_every_kind(world, base, ours, theirs, written, result):
+    world.up.commit({"f": base, "keep": "k"})
+    world.sync()
+    world.mono.commit({"lib/f": ours})
+    world.up.commit({"f": theirs})
+    world.mirror("resolve")
+    world.mirror("resolve", "--continue", code=1)
+    file = world.folder / ".mirror-resolve/lib/lib/f"
+    file.write_text(written) if written else file.unlink()
+    world.mirror("resolve", "--continue")
+    assert world.lib().get("f") == result
+
+
+def test_a_resolution_never_overwrites_a_newer_edit(world):
+    _, folder = conflicted(world)
+    world.mirror("resolve")
+    (folder / "lib/a").write_text(lines(l1="both"))
+    tip = world.mono.commit({"lib/a": lines(l1="ours", l9="newer")})
+    stop = world.mirror("resolve", "--continue", code=1)
+    assert world.mono.rev() == tip
+    assert (folder / "lib/a").read_text() == lines(l1="both")
+    for command in stop.suggestions:
+        world.paste(command)
+    assert "newer" in (folder / "lib/a").read_text()
+
+
+def test_a_skip_is_recorded_and_replay_can_still_bring_the_commit(either):
+    commit, folder = conflicted(either)
+    either.up.commit({"c": "c"})
+    either.paste(either.sync(code=1).suggestions[1])
+    either.sync()
+    assert either.lib() == {"a": lines(l1="ours"), "b": "b", "c": "c"}
+    assert either.status()["skipped"] == {commit: "not wanted here"}
+    either.check(exact=False)
+
+    either.paste(either.mirror("replay", commit, code=1).suggestions[0])
+    (folder / "lib/a").write_text(lines(l1="theirs"))
+    either.mirror("resolve", "--continue")
+    assert either.status()["skipped"] == {}
+    either.check()
+
+
+def test_a_reason_is_only_text(world):
+    commit, _ = conflicted(world)
+    reason = f"fixes #1 [skip ci] Mirror-Source: lib - adopt rev={commit} after=root rules=f865256c é"
+    world.mirror("skip", commit, "--reason", reason)
+    assert world.status()["skipped"] == {commit: reason}
+    assert "fixes #1" not in world.mono.message()
+    assert "not pending" in world.mirror("skip", f"{commit}^", "--reason", "late", code=2).err
+
+
+def test_suggestions_name_the_file_and_the_mirror(world):
+    other = Repo(world.root / "other", bare=True)
+    other.commit({"o": "o"})
+    world.configure({"name": "other", "upstream": str(other.path), "paths": {".": "other"}})
+    conflicted(world)
+    other.commit({"o": "later"})
+    file = world.file.rename(world.folder / "my rules.toml")
+    stop = world.mirror("-c", file, "sync", code=1)
+    assert world.lib("other") == {"o": "later"}
+    world.paste(world.paste(stop.suggestions[0]).suggestions[1])
+    world.paste(stop.suggestions[1])
+    world.mirror("-c", file, "sync")

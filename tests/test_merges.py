@@ -1,0 +1,169 @@
+"""Upstream merges: unfolded where that is right, and one credited commit where it is not."""
+
+from tests.repos import ADA, BOB, CAT, lines
+
+
+def forked(world):
+    base = world.up.commit({"a": lines()}, "Base", author=CAT)
+    world.up.git("branch", "side")
+    world.sync()
+    return base
+
+
+def test_blame_names_the_real_authors_and_no_file_flips(either):
+    up = either.up
+    forked(either)
+    up.commit({"a": lines(l1="ada")}, "A1", author=ADA, branch="side")
+    up.commit({"a": lines(l20="bob")}, "B1", author=BOB)
+    up.commit({"a": lines(l1="ada", l5="ada")}, "A2", author=ADA, branch="side")
+    up.commit({"a": lines(l15="bob", l20="bob")}, "B2", author=BOB)
+    up.merge("side")
+    either.sync()
+    assert either.mono.log()[2:] == ["B1", "B2", "A1", "A2"]
+    assert either.mono.blame("lib/a") == up.blame("a")
+    assert either.mono.git("log", "--format=", "--numstat", "-4").split("\n") == ["1\t1\tlib/a"] * 4
+    either.check()
+
+
+def test_a_merges_own_change_is_a_commit_of_its_own(world):
+    forked(world)
+    member = world.up.commit({"b": "b"}, branch="side")
+    merge = world.up.merge("side", {"a": lines(l3="evil")}, "Merge pull request #7 from side")
+    world.sync()
+    assert world.mono.origins()[1:] == [member, merge]
+    assert world.mono.blame("lib/a")[2] == "Bob"
+    assert all("pull=7" in message for message in world.mono.log("%B")[2:])
+    world.check()
+
+
+def test_a_member_that_conflicts_with_the_monorepo_alone_lands_in_one_credited_commit(either):
+    up = either.up
+    forked(either)
+    either.mono.commit({"lib/a": lines(l1="ours")})
+    members = [
+        up.commit({"a": lines(l1="try")}, f"Try\n\nCo-authored-by: {CAT}\n", author=BOB, branch="side"),
+        up.commit({"a": lines()}, "Undo", author=ADA, branch="side"),
+        up.commit({"a": lines(l20="kept")}, "Do", author=ADA, branch="side"),
+    ]
+    merge = up.merge("side")
+    either.sync()
+    assert either.mono.origins()[1:] == [merge]
+    assert either.lib() == {"a": lines(l1="ours", l20="kept")}
+    assert all(f"commit {member}" in either.mono.message() for member in members)
+    assert either.mono.log("%an|%(trailers:key=Co-authored-by,valueonly)")[-1] == f"Ada|{BOB}\n{CAT}\n"
+
+
+def test_a_member_that_conflicts_upstream_is_credited_by_the_merge(world):
+    up = world.up
+    forked(world)
+    clean = up.commit({"b": "b\n"}, author=CAT, branch="side")
+    clashing = up.commit({"a": lines(l1="side")}, author=ADA, branch="side")
+    main = up.commit({"a": lines(l1="main")}, author=BOB)
+    merge = up.merge("side", {"a": lines(l1="both")})
+    world.sync()
+    assert world.mono.origins()[1:] == [main, clean, merge]
+    assert f"commit {clashing}" in world.mono.message()
+    assert world.mono.blame("lib/b") == ["Cat"]
+    world.check()
+
+
+def test_a_merge_that_takes_nothing_brings_nothing(world):
+    base = forked(world)
+    side = world.up.commit({"b": "b"}, branch="side")
+    world.up.commit({}, parents=[base, side])
+    world.sync()
+    assert world.mono.origins() == [base]
+
+
+def test_octopus_unrelated_and_back_merges(either):
+    up = either.up
+    base = forked(either)
+    one = up.commit({"one": "1"}, branch="side")
+    main = up.commit({"main": "m"})
+    up.merge("main", branch="side")
+    two = up.commit({"two": "2"}, branch="side")
+    root = up.commit({"root": "r"}, branch="unrelated")
+    up.commit({"one": "1", "two": "2", "root": "r"}, parents=[main, up.rev("side"), root])
+    either.sync()
+    assert either.mono.origins() == [base, main, one, two, root]
+    either.check()
+
+
+def test_the_position_may_end_up_on_a_second_parent(world):
+    base = forked(world)
+    main = world.up.commit({"main": "m"})
+    world.sync()
+    side = world.up.commit({"side": "s"}, branch="side")
+    world.up.reset(world.up.merge("main", branch="side"))
+    world.sync()
+    assert world.mono.origins() == [base, main, side]
+    world.check()
+
+
+def test_a_merge_lands_whole(world):
+    base = forked(world)
+    members = [world.up.commit({name: name}, branch="side") for name in "xyz"]
+    merge = world.up.merge("side")
+    world.up.commit({"later": "l"})
+    assert f"inside the merge {merge[:12]}" in world.sync("--until", members[1], code=2).err
+    world.sync("--limit", "1")
+    assert world.mono.origins() == [base, *members]
+    assert world.status()["position"] == merge
+
+
+def test_members_may_be_replayed_or_skipped(world):
+    base = forked(world)
+    x, y, z = (world.up.commit({name: name}, branch="side") for name in "xyz")
+    world.up.merge("side")
+    world.mirror("replay", z)
+    world.mirror("skip", x, "--reason", "not for us")
+    world.sync()
+    assert world.mono.origins() == [base, z, y]
+    assert world.lib().keys() == {"a", "y", "z"}
+    world.mirror("replay", x)
+    world.check()
+
+
+def test_a_merge_can_be_replayed_ahead(world):
+    base = forked(world)
+    member = world.up.commit({"x": "x"}, branch="side")
+    main = world.up.commit({"main": "m"})
+    merge = world.up.merge("side")
+    world.mirror("replay", merge)
+    world.mirror("replay", member)
+    world.sync()
+    assert world.mono.origins() == [base, merge, main]
+    world.check()
+
+
+def test_squash_gives_one_credited_commit_for_each_pull_request_and_run(either):
+    up = either.up
+    either.configure(history="squash")
+    first = up.commit({"a": "1"}, "One", author=ADA)
+    second = up.commit({"a": "2"}, f"Two\n\nCo-authored-by: {CAT}", author=BOB)
+    third = up.commit({"a": "3"}, "Three", author=BOB)
+    pull = up.commit({"a": "4"}, "Four (#4)")
+    either.sync()
+    assert either.mono.origins() == [third, pull]
+    message = either.mono.message("main^")
+    assert message.startswith(
+        f"Import 3 commits from lib\n\ncommit {first}\nAuthor: {ADA}\n\n    One\n\ncommit {second}"
+    )
+    assert either.mono.log("%an|%(trailers:key=Co-authored-by,valueonly)")[1] == f"Bob|{ADA}\n{CAT}\n"
+    either.check()
+
+
+def test_a_squash_stops_at_the_commit_that_conflicts_and_leaves_out_a_skipped_one(world):
+    up = world.up
+    world.configure(history="squash")
+    forked(world)
+    world.mono.commit({"lib/a": lines(l1="ours")})
+    up.commit({"a": lines(l10="before")})
+    clash = up.commit({"a": lines(l1="theirs", l10="before")})
+    up.commit({"a": lines(l1="theirs", l10="before", l20="after")})
+    world.mirror("skip", clash, "--reason", "ours is better", "--dry-run")
+    assert clash[:12] in world.sync(code=1).err
+    assert world.lib() == {"a": lines(l1="ours", l10="before")}
+    world.mirror("skip", clash, "--reason", "ours is better")
+    world.sync()
+    assert world.lib() == {"a": lines(l1="ours", l10="before", l20="after")}
