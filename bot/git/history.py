@@ -1,5 +1,6 @@
 """Reading one side's history on the workbench."""
 
+import re
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -14,6 +15,7 @@ from bot.git.workbench import Workbench
 _COMMIT_FORMAT = "--format=%H%n%an%n%ae%n%ad%n%B"
 _RAW = ("-r", "-z", "--raw", "--no-renames", "--no-abbrev", "--ignore-submodules=none")
 _ABSENT = b"000000"
+_BARE_AUTHOR = re.compile(rb"\nauthor ([^\n]*) (\d+ [+-]\d+)\n")
 
 
 class Commit(Struct, gc=False):
@@ -99,7 +101,11 @@ class History:
             request.seek(0)
             always = ["--always"] if empty_too else []
             git = self.git.using(GIT_FLUSH="0")
-            yield from _parse(git.records("diff-tree", *options, *always, *_limited(within), stdin=request))
+            for commit in _parse(git.records("diff-tree", *options, *always, *_limited(within), stdin=request)):
+                if commit.author == b" <>":  # Git shows nothing of an author that has no brackets.
+                    raw = _BARE_AUTHOR.search(self._bench.objects.read(commit.id).partition(b"\n\n")[0])
+                    commit.author, commit.date = raw.groups() if raw else (commit.author, commit.date)
+                yield commit
 
     def commit(self, id: str, within: Sequence[bytes] = ()) -> Commit:
         (commit,) = self.commits([(id, None)], within, empty_too=True)

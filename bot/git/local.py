@@ -136,11 +136,7 @@ class LocalRepository(Repository):
 
     def _push_to_remote(self, new: str) -> bool:
         if self._checked_out_in and self._own_tip:
-            # Find out before the push whether the checkout can follow it.
-            checkout = Git.as_user(Path(self._checked_out_in))
-            checkout.attempt("update-index", "-q", "--refresh")
-            if (trial := checkout.attempt("read-tree", "--dry-run", "-m", "-u", self._own_tip, new)).code:
-                raise self._uncommitted_work(trial.error)
+            self._check_fast_forward(Path(self._checked_out_in), self._own_tip, new)
         planned_on = self._remote_tip
         refusal = network.push(self.git, self._remote, self._remote_ref, planned_on, new)
         if refusal is None:
@@ -150,6 +146,17 @@ class LocalRepository(Repository):
         if self._remote_tip == planned_on:
             raise ExternalError(f"`{self._remote}` refused the push to `{self.branch}`. Nothing changed.\n  {refusal}")
         return self._remote_tip == new
+
+    def _check_fast_forward(self, folder: Path, old: str, new: str) -> None:
+        """Finds out before a push whether the checkout can follow it."""
+        checkout = Git.as_user(folder)
+        checkout.attempt("update-index", "-q", "--refresh")
+        if (trial := checkout.attempt("read-tree", "--dry-run", "-m", "-u", old, new)).code:
+            raise self._uncommitted_work(trial.error)
+        # That trial lets ignored files be overwritten.
+        for name in checkout.text("diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", old, new).split("\0")[:-1]:
+            if (folder / name).is_file() and checkout.run("ls-files", "--others", "--", name):
+                raise self._uncommitted_work(f"The untracked file {name} is in the way.")
 
     def _move_branch(self, new: str) -> bool:
         old = self._own_tip

@@ -41,7 +41,7 @@ def attempt(git: Git, *arguments: str, stdin: bytes | None = None) -> Outcome:
     earlier = [outcome]
     retrying = tenacity.Retrying(
         stop=tenacity.stop_after_attempt(ATTEMPTS),
-        wait=tenacity.wait_exponential_jitter(initial=0.3, jitter=0.2),
+        wait=tenacity.wait_exponential_jitter(multiplier=0.3, jitter=0.2),
         retry=tenacity.retry_if_result(_may_pass),
         retry_error_callback=lambda state: state.outcome and state.outcome.result(),
     )

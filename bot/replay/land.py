@@ -182,11 +182,13 @@ class Lander:
         return [whole]
 
     def _objections(self, view: View, edits: Sequence[Edit]) -> list[Problem]:
-        return [
-            Problem(source, place, cause)
-            for source, place, _, new in edits
-            if new and (cause := view.objection(source, place, new))
-        ]
+        problems = []
+        for source, place, _, new in edits:
+            if new and view.content.forbids_any and (found := view.content.objection(place)):
+                problems.append(Problem(b"", b"", f"one of its paths {found}"))
+            elif new and (cause := view.objection(source, place, new)):
+                problems.append(Problem(source, place, cause))
+        return problems
 
     def _rivals(self, step: Step) -> list[Problem]:
         """New files whose place is taken by another upstream file."""

@@ -60,8 +60,6 @@ class View:
             return "git does not allow a link of this name"
         if not self.content.forbids_any:
             return None
-        if found := self.content.objection(place):
-            return f"its path {found}"
         if entry.startswith(SUBMODULE):
             return None
         self._upstream.need([entry])

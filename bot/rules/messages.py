@@ -75,7 +75,7 @@ def co_authors(message: bytes) -> list[bytes]:
 
 def split_trailers(message: bytes) -> tuple[bytes, bytes]:
     """The text, and the last paragraph if git reads it as trailers."""
-    text, gap, last = message.rpartition(b"\n\n")
+    text, gap, last = message.rpartition(b"\n\r\n" if b"\n\r\n" in message else b"\n\n")
     lines = [line for line in last.split(b"\n") if not line.startswith((b" ", b"\t"))]
     trailers = sum(1 for line in lines if _TRAILER.match(line) or line.startswith(b"(cherry picked from commit "))
     # Git tolerates other lines among them if one is a sign-off, and a quarter are trailers.

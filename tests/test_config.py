@@ -1,0 +1,129 @@
+"""`mirror.toml`, as people write it and as `mirror init` does."""
+
+import tomllib
+
+import pytest
+
+from tests.repos import Repo, run_mirror
+
+GOOD = '[[mirror]]\nname = "lib"\nupstream = "../upstream"\n{}\n[mirror.paths]\n"src/x" = "lib/x"\n'
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (GOOD.format('exlude = ["a"]'), "mirror #1: unknown key `exlude`; did you mean `exclude`?"),
+        (GOOD.format('exclude = "a"'), "mirror #1 > exclude: Expected `array`, got `str`"),
+        (GOOD.format('history = "sqash"'), "did you mean `squash`?"),
+        (GOOD.format('message = { prefx = "a" }'), "message: unknown key `prefx`; did you mean `prefix`?"),
+        (GOOD.format('message = { keep = ["skipci"] }'), "did you mean `skip-ci`?"),
+        (GOOD.format('message = { template = "{subjct}" }'), "did you mean `subject`?"),
+        (GOOD.format('replace = [{ old = "(", new = "", regex = true }]'), "replace #1: the pattern `(`"),
+        (GOOD.format('replace = [{ olde = "a", new = "" }]'), "did you mean `old`?"),
+        (GOOD.format('branch = "nope"'), "has no branch `nope`. Set `branch` to one of: main."),
+        (GOOD.format('branch = "--upload-pack=x"'), "is not a branch name"),
+        (GOOD.format('since = "v9"'), "has no commit `v9`"),
+        (GOOD.format("exclude = ['src\\x']"), "Write folders with `/`"),
+        (GOOD.format('authors = "missing"'), "Cannot read"),
+        (GOOD.format("") * 2, "two mirrors are named `lib`"),
+        (GOOD.format("") + 'since = "v1"\n', "`paths` names `since`"),
+        (GOOD.format("").replace("src/x", "scr"), "`paths` names `scr`, which"),
+        (GOOD.format("").replace("lib/x", "../x"), "leaves the tracked files"),
+        (GOOD.format("").replace("lib/x", "lib\\tests"), "write it with `/`"),
+        (GOOD.format("").replace("lib/x", "lib\\mine"), "Write paths with `/`"),
+        (GOOD.format("").replace('"src/x"', "src.x"), "both in quotes"),
+        (GOOD.format("").replace("[[mirror]]", "[mirror]"), "double brackets: [[mirror]]"),
+        (GOOD.format("").replace('name = "lib"', ""), "missing key `name`"),
+        (GOOD.format("").replace("../upstream", "ext::sh -c x"), "A repository must be"),
+        (GOOD.format("").replace("../upstream", "ssh://-oProxyCommand=x/y"), "not a URL that git can be given"),
+        (GOOD.format("").replace("../upstream", "https://ada:hunter2@example.com/x"), "holds a credential"),
+        ("[destinaton]\n", "did you mean `destination`?"),
+        ("", "has no [[mirror]]"),
+        ("#" * 2**21, "larger than the limit"),
+    ],
+    ids=lambda value: value[-30:],
+)
+def test_bad_config_names_the_cause(checkout, text, cause):
+    checkout.up.commit({"src/x/a": "a"})
+    tip = checkout.mono.rev()
+    checkout.file.write_text(text)
+    error = checkout.sync(code=2).err
+    assert cause in error
+    assert "hunter2" not in error
+    assert checkout.mono.rev() == tip
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda text: text.encode("utf-8-sig"),
+        lambda text: text.replace("\n", "\r\n").encode(),
+        lambda text: text.replace('"src/x" = "lib/x"', '"./src/x/" = "/lib//x/"').encode(),
+        lambda text: text.replace('"', "'").replace("/", "\\").encode(),
+    ],
+)
+def test_the_file_as_people_save_it(checkout, saved):
+    checkout.up.commit({"src/x/a": "a"})
+    checkout.file.write_bytes(saved(GOOD.format("")))
+    checkout.sync()
+    assert checkout.lib() == {"x/a": "a"}
+    checkout.mirror("move", "lib/x", "lib/y")
+    assert checkout.file.read_bytes().count(b"\r\n") == saved(GOOD.format("")).count(b"\r\n")
+    checkout.check(exact=False)
+
+
+def test_utf16_is_named(checkout):
+    checkout.file.write_text(GOOD.format(""), encoding="utf-16")
+    assert "not UTF-8" in checkout.sync(code=2).err
+
+
+def test_a_path_that_upstream_once_had_is_no_mistake(world):
+    world.up.commit({"old/a": "a"})
+    world.up.commit({"old/a": None, "b": "b"})
+    world.configure(paths={"old": "lib"})
+    world.sync()
+    assert len(world.mono.origins()) == 2
+
+
+def test_init_counts_writes_and_extends(checkout):
+    up, folder = checkout.up, checkout.folder
+    first = up.commit({"src/a": "1"})
+    up.commit({"doc/d": "1"})
+    up.commit({"src/a": "2"})
+    checkout.file.unlink()
+    assert "[[mirror]]" in checkout.mirror("init", "../upstream", "--map", "src=lib", "--dry-run").out
+    assert not checkout.file.exists()
+    assert "would bring 2 commits" in checkout.mirror("init", "../upstream", "--map", "src/=lib").out
+    checkout.file.write_text(f"# Ours.\n{checkout.file.read_text()}")
+    (folder / "sub").mkdir()
+    assert "already" in run_mirror(folder / "sub", "init", "../../upstream", "--map", "doc=docs", code=2).err
+    options = ["--map", ".=all", "--name", "all", "--since", first[:8], "--exclude", "doc/", "--json"]
+    assert run_mirror(folder / "sub", "init", "../../upstream", *options).json["commits"] == 2
+    assert checkout.file.read_text().startswith("# Ours.\n")
+    assert [each["upstream"] for each in tomllib.loads(checkout.file.read_text())["mirror"]] == ["../upstream"] * 2
+    run_mirror(folder / "sub", "sync")
+    assert checkout.mono.files().keys() == {"README", "lib/a", "all/src/a"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code"),
+    [
+        (["../nowhere", "--map", ".=lib"], 3),
+        (["../upstream", "--map", "nope=lib"], 2),
+        (["../upstream", "--map", "x"], 2),
+    ],
+)
+def test_a_failed_init_writes_nothing(checkout, arguments, code):
+    checkout.up.commit({"a": "a"})
+    checkout.file.unlink()
+    checkout.mirror("init", *arguments, code=code)
+    assert not checkout.file.exists()
+
+
+def test_init_with_a_destination_that_is_empty(world):
+    world.up.commit({"a": "a"})
+    world.file.unlink()
+    empty = Repo(world.root / "empty", bare=True)
+    world.mirror("init", world.up.url, "--map", ".=.", "--destination", empty.url)
+    world.sync()
+    assert empty.rev("main^{tree}") == world.up.rev("main^{tree}")
