@@ -1,7 +1,9 @@
 """All that `bot` exports."""
 
+from bot.audit.records import Audit, Event, Finding, SummaryLine, Trace, Verdict
 from bot.config import Config, load
 from bot.errors import ExternalError, MirrorError, NeedsPersonError, UsageError
+from bot.workflows.audit import Format, audit_log, render_audit, summary_markdown, trace
 from bot.workflows.decide import adopt, skip
 from bot.workflows.init import Initialized, init
 from bot.workflows.move import Moved, move
@@ -11,12 +13,17 @@ from bot.workflows.results import FileChange, Landed, MirrorResult, Report, Stop
 from bot.workflows.session import Options
 from bot.workflows.status import MirrorStatus, Status, status
 from bot.workflows.sync import sync
+from bot.workflows.verify import verify
 
 __all__ = [
+    "Audit",
     "Config",
     "Conflict",
+    "Event",
     "ExternalError",
     "FileChange",
+    "Finding",
+    "Format",
     "Initialized",
     "Landed",
     "MirrorError",
@@ -28,16 +35,24 @@ __all__ = [
     "Report",
     "Status",
     "Stop",
+    "SummaryLine",
+    "Trace",
     "UsageError",
+    "Verdict",
     "adopt",
+    "audit_log",
     "init",
     "load",
     "move",
+    "render_audit",
     "replay_commits",
     "resolve",
     "resolve_abort",
     "resolve_continue",
     "skip",
     "status",
+    "summary_markdown",
     "sync",
+    "trace",
+    "verify",
 ]

@@ -70,6 +70,7 @@ class Mirror(Table, frozen=True):
     since: Text | None = None
     history: Literal["linear", "squash"] = "linear"
     tests: tuple[Text, ...] = ("*",)
+    disabled_by: tuple[Text, ...] = ("lit", "pytest", "googletest")
     trailer: Text = "GitOrigin-RevId"
     rename: tuple[Rename, ...] = ()
     replace: tuple[Replace, ...] = ()
@@ -90,7 +91,7 @@ class Mirror(Table, frozen=True):
         )
         _require(not (self.author and self.authors), "give either `author` or `authors`")
         _require(self.paths, '`paths` is empty; add an entry such as "." = "third_party/lib"')
-        for pattern in self.forbid:
+        for pattern in (*self.forbid, *self.disabled_by):
             _check_pattern(pattern)
         cleaned = {clean_path(source): clean_path(place) for source, place in self.paths.items()}
         _require(len(cleaned) == len(self.paths), "`paths` names one upstream path twice, spelled in two ways")

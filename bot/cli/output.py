@@ -55,6 +55,7 @@ def report(result: bot.Report) -> None:
             for commit in each.commits[-MOST_LINES:]:
                 say(f"  {_origin(commit)} -> {(commit.commit or '')[:12]}  {commit.subject}")
         _some(each.notes, "  ")
+        _section("Tests", map(str, each.tests))
 
 
 def moved(result: bot.Moved) -> None:

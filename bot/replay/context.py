@@ -1,5 +1,6 @@
 """What every stage of one mirror's run works with."""
 
+import copy
 from collections.abc import Callable
 
 from bot.config import Mirror
@@ -40,7 +41,7 @@ class Context:
         self.merger = Merger(bench, self.upstream)
         self.config_path = config_path
         self.fresh = Position(fingerprint(mirror), table_of(mirror))  # Today's rules, before any commit.
-        self._find_rules = find_rules
+        self.find_rules = find_rules
         self._rules = {self.fresh.rules: mirror}
         self._last_view: tuple[tuple[object, ...], View] | None = None
 
@@ -49,11 +50,17 @@ class Context:
         key = (position.rules, position.paths, position.moves)
         if not self._last_view or self._last_view[0] != key:
             if position.rules not in self._rules:
-                self._rules[position.rules] = self._find_rules(self, position.rules)
+                self._rules[position.rules] = self.find_rules(self, position.rules)
             rules = self._rules[position.rules]
             layout = Layout(rules, position.paths, position.moves, self.config_path)
             self._last_view = key, View(layout, ContentRules(rules), self.upstream, self.objects)
         return self._last_view[1]
+
+    def as_of(self, upstream_tip: str) -> "Context":
+        """The same run, as if upstream's branch ended at that commit."""
+        earlier = copy.copy(self)
+        earlier.upstream_tip = upstream_tip
+        return earlier
 
     def rules_changed(self, position: Position) -> bool:
         return (position.rules, position.paths) != (self.fresh.rules, self.fresh.paths)

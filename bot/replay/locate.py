@@ -4,7 +4,7 @@ Each commit is explained in turn by its markers, then by pending upstream commit
 is a local edit.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 from msgspec import Struct
@@ -36,26 +36,35 @@ class Located(Struct):
     age: int = CHECKPOINT_EVERY  # Commits since the last checkpoint, or the full measure if one is due.
 
 
+class Visit(Struct, frozen=True, gc=False):
+    """What the walk made of one commit."""
+
+    before: Chain
+    after: Position
+    held: list[Marker]  # The markers that count, in the order in which they apply.
+
+
 def locate(context: Context) -> Located:
     tip, monorepo, name = context.monorepo_tip, context.monorepo, context.mirror.name
     if not tip:
         return Located(context.fresh)
     trail = read_trail(monorepo, name, tip, find_checkpoint(monorepo, context.objects, name, tip))
     if trail and trail.start:
-        walk = _Walk(context, trail.start)
+        walk = Walk(context, trail.start)
         walk.over(trail.line, trail.markers)
         return walk.result(CHECKPOINT_EVERY if walk.inferred else len(trail.line))
     line, markers = (trail.line, trail.markers) if trail else ([], {})
     first = next((index for index, link in enumerate(line) if link.commit in markers), len(line))
     stated = trail and trail.stated
-    walk = _Walk(context, Position(stated.rules, stated.paths) if stated else context.fresh)
+    walk = Walk(context, Position(stated.rules, stated.paths) if stated else context.fresh)
     walk.over_unmarked_past(line[first].previous if first < len(line) else tip)
     walk.over(line[first:], markers)
     return walk.result(CHECKPOINT_EVERY)
 
 
-class _Walk:
+class Walk:
     def __init__(self, context: Context, start: Position) -> None:
+        self.visits: dict[str, Visit] = {}
         self._context = context
         self._chain = Chain(start)
         self._doubt: Doubt | None = None
@@ -77,7 +86,8 @@ class _Walk:
         tree = context.tree(end)
         if not end or not any(not home or tree.has(home) for home in position.paths.values()):
             return
-        start = self._copybara_commit(end)
+        if start := self._copybara_commit(end):
+            self.visits[start] = Visit(Chain(position), self._chain.position, [])
         taken = None if start else next((p for p in self._pending_at(position).new_places() if tree.get(p)), None)
         if start or taken:
             line = mainline(context.monorepo.graph(end, beyond=start), end, start) or []
@@ -102,15 +112,17 @@ class _Walk:
             self._chain = Chain(self._chain.position.advanced(origin))
         return origin and carriers[origin]
 
-    def over(self, line: Sequence[Link], markers: dict[str, list[Marker]], *, is_copy: bool = False) -> None:
+    def over(self, line: Sequence[Link], markers: Mapping[str, list[Marker]], *, is_copy: bool = False) -> None:
         settled = self._settled([link for link in line if link.commit in markers], markers)
         homes: dict[bytes, None] = {}
         touched: dict[str, dict[bytes, Entry | None]] = {}
         for index, link in enumerate(line):
+            before = self._chain_before(link)
             if link.commit in settled:
                 self._chain = self._taken(markers[link.commit])
+                self.visits[link.commit] = Visit(before, self._chain.position, markers[link.commit])
                 continue
-            position = self._chain.position
+            position = before.position
             places = [*position.paths.values(), *(place for place in position.moves.values() if place is not None)]
             if any(longest_match(homes, place) is None for place in places):
                 homes |= dict.fromkeys(places)
@@ -120,9 +132,13 @@ class _Walk:
                     for commit in self._context.monorepo.commits(pairs, list(homes))
                 }
             if link.commit in markers or link.commit in touched:
-                self._explain(link, markers.get(link.commit, []), touched.get(link.commit, {}), is_copy)
+                held = self._explain(link, markers.get(link.commit, []), touched.get(link.commit, {}), is_copy)
+                self.visits[link.commit] = Visit(before, self._chain.position, held)
 
-    def _settled(self, carriers: list[Link], markers: dict[str, list[Marker]]) -> set[str]:
+    def _chain_before(self, link: Link) -> Chain:
+        return self._chain
+
+    def _settled(self, carriers: list[Link], markers: Mapping[str, list[Marker]]) -> set[str]:
         """The commits that are plainly the bot's own, and that a later run has built on. They need no second look."""
         return {
             link.commit
@@ -146,19 +162,25 @@ class _Walk:
         self._doubt = None
         return chain
 
-    def _explain(self, link: Link, markers: list[Marker], touched: dict[bytes, Entry | None], is_copy: bool) -> None:
+    def _explain(
+        self, link: Link, markers: list[Marker], touched: dict[bytes, Entry | None], is_copy: bool
+    ) -> list[Marker]:
+        """Returns the markers that hold."""
         chain, linked, loose = self._chain.follow(markers)
         if any(not marker.carries_change for marker in linked):
             self._chain = self._taken(markers)  # A decision: there is no upstream change to hold it against.
-            return
+            return linked + loose
+        held = []
         commit = Explanation(self._context, self._chain.position, link, touched, self._looks_original(link, markers))
         if linked and commit.holds(linked):
             self._chain, self._doubt = chain, None
+            held += linked
         elif linked:
             self.inferred = True
         for marker in loose:
             if not marker.carries_change or commit.holds([marker]):
                 self._chain = self._chain.loose(marker)
+                held.append(marker)
             else:
                 self.inferred = True
         position = self._adopt(commit, self._chain.position)
@@ -169,6 +191,7 @@ class _Walk:
             self._doubt = self._doubt or (Doubt(link.commit, place) if place else None)
         if position != self._chain.position:
             self._chain, self.inferred = Chain(position), True
+        return held
 
     def _adopt(self, commit: Explanation, position: Position) -> Position:
         if not (unexplained := commit.unexplained()):

@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from bot.audit.records import SummaryLine
 from bot.provenance.position import ROOT, Kind
 from bot.replay.write import Draft
 from bot.rules.patterns import shown
@@ -51,6 +52,7 @@ class MirrorResult(Struct, frozen=True):
     head: str | None = None  # The monorepo's tip afterwards.
     notes: list[str] = []
     stop: Stop | None = None
+    tests: list[SummaryLine] = []  # What `commits` do to the tests, all in all.
 
 
 class Report(Struct, frozen=True):

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from bot.audit.records import SummaryLine
 from bot.config import Config, Mirror, read_text
 from bot.errors import ExternalError, MirrorError, NeedsPersonError, UsageError
 from bot.git.address import Address, parse_address
@@ -79,6 +80,13 @@ class Session:
         if error := self._polled[self.destination]:
             raise error
 
+    def pin(self, revision: str) -> None:
+        """Reads a local monorepo at `revision`. It need be on no branch, as the checkout of a pull request is."""
+        if isinstance(self.destination, LocalRepository):
+            self.destination.open()
+            self.destination.tip = self.destination.resolve(revision)
+            self._polled[self.destination] = None
+
     def polled(self, mirror: Mirror) -> Repository:
         upstream = self.upstream(mirror)
         self.poll([mirror])
@@ -129,8 +137,9 @@ class Session:
                 run.lander.record_present()
                 ids = run.lander.writer.finish()
                 commits = landed(run.lander.writer.drafts, ids)
+                tests = _affected_tests(run.lander)
                 if self._deliver(context, ids[-1] if ids else None):
-                    return MirrorResult(mirror.name, commits, self.destination.tip, run.notes, stop)
+                    return MirrorResult(mirror.name, commits, self.destination.tip, run.notes, stop, tests)
             time.sleep(random.uniform(0, 0.05 * min(race, 20)))  # So that racing runners fall out of step.
             self.destination.poll()
         raise ExternalError(f"`{self.destination.branch}` moved under each of {MOST_RACES} tries. Nothing changed.")
@@ -166,6 +175,14 @@ class Session:
         if address.path:
             return LocalRepository(address.path, wanted.branch, push=push)
         return RemoteRepository(str(address), wanted.branch, start_shallow=True)
+
+
+def _affected_tests(lander: Lander) -> list[SummaryLine]:
+    if not lander.writer.drafts:
+        return []
+    from bot.audit.affected import affected_tests  # An idle run does not pay for it.
+
+    return affected_tests(lander.context, lander.position, lander.writer.drafts)
 
 
 def _at_once(tasks: Sequence[Callable[[], None]]) -> list[MirrorError | None]:

@@ -84,14 +84,14 @@ def _status_of(session: Session, mirror: Mirror) -> MirrorStatus:
             [ahead.commit for ahead in position.ahead],
             position.skipped,
             context.rules_changed(position),
-            _local_edits(session.config, context, position),
+            local_edits(session.config, context, position),
             {shown(ruled): None if place is None else shown(place) for ruled, place in position.moves.items()},
             str(folder) if folder.exists() else None,
             stop,
         )
 
 
-def _local_edits(config: Config, context: Context, position: Position) -> list[FileChange]:
+def local_edits(config: Config, context: Context, position: Position) -> list[FileChange]:
     view, given = context.view(position), None
     with suppress(RewrittenError):
         if not position.base or context.objects.has_commit(position.base):

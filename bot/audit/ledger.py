@@ -1,0 +1,190 @@
+"""The engine's reading of every monorepo commit since a mirror began, where `locate` reads only the last few."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from bot.errors import UsageError
+from bot.git.bulk import author_times
+from bot.git.graph import Link, mainline
+from bot.provenance.position import ROOT, Chain, Marker, Position
+from bot.provenance.trailers import SOURCE, STATE, read_checkpoints, read_markers
+from bot.replay.adoption import Pending
+from bot.replay.context import Context
+from bot.replay.locate import Visit, Walk
+
+
+class Line(Struct, gc=False):
+    """One monorepo commit."""
+
+    commit: str
+    previous: str | None
+    before: Position
+    after: Position
+    held: Sequence[Marker] = ()
+    unheld: Sequence[Marker] = ()  # Stated as its own trailers, yet it has none of their change.
+    merged: Sequence["Line"] = ()
+    is_original: bool = False  # As the bot wrote it, or a cherry-pick of that: no squash, and no merge.
+    part: str | None = None  # The part before it, inside an unfolded merge.
+
+    @property
+    def is_adopted(self) -> bool:
+        """Whether the position moved here by content, by Copybara's trailer, or on a person's word."""
+        if any(marker.kind == "adopt" for marker in self.held):
+            return True
+        return self.after.base not in (self.before.base, None) and all(m.target != self.after.base for m in self.held)
+
+
+class Ledger:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self.lines: list[Line] = []  # Along first parents.
+        tip, name = context.monorepo_tip, context.mirror.name
+        if not tip:
+            return
+        context.monorepo.complete()
+        self._graph = context.monorepo.graph(tip)
+        self._messages = dict(context.monorepo.search("Mirror-S", tip))
+        self._markers = {
+            commit: found for commit, message in self._messages.items() if (found := read_markers(message, name))
+        }
+        self._checkpoints = {
+            on: position
+            for message in reversed(self._messages.values())
+            if STATE.encode() in message
+            for on, position in read_checkpoints(message, name)
+            if on is None or on in self._graph
+        }
+        self._times = self._read_times()
+        self._walk_all(mainline(self._graph, tip, None) or [])
+
+    def all_lines(self) -> Iterator[Line]:
+        """With the commits of a merged branch before their merge."""
+        for line in self.lines:
+            yield from line.merged
+            yield line
+
+    def has(self, commit: str) -> bool:
+        """Whether this commit, which a marker names, can be read."""
+        return commit == ROOT or commit in self._times
+
+    def homes(self) -> set[bytes]:
+        """Every place that has ever held the mirror's files."""
+        positions = {(id(line.after.paths), id(line.after.moves)): line.after for line in self.all_lines()}
+        return {
+            place
+            for position in (*positions.values(), *(line.before for line in self.lines[:1]))
+            for place in (*position.paths.values(), *position.moves.values())
+            if place is not None
+        }
+
+    def _read_times(self) -> dict[str, bytes]:
+        context = self._context
+        markers = [marker for found in self._markers.values() for marker in found]
+        named = {commit for m in markers for commit in (m.rev, m.to, m.base, m.after) if commit and commit != ROOT}
+        times = author_times(context.bench, named | self._markers.keys())
+        # What was replayed or skipped may lie outside the branch, as a pull request's commits do.
+        outside = {commit for m in markers if not m.after for commit in (m.rev, m.base) if commit in named}
+        missing = [commit for commit in outside if commit and commit not in times]
+        for commit in missing if context.upstream.repository.partial else ():
+            with suppress(UsageError):
+                context.upstream.repository.resolve(commit)
+        return times | author_times(context.bench, missing)
+
+    def _walk_all(self, links: list[Link]) -> None:
+        markers = {
+            link.commit: found
+            for link in links
+            if (found := [m for commit in (*link.merged, link.commit) for m in self._markers.get(commit, ())])
+        }
+        for link in links:
+            if link.merged and link.commit in markers:  # A merge's message may repeat those that it merges.
+                markers[link.commit] = list({repr(marker): marker for marker in markers[link.commit]}.values())
+        first = next((index for index, link in enumerate(links) if link.commit in markers), len(links))
+        stated = next(iter(self._checkpoints.values()), self._context.fresh)
+        position = Position(stated.rules, stated.paths)
+        walk = _Retrospect(self._context, position, self._checkpoints, self._times)
+        walk.over_unmarked_past(links[first].previous if first < len(links) else links[-1].commit)
+        walk.over(links[first:], markers)
+        positions: dict[str | None, Position] = {}
+        for link in links:
+            if self.lines or link.commit in walk.visits:
+                line = self._line(link, walk.visits.get(link.commit), position)
+                line.merged = self._branch(link, positions, line.before) if link.merged else ()
+                self.lines.append(line)
+                position = line.after
+            positions[link.commit] = position
+
+    def _branch(self, merge: Link, positions: Mapping[str | None, Position], before: Position) -> list[Line]:
+        """The commits that a merge brings, read from the position where they branched off."""
+        links = [Link(commit, self._graph[commit][0], ()) for commit in merge.merged if len(self._graph[commit]) == 1]
+        visits: dict[str, Visit] = {}
+        if any(link.commit in self._markers for link in links):
+            before = positions.get(links[0].previous, before)
+            walk = _Retrospect(self._context, before, self._checkpoints, self._times)
+            walk.over(links, self._markers)
+            visits = walk.visits
+        lines = []
+        for link in links:
+            lines.append(self._line(link, visits.get(link.commit), before))
+            before = lines[-1].after
+        return lines
+
+    def _line(self, link: Link, visit: Visit | None, position: Position) -> Line:
+        if not visit:
+            return Line(link.commit, link.previous, position, position)
+        own = self._markers.get(link.commit, [])
+        unheld = [marker for marker in own if marker not in visit.held]
+        if unheld and f"\n{SOURCE}: {self._context.mirror.name} ".encode() not in self._messages[link.commit]:
+            unheld = []
+        is_original = not link.merged and len(own) == 1 and _has_own_date(link.commit, own[0], self._times)
+        before, part = visit.before.position, visit.before.part
+        return Line(link.commit, link.previous, before, visit.after, visit.held, unheld, (), is_original, part)
+
+
+class _Retrospect(Walk):
+    """The walk, knowing what later runs went on to record."""
+
+    def __init__(
+        self, context: Context, start: Position, checkpoints: Mapping[str | None, Position], times: Mapping[str, bytes]
+    ) -> None:
+        super().__init__(context, start)
+        self._checkpoints = checkpoints
+        self._times = times
+        self._horizons: dict[str, str | None] = {}
+        self._horizon: str | None = None
+
+    def over(self, line: Sequence[Link], markers: Mapping[str, list[Marker]], *, is_copy: bool = False) -> None:
+        # Content was never adopted past the position that the next run went on from. Looking no further keeps
+        # the cost of a local edit from growing with all the history after it.
+        horizon = None
+        for link in reversed(line):
+            self._horizons[link.commit] = horizon
+            if starts := {marker.after for marker in markers.get(link.commit, ()) if marker.after}:
+                starts -= {marker.target for marker in markers[link.commit] if marker.target != marker.after}
+                horizon = starts.pop() if len(starts) == 1 else None
+        super().over(line, markers, is_copy=is_copy)
+
+    def _chain_before(self, link: Link) -> Chain:
+        if stated := self._checkpoints.get(link.previous):
+            # A checkpoint alone is no evidence that a commit was replayed.
+            seen = {ahead.commit for ahead in self._chain.position.ahead}
+            self._chain = Chain(replace(stated, ahead=tuple(each for each in stated.ahead if each.commit in seen)))
+        if (horizon := self._horizons.get(link.commit)) != self._horizon:
+            self._horizon, self._pending = horizon, None
+        return self._chain
+
+    def _pending_at(self, position: Position) -> Pending:
+        if position.base and self._horizon in self._times and not (self._pending and self._pending[0] == position):
+            self._pending = position, Pending(self._context.as_of(self._horizon), position)
+        return super()._pending_at(position)
+
+    def _looks_original(self, link: Link, markers: list[Marker]) -> bool:
+        return not link.merged and len(markers) == 1 and _has_own_date(link.commit, markers[0], self._times)
+
+
+def _has_own_date(commit: str, marker: Marker, times: Mapping[str, bytes]) -> bool:
+    """The bot keeps upstream's author date, and a squash merge does not."""
+    return not marker.carries_change or marker.rev not in times or times[marker.rev] == times.get(commit)

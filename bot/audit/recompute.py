@@ -1,0 +1,208 @@
+"""Working out anew what each marker's commit should have done, with the engine's own plan and merges."""
+
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from bot.audit.claims import Span, span_of
+from bot.git.history import Commit
+from bot.git.tree import Tree
+from bot.provenance.position import ROOT, Marker, Position, commit_or_none
+from bot.replay.apply import Applier
+from bot.replay.context import Context
+from bot.replay.echo import Echoes
+from bot.replay.plan import Plan, planned_files
+from bot.replay.reshape import differences
+from bot.replay.squash import squashed
+from bot.replay.step import BlockedError, Problem, RewrittenError, Step
+from bot.replay.unfold import unfold
+from bot.replay.view import Edit
+
+
+class NoSuchStepError(Exception):
+    """Upstream's history has no step like the one that a marker claims."""
+
+
+class Outcome(Struct):
+    problems: list[Problem] = []
+    passed_over: list[tuple[str, bytes]] = []  # Upstream commits that the marker leaves behind, and a path of each.
+
+
+class Recomputer:
+    """Applies markers to a tree. A run of markers that follow one another shares one plan."""
+
+    def __init__(self, context: Context, spans: Mapping[Span, Commit]) -> None:
+        self._context = context
+        self._spans = spans
+        self._echoes = Echoes(context)
+        self._course: _Course | None = None
+        self._merge: str | None = None  # The unfolded merge that `_parts` are the rest of.
+        self._parts: deque[Step] = deque()
+
+    def apply(self, tree: Tree, position: Position, marker: Marker, *, in_order: bool) -> Outcome:
+        try:
+            if marker.kind == "sync" and in_order:
+                return (
+                    self._apply_part(tree, position, marker)
+                    if marker.merge
+                    else self._apply_next(tree, position, marker)
+                )
+            self._course = None
+            if marker.carries_change:
+                commit = self._spans[span_of(marker)]
+                return Outcome(self._apply(tree, position, Step(commit, commit.changes, marker.base, commit.id)))
+            if marker.kind in ("rules", "rewind") and in_order:
+                return self._apply_decision(tree, position, marker)
+        except (RewrittenError, BlockedError) as error:
+            self._course = None
+            raise NoSuchStepError from error
+        return Outcome()
+
+    def passed_over(self, tree: Tree, position: Position, target: str) -> list[tuple[str, bytes]]:
+        """What is missing from `tree` for the position to be `target`."""
+        try:
+            return self._missing(tree, position, self._steps_to(position, target))
+        except (RewrittenError, BlockedError) as error:
+            raise NoSuchStepError from error
+        finally:
+            self._course = None
+
+    def _apply_next(self, tree: Tree, position: Position, marker: Marker) -> Outcome:
+        steps = self._steps_to(position, marker.target, from_nothing=marker.base == ROOT)
+        assert self._course
+        ranks = self._course.ranks
+        start = ranks.get(marker.base, -1) if marker.base else ranks[marker.target] - 1
+        claimed = [step for step in steps if ranks[step.reaches] > start]
+        passed = self._missing(tree, position, steps[: len(steps) - len(claimed)])
+        if not claimed:
+            return Outcome([], passed)
+        return Outcome(self._apply(tree, position, squashed(claimed) if claimed[1:] else claimed[0]), passed)
+
+    def _apply_part(self, tree: Tree, position: Position, marker: Marker) -> Outcome:
+        assert marker.merge
+        earlier: list[Step] = []
+        if self._merge != marker.merge or marker.after == (position.base or ROOT):
+            earlier = self._steps_to(position, marker.merge)
+            if not earlier or earlier[-1].reaches != marker.merge:
+                raise NoSuchStepError
+            self._merge, self._parts = marker.merge, deque(unfold(self._context, earlier.pop()))
+        if marker.to not in (None, marker.merge) or all(part.commit.id != marker.rev for part in self._parts):
+            raise NoSuchStepError
+        while (part := self._parts.popleft()).commit.id != marker.rev:
+            earlier.append(part)
+        passed = self._missing(tree, position, earlier)
+        problems = self._apply(tree, position, part)
+        return Outcome(problems, passed + (self._missing(tree, position, list(self._parts)) if marker.to else []))
+
+    def _apply_decision(self, tree: Tree, position: Position, marker: Marker) -> Outcome:
+        new = position.advanced(commit_or_none(marker.rev))
+        applier = Applier(self._context, tree)
+        if marker.kind == "rewind":
+            given, wanted = ({e[1]: e for e in self._listing(replace(p, ahead=())).values()} for p in (position, new))
+            edits = [((wanted.get(p) or given[p])[0], p, old, to) for _, p, old, to in differences(given, wanted)[0]]
+            return Outcome(applier.apply(self._context.view(new).layout, edits))
+        passed = self.passed_over(tree, position, new.base) if new.base and new.base != position.base else []
+        before = self._listing(new)
+        new = replace(new, rules=marker.rules, paths=marker.paths or {}, moves=marker.moves or {})
+        edits, renames = differences(before, self._listing(new))
+        return Outcome(applier.apply(self._context.view(new).layout, edits, renames), passed)
+
+    def _listing(self, position: Position) -> dict[bytes, Edit]:
+        files = planned_files(self._context, position, list(position.paths))
+        return {edit[0]: edit for edit in self._context.view(position).listing(files)}
+
+    def _steps_to(self, position: Position, target: str, *, from_nothing: bool = False) -> list[Step]:
+        if self._course and self._course.goes_on_from(position) and (steps := self._course.take(target)) is not None:
+            return steps
+        # Later merges can change which way leads to the tip, so the plan of that day may end at the target.
+        for tip in (self._context.upstream_tip, target):
+            context = self._context.as_of(tip)
+            since = None if not from_nothing else context.mirror.since if position.skipped else target
+            context.mirror = replace(context.mirror, since=since)
+            if tip == target or context.upstream.reaches(tip, target):
+                try:
+                    self._course = _Course(context, position, since)
+                except RewrittenError:
+                    continue
+                if (steps := self._course.take(target)) is not None:
+                    return steps
+        self._course = None
+        raise NoSuchStepError
+
+    def _apply(self, tree: Tree, position: Position, step: Step) -> list[Problem]:
+        view = self._context.view(position)
+        edits = self._echoes.edits(view, step)
+        return Applier(self._context, tree).apply(view.layout, edits)
+
+    def _missing(self, tree: Tree, position: Position, steps: Sequence[Step]) -> list[tuple[str, bytes]]:
+        """Those of `steps` that still have something for `tree`. It is left as it was."""
+        missing, start = [], tree.mark()
+        for step in steps:
+            mark = tree.mark()
+            places = [problem.place for problem in self._apply(tree, position, step)] + list(tree.changed_since(mark))
+            missing += [(step.commit.id, min(places))] if places else []
+        tree.go_back(start)
+        if missing and len(steps) > 1:  # A squash leaves no commit for steps that cancel out.
+            if not self._apply(tree, position, squashed(list(steps))) and not tree.changed_since(start):
+                missing = []
+            tree.go_back(start)
+        return missing
+
+
+class _Course:
+    """A plan, and how far along it the markers have come."""
+
+    def __init__(self, context: Context, position: Position, since: str | None) -> None:
+        plan = Plan(context, position)
+        self._position = position
+        self._at = position.base
+        self.ranks = {link.commit: rank for rank, link in enumerate(plan.line, 1)}
+        if since and (start := plan.line[0].previous if plan.line else plan.end):
+            self.ranks[start] = 0
+        self._steps = _with_blobs(context, plan) if context.upstream.repository.partial else plan.steps()
+        self._waiting: Step | None = None
+
+    def goes_on_from(self, position: Position) -> bool:
+        own = self._position
+        shape = (position.rules, position.paths, position.moves, position.skipped)
+        return position.base == self._at and shape == (own.rules, own.paths, own.moves, own.skipped)
+
+    def take(self, target: str) -> list[Step] | None:
+        """The steps up to `target`. None if the plan does not stop there."""
+        if target not in self.ranks:
+            return None
+        taken = []
+        while step := self._waiting or next(self._steps, None):
+            self._waiting = None
+            if self.ranks[step.reaches] > self.ranks[target]:
+                if self.ranks.get(step.previous or ROOT, 0) < self.ranks[target]:
+                    return None
+                self._waiting = step
+                break
+            taken.append(step)
+            if step.reaches == target:
+                break
+        self._at = target
+        return taken
+
+
+def _with_blobs(context: Context, plan: Plan) -> Iterator[Step]:
+    """The plan's steps, fetching blobs for ever more of them at a time."""
+    steps, size = plan.steps(), 64
+    while True:
+        batch: list[Step] = []
+        stop = None
+        try:
+            batch += (step for _, step in zip(range(size), steps, strict=False))
+        except BlockedError as error:
+            stop = error
+        changes = (change for step in batch for each in (step, *step.members) for change in each.changes)
+        context.upstream.need(entry for _, *entries in changes for entry in entries)
+        yield from batch
+        if stop:
+            raise stop
+        if len(batch) < size:
+            return
+        size *= 16
