@@ -177,7 +177,8 @@ class _Retrospect(Walk):
         return self._chain
 
     def _pending_at(self, position: Position) -> Pending:
-        if position.base and self._horizon in self._times and not (self._pending and self._pending[0] == position):
+        is_known = self._pending and self._pending[0] == position
+        if position.base and self._horizon and self._horizon in self._times and not is_known:
             self._pending = position, Pending(self._context.as_of(self._horizon), position)
         return super()._pending_at(position)
 

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -195,10 +196,11 @@ def _with_blobs(context: Context, plan: Plan) -> Iterator[Step]:
         batch: list[Step] = []
         stop = None
         try:
-            batch += (step for _, step in zip(range(size), steps, strict=False))
+            batch += islice(steps, size)
         except BlockedError as error:
             stop = error
-        changes = (change for step in batch for each in (step, *step.members) for change in each.changes)
+        changes = [change for step in batch for change in step.changes]
+        changes += [change for step in batch for member in step.members for change in member.changes]
         context.upstream.need(entry for _, *entries in changes for entry in entries)
         yield from batch
         if stop:

@@ -20,7 +20,7 @@ def summarize(events: Iterable[Event]) -> list[SummaryLine]:
 def _folded(events: list[Event]) -> list[SummaryLine]:
     groups: dict[tuple[str, str], list[Event]] = {}
     for event in events:
-        groups.setdefault(folders_of(event), []).append(event)
+        groups.setdefault(_folders_of(event), []).append(event)
     depth = max(folder.count("/") + 1 for key in groups for folder in key)
     while len(groups) > MOST_LINES_OF_A_KIND and depth > 1:
         depth -= 1
@@ -31,7 +31,7 @@ def _folded(events: list[Event]) -> list[SummaryLine]:
     return sorted(map(_line, groups.values()), key=lambda line: (-line.tests, line.path))
 
 
-def folders_of(event: Event) -> tuple[str, str]:
+def _folders_of(event: Event) -> tuple[str, str]:
     """Where from, and where to. A folder that moved with its subfolders is one move."""
     old, new = (event.from_path or "").rpartition("/")[0], (event.path or "").rpartition("/")[0]
     while old != new and "/" in old and "/" in new and posixpath.basename(old) == posixpath.basename(new):
@@ -48,10 +48,13 @@ def _line(events: list[Event]) -> SummaryLine:
     paths = {event.path or "(unknown)" for event in events}
     details = {event.detail for event in events}
     detail = first.detail if len(details) == 1 and first.event != "imported" else None
-    if len(paths) == 1:
+    # One test can be turned off many times, but each import of a path is another test.
+    count = len(paths) if first.event in ("disabled", "enabled", "skipped") else len(events)
+    if count == 1:
         return SummaryLine(first.event, 1, paths.pop(), first.from_path, detail)
-    origins = [event.from_path for event in events if event.from_path]
-    return SummaryLine(first.event, len(paths), _common(list(paths)), _common(origins) if origins else None, detail)
+    origins, folder = [event.from_path for event in events if event.from_path], _common(list(paths))
+    origin = _common(origins) if origins else folder
+    return SummaryLine(first.event, count, folder, None if origin == folder else origin, detail)
 
 
 def _common(paths: Sequence[str]) -> str:

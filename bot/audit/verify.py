@@ -118,10 +118,11 @@ class Verifier:
                 chain = chain.follow([marker])[0] if marker in linked else chain.loose(marker)
         self._compare(line, tree, own, makers, conflicts, told)
         self.checked.add(line.commit)
-        if unknown := {line.before.rules, line.after.rules} & set(self._unknown_rules):
-            if self.findings[findings:]:  # Where today's rules give the same result, it is proven all the same.
-                del self.findings[findings:]
-                self._note("unverifiable", line, line.held[0], None, f"its rules ({min(unknown)}) are not known")
+        unknown = {line.before.rules, line.after.rules}.intersection(self._unknown_rules)
+        if unknown and self.findings[findings:]:  # Where today's rules give the same result, it is proven anyway.
+            del self.findings[findings:]
+            detail = f"its rules ({min(unknown)}) are not known. Give the earlier file with --previous-config"
+            self._note("unverifiable", line, line.held[0], None, detail)
 
     def _compare(
         self,

@@ -1,0 +1,52 @@
+"""How tests flowed between folders, reduced to what one picture can show."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from bot.audit.records import Event
+from bot.audit.summary import cut
+
+MOST_FLOWS = 18
+
+_ENDS = {"deleted": "(deleted)", "left": "(left the rules)"}
+
+
+class Flow(Struct, frozen=True):
+    event: str
+    source: str
+    target: str
+    tests: int
+
+
+def flows(events: Sequence[Event]) -> list[Flow]:
+    """The largest, at the finest depth of folders at which they are most of the story."""
+    exact = Counter(key for event in events if (key := _flow_of(event)))
+    best = exact
+    for depth in range(max((folder.count("/") + 1 for key in exact for folder in key[1:]), default=0), 0, -1):
+        best = Counter()
+        for (kind, source, target), count in exact.items():
+            best[kind, cut(source, depth), cut(target, depth)] += count
+        if sum(count for _, count in best.most_common(MOST_FLOWS)) * 3 >= best.total() * 2:
+            break
+    shown = best.most_common(MOST_FLOWS)
+    rest: Counter[str] = Counter()
+    for (kind, _, _), count in (best - Counter(dict(shown))).items():
+        rest[kind] += count
+    others = [Flow(kind, "(other folders)", _ENDS.get(kind, "(other folders)"), count) for kind, count in rest.items()]
+    return [Flow(*key, count) for key, count in shown] + others
+
+
+def _flow_of(event: Event) -> tuple[str, str, str] | None:
+    if event.event == "imported":
+        return event.event, "upstream: " + _folder(event.upstream_path), _folder(event.path)
+    if event.event in _ENDS:
+        return event.event, _folder(event.path), _ENDS[event.event]
+    if event.from_path and _folder(event.from_path) != _folder(event.path):
+        return event.event, _folder(event.from_path), _folder(event.path)
+    return None
+
+
+def _folder(path: str | None) -> str:
+    return (path or "").rpartition("/")[0] or "."

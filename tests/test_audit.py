@@ -1,0 +1,206 @@
+"""The audit log, and the summary with which a sync ends."""
+
+import csv
+import io
+import json
+import shutil
+
+import pytest
+
+import bot
+from tests.repos import ADA, BOB, CAT, lines
+
+
+def events(world, *filters):
+    return [json.loads(line) for line in world.mirror("audit", "--format=jsonl", *filters).out.splitlines()]
+
+
+def story(world, *filters):
+    return [(each["event"], each["from_path"], each["path"]) for each in events(world, *filters)]
+
+
+def summary(world):
+    tests = world.sync("--json").json["mirrors"][0]["tests"]
+    return [(line["event"], line["tests"], line["from_path"], line["path"]) for line in tests]
+
+
+def test_renames_departures_and_deletions_are_told_apart(either):
+    world = either
+    world.configure(paths={"t": "lib"}, tests=["*.c"])
+    files = {f"t/{name}.c": lines(name=name) for name in "abcd"}
+    world.up.commit(files | {"t/README": "no test\n"})
+    assert summary(world) == [("imported", 4, None, "lib/")]
+    edited = lines(name="b", **{f"l{number}": "new" for number in range(1, 7)})
+    after = {"t/x/a.c": files["t/a.c"], "t/b2.c": edited, "attic/c.c": files["t/c.c"]}
+    origin = world.up.commit(dict.fromkeys(files) | after, "Tidy up (#7)", author=BOB)
+    assert summary(world) == [
+        ("renamed", 1, "lib/b.c", "lib/b2.c"),
+        ("renamed", 1, "lib/a.c", "lib/x/a.c"),
+        ("deleted", 1, None, "lib/d.c"),
+        ("left", 1, None, "lib/c.c"),
+    ]
+    same, heavy, left, deleted = events(world, "--pull=7")
+    assert same == {
+        "mirror": "lib",
+        "event": "renamed",
+        "path": "lib/x/a.c",
+        "from_path": "lib/a.c",
+        "upstream_path": "t/x/a.c",
+        "commit": world.mono.rev(),
+        "upstream_commit": origin,
+        "pull": 7,
+        "author": BOB,
+        "date": world.up.log("%aI")[-1],
+        "similarity": 100,
+        "detail": None,
+    }
+    assert (heavy["event"], heavy["path"]) == ("renamed", "lib/b2.c")
+    assert 50 <= heavy["similarity"] < 90
+    assert (left["event"], left["path"], left["detail"]) == ("left", "lib/c.c", "upstream moved it to attic/c.c")
+    assert (deleted["event"], deleted["path"]) == ("deleted", "lib/d.c")
+    warm = events(world)
+    world.drop_cache()
+    assert events(world) == warm
+
+
+def test_directives(world):
+    cases = {
+        "added": ("", "// UNSUPPORTED: cuda", [("disabled", "UNSUPPORTED: cuda")]),
+        "widened": ("// UNSUPPORTED: hip", "// UNSUPPORTED: cuda || hip", [("disabled", "UNSUPPORTED: cuda")]),
+        "narrowed": ("// XFAIL: *", "// XFAIL: gpu", [("enabled", "XFAIL: *")]),
+        "swapped": ("# XFAIL: a", "# XFAIL: b", [("disabled", "XFAIL: b"), ("enabled", "XFAIL: a")]),
+        "reordered": ("// REQUIRES: a, b", "// REQUIRES: b && a", []),
+        "demanding": ("// REQUIRES: a", "// REQUIRES: a && (b || c)", [("disabled", "REQUIRES: (b || c)")]),
+        "relaxed": ("// REQUIRES: a", "// REQUIRES: a || b", [("enabled", "REQUIRES: a")]),
+        "lookalike": ("", "// NOT_XFAIL: a\nint DISABLED_FLAG = 1;", []),
+        "pytest": ("", '@pytest.mark.skip(reason="slow")', [("disabled", 'pytest.mark.skip(reason="slow")')]),
+        "reformatted": ("@pytest.mark.xfail(x)", "@pytest.mark.xfail(\n    x,\n)", []),
+        "googletest": ("TEST(A, DISABLED_B) {}", "TEST(A, B) {}", [("enabled", "DISABLED_B")]),
+        "own": ("", "@Ignore", [("disabled", "@Ignore")]),
+        "binary": ("\0", "\0 XFAIL: *", []),
+    }
+    world.configure(disabled_by=["lit", "pytest", "googletest", r"^@Ignore\b"])
+    for side in (0, 1):
+        world.up.commit({name: f"{case[side]}\n" for name, case in cases.items()})
+    world.sync()
+    found = events(world, "--event=disabled", "--event=enabled")
+    told = {name: [(e["event"], e["detail"]) for e in found if e["upstream_path"] == name] for name in cases}
+    assert told == {name: case[2] for name, case in cases.items()}
+
+
+def test_the_monorepos_own_doings_and_the_same_log_without_upstream(world):
+    world.up.commit({f"runner/{name}": lines(name=name) for name in "abc"})
+    world.sync()
+    world.mono.move("lib/runner", "gpu/cuda")
+    world.up.commit({"runner/d": "d\n"})
+    world.sync()
+    world.mono.commit(
+        {"gpu/cuda/a": "// XFAIL: *\n" + lines(name="a"), "gpu/cuda/b": None, "gpu/cuda/own": "x"}, author=CAT
+    )
+    world.mono.move("gpu/cuda/c", "far/c")
+    world.mono.move("far/c", "farther/c")
+    assert "3 tests: lib/runner/ → gpu/cuda/" in world.mirror("audit", "--format=summary").out
+    assert story(world)[6:] == [
+        ("imported", None, "gpu/cuda/d"),
+        ("deleted", None, "gpu/cuda/b"),
+        ("disabled", None, "gpu/cuda/a"),
+        ("moved", "gpu/cuda/c", "far/c"),
+        ("moved", "far/c", "farther/c"),
+    ]
+    (disabled,) = events(world, "--event=disabled")
+    assert (disabled["author"], disabled["upstream_commit"], disabled["upstream_path"]) == (CAT, None, "runner/a")
+    with_upstream = events(world)
+    shutil.rmtree(world.up.path)
+    assert events(world) == with_upstream
+    assert "without upstream" in world.mirror("audit").err
+    assert "\n  farther/c\n" in world.mirror("trace", "runner/c").out
+    assert "gpu/cuda/b: deleted by the monorepo" in world.mirror("verify", code=3).out
+
+
+def test_changed_rules_and_skips(world):
+    world.up.commit({"a": "a\n", "b": "b\n"})
+    world.sync()
+    world.configure(paths={".": "new"}, exclude=["b"])
+    assert summary(world) == [("moved", 1, "lib/a", "new/a"), ("left", 1, None, "lib/b")]
+    unwanted = world.up.commit({"c": "c\n"})
+    assert "skipped   1 test: new/c (flaky)" in world.mirror("skip", unwanted, "--reason=flaky").out
+    assert story(world)[2:] == [("moved", "lib/a", "new/a"), ("left", None, "lib/b"), ("skipped", None, "new/c")]
+    assert events(world)[-1]["detail"] == "flaky"
+
+
+@pytest.mark.parametrize("how", ["squash", "merge"])
+def test_events_keep_their_origin_through_a_pull_request(world, how):
+    start = world.mono.rev()
+    first = world.up.commit({"a": lines()}, "Add (#1)")
+    world.sync()
+    base = world.mono.rev() if how == "squash" else start
+    second = world.up.commit({"a": lines(l1="XFAIL: *")}, "Turn off (#2)", author=BOB)
+    world.up.commit({"a": lines(l1="XFAIL: *", l9="x")}, "Edit (#3)")
+    world.sync()
+    if how == "squash":
+        world.mono.squash(base, "\n".join(world.mono.log("%B", f"{base}..main")))
+    else:
+        world.mono.git("branch", "bot")
+        world.mono.reset(base)
+        world.mono.merge("bot", author=CAT)
+    assert [(e["event"], e["upstream_commit"], e["pull"], e["author"]) for e in events(world)] == [
+        ("imported", first, 1, ADA),
+        ("disabled", second, 2, BOB),
+    ]
+
+
+@pytest.mark.parametrize("message", ["Copy", "Import\n\nGitOrigin-RevId: {}"])
+def test_files_that_came_before_the_bot_are_imported(world, message):
+    origin = world.up.commit({"a": "a\n"})
+    copy = world.mono.commit({"lib/a": "a\n", "lib/BUILD": "own\n"}, message.format(origin))
+    world.up.commit({"b": "b\n"})
+    world.sync()
+    found = events(world)
+    assert [each["path"] for each in found] == ["lib/a", "lib/b"]
+    assert (found[0]["commit"], found[0]["upstream_commit"]) == (copy, origin)
+
+
+def test_filters(either):
+    world = either
+    world.up.commit({"x/a": "a\n", "xy/b": "b\n"})
+    world.sync()
+    first = world.mono.rev()
+    world.up.commit({"x/a": None})
+    world.sync()
+    day = events(world)[0]["date"][:10]
+    assert story(world, "--path=lib/x/") == story(world, "--path=x") == story(world)[::2]
+    assert story(world, f"--range={first}..") == [("deleted", None, "lib/x/a")]
+    assert story(world, f"--range={first}") == story(world)[:2]
+    assert story(world, f"--since={day}", "--until=2999-01-01", "--mirror=lib") == story(world)
+    assert story(world, "--until=2001-01-01") == story(world, "--since=2999-01-01") == []
+    assert "no mirror `other`" in world.mirror("audit", "other", code=2).err
+
+
+def test_hostile_names_stay_text(world):
+    world.configure(paths={".": "."})
+    names = ["=cmd()", "a|b`@all [x](y)", "esc\x1b[2J\nline\u202e", b"latin\xe9"]
+    world.up.commit({name: f"{name!r}\n" for name in names}, author="+Eve\x1b[1m <eve@example.com>")
+    result = bot.sync(bot.load(world.file))
+    assert "imported | 4 |" in bot.summary_markdown(result.mirrors[0].tests)
+    assert [each["path"] for each in events(world)] == [*names[:3], "latin\\xe9"]
+    outputs = {name: world.mirror("audit", f"--format={name}").out for name in ("table", "jsonl", "csv", "markdown")}
+    outputs["trace"] = world.mirror("trace", ".").out
+    assert not any(character in text for text in outputs.values() for character in "\x1b\u202e")
+    assert len(outputs["table"].splitlines()) == 5
+    rows = list(csv.DictReader(io.StringIO(outputs["csv"])))
+    assert (rows[0]["path"], rows[0]["author"][:5]) == ("'=cmd()", "'+Eve")
+    assert "| `` a\\|b`@all [x](y) `` |" in outputs["markdown"]
+
+
+def test_a_dry_run_has_the_same_summary_and_an_idle_run_none(either):
+    world = either
+    world.up.commit({"a": lines()})
+    world.sync()
+    world.up.move("a", "b")
+    world.up.commit({"b": lines(l1="// REQUIRES: gpu"), "brief": "x\n"})
+    world.up.commit({"brief": None})
+    wanted = "  Tests:\n    renamed   1 test: lib/a → lib/b\n    disabled  1 test: lib/b (REQUIRES: gpu)\n"
+    assert world.sync("--dry-run").out.endswith(wanted)
+    assert world.sync().out.endswith(wanted)
+    assert summary(world) == []
+    assert bot.summary_markdown([]) == ""

@@ -1,0 +1,66 @@
+"""`mirror trace`."""
+
+from tests.repos import lines
+
+
+def traced(world, query):
+    (found,) = world.mirror("trace", query, "--json").json["mirrors"]
+    return found
+
+
+def test_every_name_leads_to_where_the_file_is_now(world):
+    world.configure(repo="example/lib")
+    origin = world.up.commit({"a": lines()}, "Add (#12)")
+    world.sync()
+    landed = world.mono.rev()
+    world.up.move("a", "b")
+    world.sync()
+    mover = world.mono.move("lib/b", "tests/b")
+    pulls = ("#12", "12", "example/lib#12", "https://example.com/example/lib/pull/12/files")
+    for query in (origin, landed[:9], mover, *pulls, "a", "lib/a", "./lib/b", "tests/"):
+        (file,) = traced(world, query)["files"]
+        assert (file["now"], [each["event"] for each in file["events"]]) == (
+            "tests/b",
+            ["imported", "renamed", "moved"],
+        )
+    assert f"{origin[:12]} -> {landed[:12]}" in world.mirror("trace", origin).out
+    for unknown in ("other/repo#12", "#13", "nowhere", "../a", "f" * 40):
+        assert "No mirror knows" in world.mirror("trace", unknown, code=1).err
+
+
+def test_why_it_never_arrived(either):
+    world = either
+    world.configure(paths={"t": "lib"}, exclude=["*.big"])
+    world.up.commit({"t/a": "a\n", "t/x.big": "x\n"})
+    outside = world.up.commit({"docs/d": "d\n"})
+    skipped = world.up.commit({"t/s": "s\n"})
+    world.mirror("skip", skipped, "--reason=needs a GPU")
+    world.sync()
+    stray = world.up.commit({"t/o": "o\n"}, branch="other", parents=[outside])
+    pending = world.up.commit({"t/p": "p\n"}, "Later (#5)")
+    reasons = {
+        outside: "touches nothing",
+        skipped: "skipped: needs a GPU",
+        stray: "not on the upstream branch",
+        pending: "pending",
+        "#5": "pending",
+        "t/p": "pending",
+        "t/x.big": "`exclude`",
+        "docs/d": "no `paths` entry",
+    }
+    for query, reason in reasons.items():
+        assert reason in traced(world, query)["reason"]
+    assert "lib/s (not in the monorepo)" in world.mirror("trace", "t/s").out
+
+
+def test_a_commit_inside_a_squash_and_a_merge_that_was_unfolded(world):
+    world.configure(history="squash")
+    inner = world.up.commit({"a": "a\n"})
+    base = world.up.commit({"b": "b\n"})
+    world.sync()
+    assert [each["commit"] for each in traced(world, inner)["commits"]] == [world.mono.rev()]
+    world.configure()
+    member = world.up.commit({"c": "c\n"}, branch="topic", parents=[base])
+    merge = world.up.merge("topic")
+    world.sync()
+    assert [each["upstream_commit"] for each in traced(world, merge)["commits"]] == [member]

@@ -1,0 +1,194 @@
+"""`mirror verify`: what it proves, and what it catches."""
+
+import pytest
+
+from tests.repos import BOB, lines, link
+
+
+def verdict(world, *options, code=0):
+    return world.mirror("verify", "--json", *options, code=code).json["mirrors"][0]
+
+
+def failures(world, *options):
+    return [(each["kind"], each["commit"], each["path"]) for each in verdict(world, *options, code=1)["failures"]]
+
+
+def amend(world, files, message=None):
+    """Changes the last commit as `git commit --amend` does, which keeps its author date."""
+    mono = world.mono
+    head = mono.git("cat-file", "commit", "main").partition("\n\n")[0].partition("\n")[2]
+    text = message or mono.message()
+    tree = mono.rev(mono.commit(files) + "^{tree}")
+    mono.reset(mono.git("hash-object", "-tcommit", "-w", "--stdin", stdin=f"tree {tree}\n{head}\n\n{text}".encode()))
+    return mono.rev()
+
+
+@pytest.mark.parametrize("history", ["linear", "squash"])
+def test_a_varied_history_passes(either, history):
+    world, up = either, either.up
+    rules = {"history": history, "replace": [{"old": "line 2", "new": "two"}]}
+    world.configure(**rules)
+    base = up.commit({"a": lines(), "d/b": lines(name="b"), "l": link("a")})
+    up.commit({"a": lines(l5="topic")}, branch="topic", parents=[base])
+    up.commit({"t": "t\n"}, branch="topic", author=BOB)
+    up.commit({"a": lines(l15="main")})
+    up.merge("topic", {"evil": "merge's own\n"})
+    world.sync()
+    skipped = up.commit({"s": "s\n"})
+    up.commit({"e": "e\n"})
+    ahead = up.commit({"d/c": "c\n"})
+    world.mirror("replay", ahead)
+    world.mirror("skip", skipped, "--reason=no")
+    world.sync()
+    world.mono.move("lib/d", "elsewhere")
+    up.commit({"d/b": lines(name="b", l1="x")})
+    world.sync()
+    world.mirror("move", "lib/e", "other/e")
+    world.configure(paths={".": "lib", "e": "other/e"}, exclude=["t"], **rules)
+    world.sync()
+    up.commit({"pending": "p\n"})
+    result = verdict(world)
+    assert result["checked"] == len(world.mono.log()) - 2
+    assert [(each["kind"], each["path"]) for each in result["remarks"]] == [("local-edit", "lib/s")]
+
+
+@pytest.mark.parametrize("files", [{"lib/a": "forged\n"}, {"lib/b": None}, {"lib/extra": "x\n"}, {"ci.sh": "x\n"}])
+def test_an_altered_commit_fails_even_after_later_syncs(world, files):
+    world.up.commit({"a": "a\n", "b": "b\n"})
+    world.sync()
+    forged = amend(world, files | {".gitmodules": "# Not held against it.\n"})
+    world.up.commit({"c": "c\n"})
+    world.sync()
+    assert failures(world) == [("mismatch", forged, *files)]
+    assert f"{forged[:12]} (upstream " in world.mirror("verify", code=1).out
+    assert verdict(world, f"--range={forged}..")["checked"] == 1
+
+
+def test_a_marker_on_another_change_fails_and_a_quotation_does_not(world):
+    world.up.commit({"a": "a\n"})
+    world.sync()
+    base = world.mono.rev()
+    world.up.commit({"b": "b\n"})
+    world.sync()
+    message = world.mono.message()
+    world.mono.reset(base)
+    world.mono.commit({"NOTES": "x\n"}, "Explain\n\n> " + message.replace("\n", "\n> "))
+    assert verdict(world)["failures"] == []
+    forged = world.mono.commit({"lib/evil": "x\n"}, message)
+    assert failures(world) == [("mismatch", forged, "lib/b")]
+
+
+@pytest.mark.parametrize("hidden", [False, True])
+def test_a_dropped_commit_is_unaccounted_for(world, hidden):
+    first, second, _ = (world.up.commit({name: f"{name}\n"}) for name in "abc")
+    world.sync()
+    message = world.mono.message()
+    world.mono.reset(world.mono.rev("main~2"))
+    world.mono.commit({"lib/c": "c\n"}, message.replace(f"after={second}", f"after={first}") if hidden else message)
+    found = verdict(world, code=1)["failures"][0]
+    assert (found["kind"], found["upstream_commit"], found["path"]) == ("unaccounted", second, "lib/b")
+    world.sync()
+    assert bool(verdict(world, code=None)["failures"]) == hidden
+
+
+def test_a_forged_checkpoint_hides_nothing(world):
+    world.up.commit({"a": "a\n"})
+    world.sync()
+    hidden = world.up.commit({"a": "fixed\n"})
+    rules = world.mono.message().split("rules=")[-1]
+    world.mono.commit({}, f"Tidy\n\nMirror-State: lib on={world.mono.rev()} at={hidden} path=:lib rules={rules}")
+    assert ("unaccounted", world.mono.rev(), "lib/a") in failures(world)
+
+
+def test_a_lost_test_fails_until_a_decision_is_recorded(world):
+    world.configure(tests=["*.t"])
+    world.up.commit({"a.t": "a\n", "notes": "n\n", "b": "b\n"})
+    world.sync()
+    loser = world.mono.commit({"lib/a.t": None, "lib/notes": None})
+    assert failures(world) == [("lost", loser, "lib/a.t")]
+    world.configure(tests=["*.t"], exclude=["a.t"])
+    world.sync()
+    assert [each["path"] for each in verdict(world)["remarks"]] == ["lib/notes"]
+
+
+def test_local_edits_and_resolved_conflicts_fail_only_if_strict(world):
+    world.up.commit({"a": lines()})
+    world.sync()
+    world.mono.commit({"lib/a": lines(l1="ours")})
+    world.up.commit({"a": lines(l20="theirs")})
+    world.up.commit({"a": lines(l1="theirs", l20="theirs")})
+    world.sync(code=1)
+    folder = world.mirror("resolve", "--json").json["folder"]
+    (world.root / folder / "lib/a").write_text(lines(l1="both", l20="theirs"))
+    world.mirror("resolve", "--continue")
+    assert verdict(world)["checked"] == 3
+    tip = world.mono.rev()
+    assert failures(world, "--strict") == [("resolved", tip, "lib/a"), ("local-edit", tip, "lib/a")]
+
+
+def test_in_a_squash_merge_extra_changes_are_local_edits_and_missing_ones_fail(world):
+    base = world.mono.rev()
+    world.up.commit({"a": lines()})
+    world.up.commit({"b": "b\n"})
+    world.sync()
+    message = "\n".join(world.mono.log("%B", f"{base}..main")[::-1])
+    world.mono.commit({"lib/a": lines(l3="review"), "elsewhere": "x\n"})
+    world.mono.squash(base, message)
+    assert failures(world, "--strict") == [("local-edit", world.mono.rev(), "lib/a")]
+    world.mono.commit({"lib/b": None})
+    world.mono.squash(base, message)
+    assert failures(world) == [("mismatch", world.mono.rev(), "lib/b")]
+
+
+def test_as_a_check_on_the_detached_merge_of_a_pull_request(checkout):
+    world, mono = checkout, checkout.mono
+    mono.git("add", "mirror.toml")
+    mono.git("commit", "-qm", "Configure")
+    base = mono.rev()
+    world.up.commit({"a": "a\n"})
+    world.sync()
+    for name, files in (("honest", {}), ("forged", {"lib/a": "forged\n"})):
+        mono.git("branch", name, amend(world, files))
+    for name, found in (("honest", []), ("forged", [mono.rev("forged")])):
+        mono.git("checkout", "-q", "--detach", base)
+        mono.git("merge", "-q", "--no-ff", "--no-edit", name)
+        result = verdict(world, f"--range={base}..HEAD", code=len(found))
+        assert [each["commit"] for each in result["failures"]] == found
+
+
+def test_a_replay_from_outside_the_branch_is_fetched_and_checked(either):
+    world = either
+    base = world.up.commit({"a": "a\n"})
+    world.sync()
+    head = world.up.commit({"b": "b\n"}, branch="topic", parents=[base])
+    world.up.git("update-ref", "refs/pull/3/head", head)
+    world.up.git("branch", "-D", "topic")
+    world.mirror("replay", head)
+    amend(world, {}, world.mono.message().replace(" rules=", f" base={base} pull=3 note=unmerged rules="))
+    world.drop_cache()
+    assert verdict(world)["checked"] == 2
+    world.up.git("update-ref", "-d", "refs/pull/3/head")
+    world.up.forget_unreachable()
+    world.drop_cache()
+    assert failures(world) == [("unverifiable", world.mono.rev(), "lib/b")]
+
+
+def test_a_rewritten_upstream_fails_until_that_is_accepted(world):
+    base = world.up.commit({"a": "a\n"})
+    world.up.commit({"b": "b\n"})
+    world.sync()
+    world.up.commit({"c": "c\n"}, parents=[base])
+    assert failures(world) == [("unverifiable", world.mono.rev(), "lib/b")]
+    world.sync("--accept-rewrite")
+    assert [each["kind"] for each in verdict(world, "--strict")["remarks"]] == ["dropped"]
+
+
+def test_rules_that_are_not_known_prove_nothing(world):
+    world.configure(replace=[{"old": "a", "new": "x"}])
+    world.up.commit({"a": "a\n"})
+    world.sync()
+    earlier = world.file.rename(world.folder / "earlier.toml")
+    world.configure(replace=[{"old": "a", "new": "y"}])
+    world.sync("--previous-config", earlier)
+    assert {kind for kind, _, _ in failures(world)} == {"unverifiable"}
+    assert verdict(world, "--previous-config", earlier)["checked"] == 2
