@@ -7,21 +7,25 @@ from bot.workflows.init import Initialized, init
 from bot.workflows.move import Moved, move
 from bot.workflows.replay import replay_commits
 from bot.workflows.resolve import Conflict, resolve, resolve_abort, resolve_continue
-from bot.workflows.results import FileChange, Landed, MirrorResult, Report, Stop
+from bot.workflows.results import FileChange, Held, Landed, MirroredPull, MirrorResult, Report, Stop
 from bot.workflows.session import Options
 from bot.workflows.status import MirrorStatus, Status, status
 from bot.workflows.sync import sync
+from bot.workflows.watch import Event, watch
 
 __all__ = [
     "Config",
     "Conflict",
+    "Event",
     "ExternalError",
     "FileChange",
+    "Held",
     "Initialized",
     "Landed",
     "MirrorError",
     "MirrorResult",
     "MirrorStatus",
+    "MirroredPull",
     "Moved",
     "NeedsPersonError",
     "Options",
@@ -40,4 +44,5 @@ __all__ = [
     "skip",
     "status",
     "sync",
+    "watch",
 ]

@@ -49,13 +49,24 @@ class MessageRules(Table, frozen=True):
     prefix: str = ""
     template: Text = "{message}"
     scrub: tuple[Text, ...] = ()
-    keep: tuple[Literal["closing-keywords", "skip-ci"], ...] = ()
+    keep: tuple[Literal["closing-keywords", "skip-ci", "mentions"], ...] = ()
+    close_upstream: bool = False
 
     def __post_init__(self) -> None:
         for pattern in self.scrub:
             _check_pattern(pattern)
         for name in PLACEHOLDER.findall(self.template):
             _require(name in TEMPLATE_FIELDS, f"`template` has no field `{name}`{_nearest(name, TEMPLATE_FIELDS)}")
+
+
+class OpenPulls(Table, frozen=True):
+    """Mirrors upstream's open pull requests, once they pass these gates."""
+
+    labels: tuple[Text, ...] = ()
+    approvals: Annotated[int, Meta(ge=0)] = 0
+    checks: bool = False
+    trust_strangers: bool = False
+    comment: bool = False
 
 
 class Mirror(Table, frozen=True):
@@ -77,10 +88,14 @@ class Mirror(Table, frozen=True):
     author: Text | None = None
     authors: Text | None = None
     forbid: tuple[Text, ...] = ()
+    token_env: Text | None = None
+    depends_on: tuple[Text, ...] = ()
+    open_pulls: OpenPulls | None = None
 
     def __post_init__(self) -> None:
         _require(re.fullmatch(r"(?a)\w[\w.-]{0,99}", self.name), "`name` takes only letters, digits, `.`, `_` and `-`")
-        _require(not self.repo or re.fullmatch(REPO_NAME, self.repo), "`repo` must read owner/repo")
+        _check_repos("repo", self.repo)
+        _check_repos("depends_on", *self.depends_on)
         _require(
             re.fullmatch(r"(?i)(?!mirror-|upstream-)[a-z][a-z0-9_-]*", self.trailer),
             "`trailer` takes only letters, digits, `_` and `-`, and cannot start with Mirror- or Upstream-",
@@ -98,12 +113,30 @@ class Mirror(Table, frozen=True):
         self.paths.update(cleaned)
 
 
+class PullRequests(Table, frozen=True):
+    """How the bot's pull requests are opened."""
+
+    labels: tuple[Text, ...] = ()
+    reviewers: tuple[Text, ...] = ()
+    draft: bool = False
+    auto_merge: Literal["merge", "squash", "rebase"] | None = None
+
+    def __post_init__(self) -> None:
+        _require(not (self.draft and self.auto_merge), "a draft cannot be merged; give either `draft` or `auto_merge`")
+
+
 class Destination(Table, frozen=True):
     """The monorepo."""
 
     url: Text | None = None
     branch: Text | None = None
-    deliver: Literal["push"] = "push"
+    repo: Text | None = None
+    deliver: Literal["push", "pull-request"] = "push"
+    sign: bool = False
+    pull_request: PullRequests = field(default_factory=PullRequests)
+
+    def __post_init__(self) -> None:
+        _check_repos("repo", self.repo)
 
 
 class Document(Table, frozen=True):
@@ -202,6 +235,10 @@ def _require(condition: object, message: str) -> None:
         raise ValueError(message)
 
 
+def _check_repos(key: str, *names: str | None) -> None:
+    _require(all(not name or re.fullmatch(REPO_NAME, name) for name in names), f"`{key}` must read owner/repo")
+
+
 def _check_pattern(pattern: str, replacement: str = "") -> None:
     try:
         re.compile(pattern).sub(replacement, "")
@@ -226,7 +263,7 @@ def _explain(problem: str) -> str:
     if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", what, re.DOTALL):
         what = f"unknown key `{unknown[1]}`{_nearest(unknown[1], expected.__struct_fields__)}"
     elif value := re.fullmatch(r"Invalid enum value '(.*)'", what, re.DOTALL):
-        what = f"unknown value `{value[1]}`{_nearest(value[1], get_args(expected))}"
+        what = f"unknown value `{value[1]}`{_nearest(value[1], get_args(_table_or_choice(expected)))}"
     elif where.endswith("paths[...]"):
         what = 'each entry must read "upstream/path" = "monorepo/path", both in quotes'
     elif what == "Expected `array`, got `object`":

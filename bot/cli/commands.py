@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import signal
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +11,19 @@ import click
 
 import bot
 from bot.cli import output
-from bot.cli.common import config_file, load_config, mirror_option, names_argument, reports, writes
+from bot.cli.common import (
+    config_file,
+    exit_on_error,
+    load_config,
+    mirror_option,
+    names_argument,
+    push_option,
+    reports,
+    writes,
+)
 
 accept_rewrite = click.option("--accept-rewrite", is_flag=True, help="Undo the commits that upstream dropped.")
+squash = click.option("--squash", is_flag=True, help="One commit for each range or pull request.")
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -60,10 +72,11 @@ def sync(**arguments: Any) -> bot.Report:
 
 @cli.command()
 @click.argument("revisions", nargs=-1, required=True, metavar="REV...")
+@squash
 @mirror_option
 @writes(output.report)
 def replay(**arguments: Any) -> bot.Report:
-    """Replay just these commits, or ranges A..B. Safe to repeat, in any order."""
+    """Replay just these: commits, ranges A..B, '#N' or a pull request's URL. Safe to repeat, in any order."""
     return bot.replay_commits(load_config(), **arguments)
 
 
@@ -79,16 +92,17 @@ def status(**arguments: Any) -> bot.Status:
 @click.argument("revisions", nargs=-1, metavar="[REV]...")
 @click.option("--continue", "finish", is_flag=True, help="Land the commit, with the files as you left them.")
 @click.option("--abort", is_flag=True, help="Drop the files that were laid out.")
+@squash
 @accept_rewrite
 @mirror_option
 @writes(output.resolution)
-def resolve(revisions: tuple[str, ...], finish: bool, abort: bool, accept_rewrite: bool, **rest: Any) -> object:
+def resolve(finish: bool, abort: bool, mirror: str | None, options: bot.Options, **job: Any) -> object:
     """Lay out the conflict that stops sync, or a replay of REV, to finish it by hand."""
-    if finish + abort + bool(revisions or accept_rewrite) > 1:
-        raise click.UsageError("--continue and --abort go with neither each other, REV nor --accept-rewrite.")
+    if finish + abort + any(job.values()) > 1:
+        raise click.UsageError("--continue and --abort each stand alone.")
     if finish or abort:
-        return (bot.resolve_continue if finish else bot.resolve_abort)(load_config(), **rest)
-    return bot.resolve(load_config(), revisions, accept_rewrite=accept_rewrite, **rest)
+        return (bot.resolve_continue if finish else bot.resolve_abort)(load_config(), mirror=mirror, options=options)
+    return bot.resolve(load_config(), mirror=mirror, options=options, **job)
 
 
 @cli.command()
@@ -118,6 +132,29 @@ def adopt(**arguments: Any) -> bot.Report:
 def move(**arguments: Any) -> bot.Moved:
     """Move mirrored files and update the rules, in one commit. Paths start at the monorepo's root."""
     return bot.move(load_config(), **arguments)
+
+
+@cli.command()
+@names_argument
+@click.option(
+    "--interval",
+    type=click.FloatRange(min=0, min_open=True),
+    default=60,
+    metavar="SECONDS",
+    show_default=True,
+    help="Time between polls.",
+)
+@push_option
+@click.option("--json", "as_json", is_flag=True, help="Log each event as one line of JSON.")
+def watch(names: tuple[str, ...], interval: float, push: bool, as_json: bool) -> None:
+    """Sync whenever an upstream moves, until SIGTERM or Ctrl-C."""
+    stop = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        # Not set here: the interrupted thread may be holding the event's lock.
+        signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
+    with exit_on_error(as_json=as_json):
+        log = output.as_json if as_json else output.event
+        bot.watch(config_file(), names, interval=interval, on_event=log, stop=stop, options=bot.Options(push=push))
 
 
 @cli.command()

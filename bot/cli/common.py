@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import functools
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -40,15 +41,28 @@ names_argument = click.argument("names", nargs=-1, shell_complete=mirror_names, 
 mirror_option = click.option(
     "--mirror", metavar="NAME", shell_complete=mirror_names, help="Which mirror, if the file has several."
 )
+push_option = click.option("--push", is_flag=True, help="Also push, if the destination is a path.")
 _SHARED: dict[str, Decorator] = {
     "dry_run": click.option("--dry-run", is_flag=True, help="Show what would be done, and change nothing."),
-    "push": click.option("--push", is_flag=True, help="Also push, if the destination is a path."),
+    "push": push_option,
     "previous_config": click.option(
         "--previous-config",
         type=click.Path(dir_okay=False, path_type=Path),
         help="The earlier mirror.toml, if the rules changed and git does not have it.",
     ),
 }
+
+
+@contextmanager
+def exit_on_error(*, as_json: bool) -> Iterator[None]:
+    try:
+        yield
+    except (MirrorError, OSError) as cause:
+        error = cause if isinstance(cause, MirrorError) else ExternalError(str(cause))
+        output.problem(str(error))
+        if as_json:
+            output.as_json({"error": {"exit_code": error.exit_code, "message": str(error)}})
+        sys.exit(error.exit_code)
 
 
 def reports(render: Callable[[Any], None], *shared: str) -> Decorator:
@@ -58,15 +72,8 @@ def reports(render: Callable[[Any], None], *shared: str) -> Decorator:
         @functools.wraps(command)
         def run(*, as_json: bool, **arguments: Any) -> None:
             chosen = {name: arguments.pop(name) for name in shared}
-            try:
-                with progress_bar() as progress:
-                    result = command(options=bot.Options(progress=progress, **chosen), **arguments)
-            except (MirrorError, OSError) as cause:
-                error = cause if isinstance(cause, MirrorError) else ExternalError(str(cause))
-                output.problem(str(error))
-                if as_json:
-                    output.as_json({"error": {"exit_code": error.exit_code, "message": str(error)}})
-                sys.exit(error.exit_code)
+            with exit_on_error(as_json=as_json), progress_bar() as progress:
+                result = command(options=bot.Options(progress=progress, **chosen), **arguments)
             (output.as_json if as_json else render)(result)
             output.stops(result)
             sys.exit(getattr(result, "exit_code", 0))

@@ -54,7 +54,20 @@ def report(result: bot.Report) -> None:
                 say(f"  ... {len(each.commits) - MOST_LINES} earlier")
             for commit in each.commits[-MOST_LINES:]:
                 say(f"  {_origin(commit)} -> {(commit.commit or '')[:12]}  {commit.subject}")
+        if each.pull_request:
+            say(f"  Pull request: {each.pull_request}")
+        if each.held:
+            say(f"  Held: {each.held}")
         _some(each.notes, "  ")
+        _section("Upstream's open pull requests", map(str, each.pulls))
+
+
+def event(each: bot.Event) -> None:
+    say(
+        " ".join(
+            filter(None, [each.time, each.event, each.mirror and f"{each.mirror}:", " ".join(each.message.split())])
+        )
+    )
 
 
 def moved(result: bot.Moved) -> None:
@@ -100,6 +113,10 @@ def status(result: bot.Status) -> None:
         position = f"at {each.position[:12]}" if each.position else "not started"
         pending = f"{_count(len(each.pending), 'commit')} pending" if each.pending else "nothing pending"
         say(f"{each.mirror}: {position}, {pending}")
+        if each.pull_request:
+            say(f"  Counting the commits of the open {each.pull_request}")
+        if each.held:
+            say(f"  Held: {each.held}")
         if each.rules_changed:
             say("  The rules have changed. The next sync applies them.")
         _section("Pending", (f"{commit.commit[:12]}  {commit.subject}" for commit in each.pending))

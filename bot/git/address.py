@@ -37,7 +37,7 @@ def parse_address(text: str, relative_to: Path) -> Address:
     path = relative_to / os.path.expanduser(text.replace("\\", "/"))
     # A plain folder of that name is usually the place that the repository is mirrored to.
     if re.fullmatch(REPO_NAME, text) and not any((path / name).exists() for name in (".git", "objects")):
-        return _parse_url(f"{_github_server()}/{text}")
+        return _parse_url(f"{github_server()}/{text}")
     return Address(path=path.resolve())
 
 
@@ -56,11 +56,11 @@ def _parse_url(text: str) -> Address:
     return Address(url=text, host=parts.hostname, repo=_github_repo(parts.hostname, parts.path))
 
 
-def _github_server() -> str:
+def github_server() -> str:
     return (os.environ.get("GITHUB_SERVER_URL") or "https://github.com").rstrip("/")
 
 
 def _github_repo(host: str | None, path: str) -> str | None:
     name = path.strip("/").removesuffix(".git")
-    on_github = host in ("github.com", urlsplit(_github_server()).hostname)
+    on_github = host in ("github.com", urlsplit(github_server()).hostname)
     return name if on_github and re.fullmatch(REPO_NAME, name) else None

@@ -48,6 +48,13 @@ class History:
         while self.cut:
             self.deepen()
 
+    def obtain(self, *commits: str) -> bool:
+        """Fetches commits that the branch may not reach. False if one is gone for good."""
+        has_commit = self._bench.objects.has_commit
+        if missing := [commit for commit in commits if not has_commit(commit)]:
+            self.repository.fetch_commits(missing)
+        return all(map(has_commit, missing))
+
     def as_user(self) -> Git:
         """The workbench with the user's credentials, to push from."""
         return Git.as_user().using(GIT_DIR=str(self._bench.folder), GIT_SHALLOW_FILE=str(self._shallow_file))

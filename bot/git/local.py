@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bot.errors import ExternalError, NeedsPersonError, UsageError
 from bot.git import network
-from bot.git.process import Git
+from bot.git.process import Git, without_credentials
 from bot.git.repository import Repository, Scratch
 
 _REF_FIELDS = "%(refname)%00%(objectname)%00%(HEAD)%00%(worktreepath)%00%(upstream:remotename)%00%(upstream:remoteref)"
@@ -17,7 +17,6 @@ class LocalRepository(Repository):
         super().__init__(str(path), branch)
         self.path = path
         self.work_tree: Path | None = None
-        self.git = Git.as_user(path).configured(network.SETTINGS)
         self._may_be_inside = may_be_inside
         self._push = push
         self._opened = False
@@ -25,6 +24,10 @@ class LocalRepository(Repository):
         self._remote_tip: str | None = None
         self._checked_out_in: str | None = None
         self._remote, self._remote_ref = "origin", ""
+
+    @property
+    def git(self) -> Git:
+        return Git.as_user(self.path).configured(network.SETTINGS)
 
     def poll(self) -> None:
         if not self._opened:
@@ -56,6 +59,22 @@ class LocalRepository(Repository):
         promisors = self.git.attempt("config", "--get-regexp", r"^remote\..*\.promisor$").out.decode().split()
         remote = promisors[0].removeprefix("remote.").removesuffix(".promisor") if promisors else "origin"
         network.fetch_objects(self.git, f"the remote of {self.label}", remote, ids)
+
+    def fetch_commits(self, ids: list[str]) -> None:
+        if self.remote_url():
+            network.fetch_commits(self.git, f"the remote of {self.label}", self._remote, ids)
+
+    def pull_head(self, number: int) -> str | None:
+        ref = f"refs/pull/{number}/head"
+        head = self.git.attempt("rev-parse", "--quiet", "--verify", ref).out
+        if not head and self.remote_url():
+            head = network.read(self.git, f"the remote of {self.label}", "ls-remote", "--", self._remote, ref)
+        return head[:40].decode() or None
+
+    def remote_url(self) -> str | None:
+        """As the user wrote it, less any credential."""
+        url = os.fsdecode(self.git.attempt("config", "--get", f"remote.{self._remote}.url").out).strip()
+        return without_credentials(url) or None
 
     def deepen(self) -> None:
         command = shlex.join(["git", "-C", str(self.path), "fetch", "--unshallow"])
@@ -102,7 +121,7 @@ class LocalRepository(Repository):
     def _join_remote(self) -> None:
         """Plans on the remote's tip where it is ahead, so that the push is a fast-forward."""
         self._remote_ref = self._remote_ref or self.ref
-        if self._remote == "." or self.git.attempt("remote", "get-url", "--", self._remote).code:
+        if not self.remote_url():
             raise UsageError(f"--push needs a remote, and `{self.branch}` in {self.label} has none.")
         label = f"the remote `{self._remote}` of {self.label}"
         listing = network.read(self.git, label, "ls-remote", "--heads", "--", self._remote).decode(errors="replace")

@@ -24,9 +24,20 @@ SETTINGS = {
     "http.lowSpeedTime": "120",
 }
 
+# For GitHub's refusals, the most specific first.
+_FIXES = {
+    "verified signatures": "Set `sign = true` under [destination].",
+    "create or update workflow": "Changing .github/workflows takes a token with the `workflows` permission.",
+    "secret": "GitHub found a secret in a commit. Skip that commit, or rewrite the secret away.",
+    "GH006": 'The branch is protected. Set deliver = "pull-request", or let the bot bypass its rules.',
+    "GH013": 'The branch has rules. Set deliver = "pull-request", or let the bot bypass them.',
+    "error: 403": "The token needs the permission `contents: write`.",
+}
+
 _LASTING = re.compile(
     r"authentication failed|permission denied|could not read (username|password)|not found|error: 40[0-4]"
-    r"|does not appear to be|host key verification|couldn't find remote ref|not our ref|not allowed|no space left",
+    r"|does not appear to be|host key verification|couldn't find remote ref|not our ref"
+    r"|unadvertised|not allowed|no space left",
     re.IGNORECASE,
 )
 
@@ -51,7 +62,7 @@ def attempt(git: Git, *arguments: str, stdin: bytes | None = None) -> Outcome:
 def read(git: Git, label: str, *arguments: str, stdin: bytes | None = None) -> bytes:
     outcome = attempt(git, *arguments, stdin=stdin)
     if outcome.code:
-        raise ExternalError(f"Cannot read {label}. Check the address and your git credentials.\n  {outcome.error}")
+        raise _unreadable(label, outcome)
     return outcome.out
 
 
@@ -65,6 +76,19 @@ def fetch_objects(git: Git, label: str, remote: str, ids: list[str]) -> None:
     )
 
 
+def fetch_commits(git: Git, label: str, remote: str, ids: list[str], *options: str) -> None:
+    """Fetches those of the commits that the remote still has, in one round trip if it has them all."""
+    arguments = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", *options, "--stdin", "--", remote)
+    while ids:
+        outcome = attempt(git, *arguments, stdin="".join(f"{id}\n" for id in ids).encode())
+        if not outcome.code:
+            return
+        gone = re.findall(r"(?:not our ref|unadvertised object) (\w{40})", outcome.error)
+        if set(gone).isdisjoint(ids):
+            raise _unreadable(label, outcome)
+        ids = [id for id in ids if id not in gone]
+
+
 def push(git: Git, remote: str, ref: str, expected: str | None, new: str) -> str | None:
     """Moves `ref` only if it is still at `expected`. Returns the reason if that failed."""
     lease = f"--force-with-lease={ref}:{expected or ''}"
@@ -72,9 +96,14 @@ def push(git: Git, remote: str, ref: str, expected: str | None, new: str) -> str
     if not outcome.code:
         return None
     verdicts = re.findall(r"(?m)^!\t\S+\t(.*)", outcome.out.decode(errors="replace"))
-    return "\n  ".join([*verdicts, outcome.error])
+    fixes = [fix for sign, fix in _FIXES.items() if sign in "".join([*verdicts, outcome.error])]
+    return "\n  ".join([*verdicts, outcome.error, *fixes[:1]])
+
+
+def _unreadable(label: str, outcome: Outcome) -> ExternalError:
+    return ExternalError(f"Cannot read {label}. Check the address and your git credentials.\n  {outcome.error}")
 
 
 def _may_pass(outcome: Outcome) -> bool:
     refused = b"rejected]" in outcome.out
-    return bool(outcome.code) and not refused and not _LASTING.search(outcome.error)
+    return outcome.code > 0 and not refused and not _LASTING.search(outcome.error)

@@ -3,7 +3,7 @@
 import os
 import re
 import subprocess
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, NamedTuple, cast
@@ -25,6 +25,9 @@ _SEALED = {
     "GIT_CONFIG_COUNT": "0",
     "GIT_ATTR_NOSYSTEM": "1",
 }
+
+
+_running: set[subprocess.Popen[bytes]] = set()
 
 
 class GitError(ExternalError):
@@ -58,11 +61,11 @@ class Git:
     def using(self, **variables: str) -> "Git":
         return Git({**self._environment, **variables}, self._folder)
 
-    def configured(self, settings: Mapping[str, str]) -> "Git":
+    def configured(self, settings: Mapping[str, str] | Sequence[tuple[str, str]]) -> "Git":
         """Adds settings through the environment, which keeps them off the command line and the disk."""
         first = int(self._environment.get("GIT_CONFIG_COUNT") or os.environ.get("GIT_CONFIG_COUNT") or 0)
         variables = {"GIT_CONFIG_COUNT": str(first + len(settings))}
-        for index, (key, value) in enumerate(settings.items(), first):
+        for index, (key, value) in enumerate(settings.items() if isinstance(settings, Mapping) else settings, first):
             variables |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
         return self.using(**variables)
 
@@ -111,9 +114,11 @@ class Git:
         command = [*(["env", *strays] if strays else []), "git", *map(os.fsdecode, arguments)]
         handle = _gitpython()(self._folder).execute(command, istream=stdin, as_process=True, env=self._environment)
         process = cast("subprocess.Popen[bytes]", handle.proc)
+        _running.add(process)
         try:
             yield process
         finally:
+            _running.discard(process)
             if process.poll() is None:
                 process.terminate()
             del handle  # GitPython closes the pipes and reaps the process.
@@ -130,6 +135,12 @@ class Git:
         return GitError(f"git {os.fsdecode(command)} failed: {error}")
 
 
+def terminate_all() -> None:
+    """Ends the git processes of all threads."""
+    for process in _running.copy():
+        process.terminate()
+
+
 def quoted(path: bytes) -> bytes:
     """A path in git's C-style quotes."""
     return b'"%s"' % path.replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(b"\n", b"\\n")
@@ -139,6 +150,10 @@ def readable(stderr: bytes) -> str:
     """What git said, without its hints and without the credentials of any URL."""
     lines = (line.strip() for line in stderr.decode(errors="replace").splitlines())
     text = "\n  ".join(line for line in lines if line and not line.startswith("hint:"))
+    return without_credentials(text)
+
+
+def without_credentials(text: str) -> str:
     return re.sub(r"(https?://)[^/\s]*@", r"\1", text)
 
 

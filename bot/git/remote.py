@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from bot.errors import ExternalError, NeedsPersonError
@@ -20,32 +20,47 @@ _REMOTE = "mirror-remote"
 _CONFIG = f'[remote "{_REMOTE}"]\npromisor = true\npartialclonefilter = blob:none\n'
 
 
+Token = Callable[[], Sequence[tuple[str, str]]]  # Git settings that send it. It may be renewed between calls.
+
+
 class RemoteRepository(Repository):
     partial = True
 
-    def __init__(self, url: str, branch: str | None, *, start_shallow: bool) -> None:
+    def __init__(self, url: str, branch: str | None, *, start_shallow: bool, token: Token = tuple) -> None:
         super().__init__(url, branch)
         self._follows_head = branch is None
         self._start_shallow = start_shallow
+        self._token = token
         self._deepenings = list(DEEPENINGS)
+        self._heads: dict[str, str] | None = None
         self._has_all_refs = False
-        self._settings = {**network.SETTINGS, f"remote.{_REMOTE}.url": url}
         self.git_dir = cache_path("repositories", f"{url} {start_shallow}")
-        self.git = Git.as_user().configured(self._settings).using(GIT_DIR=str(self.git_dir))
+
+    @property
+    def git(self) -> Git:
+        return self._connected(Git.as_user()).using(GIT_DIR=str(self.git_dir))
+
+    def heads(self) -> dict[str, str]:
+        """The tip of each branch, by ref, as of the last poll or since."""
+        if self._heads is None:
+            self._heads = self._list("--heads", _REMOTE)
+        return self._heads
 
     def poll(self) -> None:
         if not (self.git_dir / "HEAD").exists():
             with self._locked():
                 if not (self.git_dir / "HEAD").exists():
                     lay_out_bare(self.git_dir, _CONFIG)
-        # Without --heads the server lists every ref, those of all pull requests too.
-        refs = self._list("--symref", _REMOTE, "HEAD") if self._follows_head else self._list("--heads", _REMOTE)
+        self._heads = None
+        # To tell its HEAD, the server lists every ref, those of all pull requests too.
+        refs = self._list("--symref", _REMOTE, "HEAD", "refs/heads/*") if self._follows_head else self.heads()
+        self._heads = {ref: tip for ref, tip in refs.items() if ref.startswith("refs/heads/")}
         if self._follows_head and "symref" in refs:
             self.branch = refs["symref"].removeprefix("refs/heads/")
         self._set_tip(refs.get("HEAD" if self._follows_head else self.ref))
         if not self.tip or not self.branch:
-            if others := list(self._list("--heads", _REMOTE)):
-                raise self._no_branch(others)
+            if self._heads:
+                raise self._no_branch(list(self._heads))
             self.branch = self.branch or "main"
 
     def fetch(self) -> None:
@@ -69,27 +84,47 @@ class RemoteRepository(Repository):
             if self.shallow():
                 self._fetch(self._deepenings.pop(0), f"+{self.ref}:{self.ref}")
 
+    def fetch_commits(self, ids: list[str]) -> None:
+        with self._locked():
+            network.fetch_commits(self.git, self.label, _REMOTE, ids, "--filter=blob:none")
+
+    def pull_head(self, number: int) -> str | None:
+        ref = f"refs/pull/{number}/head"
+        return self._list(_REMOTE, ref).get(ref)
+
     def publish(self, scratch: Scratch, new: str) -> bool:
-        planned_on = self.tip
-        refusal = network.push(scratch.as_user().configured(self._settings), _REMOTE, self.ref, planned_on, new)
-        if refusal is None:
-            self.tip = new
-            return True
-        self.poll()
-        if self.tip == planned_on:
-            raise ExternalError(f"{self.label} refused the push to `{self.branch}`. Nothing changed.\n  {refusal}")
-        return self.tip == new
+        moved = self.push(scratch, self.ref, self.tip, new)
+        self.tip = new if moved else self.tip
+        return moved
+
+    def push(self, scratch: Scratch, ref: str, expected: str | None, new: str | None) -> bool:
+        """Sets any branch, or deletes it, if it is still at `expected`. False: someone else moved it first."""
+        refusal = network.push(self._connected(scratch.as_user()), _REMOTE, ref, expected, new or "")
+        now = new if refusal is None else self._list("--heads", _REMOTE).get(ref)
+        self._heads = {name: tip for name, tip in {**self.heads(), ref: now}.items() if tip}
+        if now == expected != new:
+            branch = ref.removeprefix("refs/heads/")
+            raise ExternalError(f"{self.label} refused the push to `{branch}`. Nothing changed.\n  {refusal}")
+        return now == new
+
+    def may_push(self) -> bool:
+        """Asks without changing anything. A branch's own rules may still refuse."""
+        trial = ("push", "--dry-run", "--no-verify", "--", _REMOTE, f"{self.tip}:{self.ref}")
+        return not self.tip or not re.search(r"error: 40[13]|denied", self.git.attempt(*trial).error)
+
+    def _connected(self, git: Git) -> Git:
+        return git.configured({**network.SETTINGS, f"remote.{_REMOTE}.url": self.label}).configured(self._token())
 
     def _fetch_revision(self, revision: str) -> None:
         name = re.split(r"[~^]", revision)[0]
         if name == "HEAD" or self._has(name):
             return
-        with self._locked():
-            if FULL_ID.fullmatch(name):
-                network.attempt(self.git, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", _REMOTE, name)
-            elif not self._has_all_refs:
+        if FULL_ID.fullmatch(name):
+            self.fetch_commits([name])
+        elif not self._has_all_refs:
+            with self._locked():
                 self._fetch("--prune", "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
-                self._has_all_refs = True
+            self._has_all_refs = True
 
     def _has(self, name: str) -> bool:
         """Only a full id means the same whatever else has been fetched."""

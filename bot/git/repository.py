@@ -23,7 +23,6 @@ class Scratch(Protocol):
 class Repository(ABC):
     """One branch of a repository whose objects can be read from `git_dir`."""
 
-    git: Git
     git_dir: Path
     partial: bool  # Blobs may be missing until they are fetched.
 
@@ -33,6 +32,11 @@ class Repository(ABC):
         self.label = label
         self.branch = branch and branch.removeprefix("refs/heads/")
         self.tip: str | None = None  # None: the repository is empty.
+
+    @property
+    @abstractmethod
+    def git(self) -> Git:
+        """Runs in this repository, with the user's settings."""
 
     @property
     def ref(self) -> str:
@@ -53,6 +57,14 @@ class Repository(ABC):
 
     @abstractmethod
     def fetch_blobs(self, ids: list[str]) -> None: ...
+
+    @abstractmethod
+    def fetch_commits(self, ids: list[str]) -> None:
+        """Fetches commits from outside the branch, such as a pull request's. Those that are gone are passed over."""
+
+    @abstractmethod
+    def pull_head(self, number: int) -> str | None:
+        """The commit at `refs/pull/N/head`, which GitHub keeps even when the fork is deleted."""
 
     @abstractmethod
     def deepen(self) -> None:

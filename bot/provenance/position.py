@@ -23,6 +23,7 @@ class Marker(Struct, frozen=True, gc=False):
     base: str | None = None
     pull: int | None = None
     note: str | None = None
+    reached: tuple[str, ...] = ()
     reason: str | None = None
     paths: dict[bytes, bytes] | None = None
     moves: dict[bytes, bytes | None] | None = None
@@ -57,7 +58,13 @@ class Position(Struct, frozen=True):
         return replace(self, base=base, ahead=tuple(ahead for ahead in self.ahead if ahead.commit not in gone))
 
     def with_ahead(self, ahead: Ahead) -> "Position":
-        others = tuple(other for other in self.ahead if other.commit != ahead.commit)
+        """The whole of a pull request stands for all that came of it before."""
+        whole_pull = ahead.base and ahead.pull
+        others = [
+            other
+            for other in self.ahead
+            if other.commit != ahead.commit and not (whole_pull and other.pull == ahead.pull)
+        ]
         skipped = {commit: reason for commit, reason in self.skipped.items() if commit != ahead.commit}
         return replace(self, ahead=(*others, ahead), skipped=skipped)
 
@@ -87,7 +94,7 @@ class Chain(Struct, frozen=True):
         position = self.position
         if marker.kind == "skip":
             position = replace(position, skipped={**position.skipped, marker.rev: marker.reason or ""})
-        elif marker.carries_change and marker.rev != marker.merge:
+        elif marker.carries_change and (marker.base or marker.rev != marker.merge):
             commit = marker.target if marker.base else marker.rev
             position = position.with_ahead(Ahead(commit, marker.base, marker.pull))
         return Chain(position, self.part)
@@ -95,7 +102,7 @@ class Chain(Struct, frozen=True):
     def _link(self, marker: Marker) -> "Chain":
         if marker.merge and not marker.to:
             return Chain(self.loose(marker).position, marker.rev)
-        position = self.position.advanced(commit_or_none(marker.target))
+        position = self.position.advanced(commit_or_none(marker.target), marker.reached)
         if marker.kind == "rules":
             position = replace(position, rules=marker.rules, paths=marker.paths or {}, moves=marker.moves or {})
         return Chain(position)

@@ -1,5 +1,8 @@
 """The stretch of monorepo history that tells a mirror's position: from its last checkpoint to the tip."""
 
+from collections.abc import Mapping
+from itertools import chain
+
 from msgspec import Struct
 
 from bot.git.graph import Link, mainline
@@ -9,6 +12,7 @@ from bot.provenance.position import Marker, Position
 from bot.provenance.trailers import SOURCE, STATE, read_checkpoints, read_markers
 
 Checkpoint = tuple[str | None, Position]
+Lent = Mapping[str, bytes]  # The messages that a squash merge dropped, by its commit.
 
 
 class Trail(Struct):
@@ -18,10 +22,10 @@ class Trail(Struct):
     stated: Position | None  # The oldest checkpoint seen, even if the commit that it describes is gone.
 
 
-def find_checkpoint(monorepo: History, objects: Objects, name: str, tip: str) -> Checkpoint | None:
+def find_checkpoint(monorepo: History, objects: Objects, name: str, tip: str, lent: Lent) -> Checkpoint | None:
     """The newest one that holds. A shallow clone is deepened only until there is one."""
     while True:
-        for carrier, message in monorepo.search(f"{STATE}: {name} ", tip):
+        for carrier, message in chain(lent.items(), monorepo.search(f"{STATE}: {name} ", tip)):
             for on, position in read_checkpoints(message, name):
                 if on is None or (
                     objects.has_commit(on) and (on in objects.header(carrier).parents or monorepo.reaches(tip, on))
@@ -32,11 +36,11 @@ def find_checkpoint(monorepo: History, objects: Objects, name: str, tip: str) ->
         monorepo.deepen()
 
 
-def read_trail(monorepo: History, name: str, tip: str, checkpoint: Checkpoint | None) -> Trail | None:
+def read_trail(monorepo: History, name: str, tip: str, checkpoint: Checkpoint | None, lent: Lent) -> Trail | None:
     """The trail since `checkpoint`. None if the mirror has left no trace."""
     on, start = checkpoint or (None, None)
     graph = monorepo.graph(tip, beyond=on) if checkpoint else None
-    messages = dict(monorepo.search(f"{SOURCE}: {name} ", tip, beyond=on))
+    messages = {**dict(monorepo.search(f"{SOURCE}: {name} ", tip, beyond=on)), **lent}
     if not checkpoint and not messages:
         return None
     line = mainline(monorepo.graph(tip) if graph is None else graph, tip, on) or []

@@ -25,6 +25,7 @@ def source_line(name: str, repo: str | None, marker: Marker) -> bytes:
     for key in ("after", "to", "merge", "base", "pull", "note"):
         if value := getattr(marker, key):
             line += f" {key}={value}"
+    line += "".join(f" reached={commit}" for commit in marker.reached)
     if marker.reason:
         line += f" reason={_quoted(marker.reason)}"
     if marker.paths:
@@ -60,6 +61,7 @@ def read_markers(message: bytes, name: str | None) -> list[Marker]:
                 base=fields.commit("base"),
                 pull=_number(fields.one("pull")),
                 note=fields.one("note"),
+                reached=tuple(commit for (commit,) in fields.lists("reached", 1)),
                 reason=_text(fields.one("reason") or "") or None,
                 paths=fields.paths() or None,
                 moves=fields.moves() or None,

@@ -9,6 +9,7 @@ from bot.git.tree import Tree
 from bot.git.workbench import Workbench
 from bot.provenance.position import Position
 from bot.replay.merge import Merger
+from bot.replay.pull_facts import PullFacts
 from bot.replay.view import View
 from bot.rules.authors import Authors
 from bot.rules.content import ContentRules, fingerprint
@@ -26,11 +27,13 @@ class Context:
         monorepo: Repository,
         config_path: bytes | None,
         find_rules: Callable[["Context", str], Mirror],
+        pulls: PullFacts,
     ) -> None:
         assert upstream.tip
         self.mirror = mirror
         self.repo = repo
         self.authors = authors
+        self.pulls = pulls
         self.bench = bench
         self.objects = bench.objects
         self.upstream = History(bench, upstream)

@@ -40,8 +40,9 @@ class Explanation:
         """Whether the commit has any of the change that `markers` claim, as opposed to quoting them."""
         context, expected = self._context, self.expected
         claims = [Ahead(marker.target if marker.base else marker.rev, marker.base) for marker in markers]
-        named = {commit for claim in claims for commit in (claim.commit, claim.base) if commit not in (None, ROOT)}
-        if not all(commit and context.objects.has_commit(commit) for commit in named):
+        named = {commit for claim in claims for commit in (claim.commit, claim.base) if commit and commit != ROOT}
+        context.upstream.obtain(*(marker.target for marker in markers if marker.kind == "replay"))
+        if not all(map(context.objects.has_commit, named)):
             self._touched.clear()  # Upstream has dropped them, so nothing in this commit can be told apart.
             return True
         view, mark = context.view(self._position), expected.mark()
@@ -53,7 +54,7 @@ class Explanation:
         clashes = {problem.place for batch in batches for problem in applier.apply(view.layout, view.edits(batch))}
         changed = expected.changed_since(mark)
         if (
-            any(marker.note for marker in markers)
+            any(marker.note in ("resolved", "present") for marker in markers)
             or not (changed or clashes)
             or not clashes.isdisjoint(self._touched)
             or any(self._arrived(place, *entries) for place, entries in changed.items())

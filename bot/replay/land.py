@@ -31,7 +31,7 @@ class Lander:
         self._applier = Applier(context, self.tree, resolutions)
         self._composer = Composer(context)
         self._reached: list[str] = []
-        self._present: Step | None = None
+        self._present: tuple[Step, int] | None = None  # With how many of `_reached` it covers.
 
     def prefetch(self, steps: Sequence[Step]) -> None:
         """Fetches the blobs that `steps` will need, in one round trip to each side."""
@@ -51,30 +51,28 @@ class Lander:
             ours[source] for source in differing if ours[source] != view.entry(source, first[source])
         )
 
-    def land(self, step: Step, *, may_unfold: bool = True) -> None:
+    def land(self, step: Step) -> None:
         """Lands the next step in order."""
         self.tree.settle()
         draft = self._draft(step, self._marker(step))
         self._reached += step.reached
-        if not draft:
-            return
-        if not draft.files and not draft.marker.note:
-            self._present = step
-            return
-        drafts = self._unfolded(step, draft) if may_unfold and step.shape == "merge" and step.members else [draft]
-        self._add(drafts)
-        self.position = self.position.advanced(step.reaches, self._reached)
-        self._reached.clear()
+        if draft and (draft.files or draft.marker.note):
+            drafts = self._unfolded(step, draft) if step.shape == "merge" and step.members else [draft]
+            self._add_in_order(step, drafts, len(self._reached))
+        elif draft:
+            self._present = step, len(self._reached)
 
     def land_ahead(self, step: Step, ahead: Ahead) -> None:
         """Lands a step out of order. If the monorepo has its change already, that is recorded."""
         self.record_present()
         self.tree.settle()
-        marker = Marker("replay", ahead.commit, self.position.rules, base=ahead.base, pull=ahead.pull)
+        note = "unmerged" if step.is_unmerged else None
+        marker = Marker("replay", ahead.commit, self.position.rules, base=ahead.base, pull=ahead.pull, note=note)
         draft = self._draft(step, marker) or self._described(step, marker, {}, [])
-        if not draft.files and not draft.marker.note:
+        if not draft.files and draft.marker.note != "resolved":
             draft.marker = replace(marker, note="present")
-        self._add([draft])
+        unfolds = draft.files and step.shape == "merge" and step.members and ahead.base
+        self._add(self._unfolded(step, draft) if unfolds else [draft])
         self.position = self.position.with_ahead(ahead)
 
     def decide(
@@ -114,9 +112,22 @@ class Lander:
 
     def record_present(self) -> None:
         """Writes down that the monorepo had the last steps already, or they would be applied once it drops them."""
-        if step := self._present:
-            self._add([self._described(step, replace(self._marker(step), note="present"), {}, [])])
-            self.position = self.position.advanced(step.reaches, self._reached)
+        if self._present:
+            step, reached = self._present
+            self._add_in_order(
+                step, [self._described(step, replace(self._marker(step), note="present"), {}, [])], reached
+            )
+
+    def _add_in_order(self, step: Step, drafts: list[Draft], count: int) -> None:
+        reached, self._reached = self._reached[:count], self._reached[count:]
+        if reached:
+            # Ancestry cannot tell a reader that a pull request was squashed or rebased.
+            pulls = tuple(
+                each.commit for each in self.position.ahead if each.pull and each.base and each.commit in reached
+            )
+            drafts[-1].marker = replace(drafts[-1].marker, reached=pulls)
+        self._add(drafts)
+        self.position = self.position.advanced(step.reaches, reached)
 
     def _add(self, drafts: Sequence[Draft]) -> None:
         self.writer.add(drafts, self.position)
@@ -164,17 +175,21 @@ class Lander:
         """The merge's parts if they give the same result as `whole`, which is applied. Else `whole`."""
         self.tree.go_back(0)
         drafts: list[Draft] = []
+        in_order = whole.marker.kind == "sync"
         try:
             for part in unfold(self.context, merge):
-                after = drafts[-1].marker.rev if drafts else whole.marker.after
-                marker = Marker("sync", part.commit.id, self.position.rules, after, merge=merge.reaches, pull=part.pull)
+                after = drafts[-1].marker.rev if drafts and in_order else whole.marker.after
+                marker = replace(whole.marker, rev=part.commit.id, after=after, base=None, merge=merge.reaches)
+                marker = replace(marker, pull=part.pull, note="unmerged" if merge.is_unmerged else None)
                 draft = self._draft(part, marker)
                 if part.members or (draft and draft.files):
                     drafts.append(draft or self._described(part, marker, {}, []))
         except BlockedError:
             drafts = []
         if drafts and self.tree.changed_since(0) == whole.files:
-            drafts[-1].marker = replace(drafts[-1].marker, to=merge.reaches)
+            drafts[-1].marker = replace(
+                drafts[-1].marker, to=merge.reaches, base=None if in_order else whole.marker.base
+            )
             return drafts
         self.tree.go_back(0)
         for place, (_, new) in whole.files.items():

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from bot.git.graph import Link, mainline
 from bot.git.objects import Entry
 from bot.provenance.position import ROOT, Chain, Marker, Position
-from bot.provenance.trail import find_checkpoint, read_trail
+from bot.provenance.trail import Lent, find_checkpoint, read_trail
 from bot.provenance.trailers import COPYBARA_TRAILER, SOURCE, read_origins
 from bot.replay.adoption import Pending
 from bot.replay.context import Context
@@ -36,15 +36,16 @@ class Located(Struct):
     age: int = CHECKPOINT_EVERY  # Commits since the last checkpoint, or the full measure if one is due.
 
 
-def locate(context: Context) -> Located:
+def locate(context: Context, lent: Lent | None = None) -> Located:
     tip, monorepo, name = context.monorepo_tip, context.monorepo, context.mirror.name
     if not tip:
         return Located(context.fresh)
-    trail = read_trail(monorepo, name, tip, find_checkpoint(monorepo, context.objects, name, tip))
+    lent = lent or {}
+    trail = read_trail(monorepo, name, tip, find_checkpoint(monorepo, context.objects, name, tip, lent), lent)
     if trail and trail.start:
         walk = _Walk(context, trail.start)
         walk.over(trail.line, trail.markers)
-        return walk.result(CHECKPOINT_EVERY if walk.inferred else len(trail.line))
+        return walk.result(CHECKPOINT_EVERY if walk.inferred or lent else len(trail.line))
     line, markers = (trail.line, trail.markers) if trail else ([], {})
     first = next((index for index, link in enumerate(line) if link.commit in markers), len(line))
     stated = trail and trail.stated

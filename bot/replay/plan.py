@@ -9,7 +9,7 @@ from bot.errors import UsageError
 from bot.git.graph import Graph, Link, mainline, oldest_first
 from bot.git.history import Commit
 from bot.git.objects import Entry
-from bot.provenance.position import Position
+from bot.provenance.position import Position, commit_or_none
 from bot.replay.ahead import Overlay, changes_of
 from bot.replay.context import Context
 from bot.replay.merge import Clash
@@ -29,6 +29,7 @@ class Plan:
         line = mainline(self.graph, context.upstream_tip, start)
         if line is None:
             raise RewrittenError
+        self._whole_line = line
         self.line = self._cut(line, start, until) if until else line
         self.end = self.line[-1].commit if self.line else start
 
@@ -41,17 +42,41 @@ class Plan:
     def overlay(self) -> Overlay:
         """At the position, until `steps` moves it on.
 
-        What was replayed from outside the branch is left out: upstream may never have it, so it is a local edit.
+        What was replayed from outside the branch is a local edit, and left out, until upstream merges it.
         """
-        pending = [ahead for ahead in self._position.ahead if self.is_pending(ahead.commit)]
+        landing = {commit for commits in self._landings.values() for commit in commits}
+        pending = [ahead for ahead in self._position.ahead if ahead.commit in landing or self.is_pending(ahead.commit)]
         return Overlay(self._context, self._position.base, changes_of(self._context, self._layout, pending))
+
+    @cached_property
+    def given(self) -> set[str]:
+        """The commits that came ahead, alone or inside a range or a pull request."""
+        given = {ahead.commit for ahead in self._position.ahead}
+        for ahead in self._position.ahead:
+            if ahead.base and self.is_pending(ahead.commit):
+                given.update(self._context.upstream.graph(ahead.commit, beyond=commit_or_none(ahead.base)))
+        return given
 
     def steps(self) -> Iterator[Step]:
         """One for each mainline commit that changes the planned tree, and perhaps for some that do not."""
-        steps = self._upstream_steps(empty_too=bool(self._position.ahead))
+        steps = self._upstream_steps(self.line, empty_too=bool(self._position.ahead))
         if self._position.ahead:
             steps = self._overlaid(steps)
         return map(self._without_skipped, steps) if self._position.skipped else steps
+
+    @cached_property
+    def _landings(self) -> dict[str, list[str]]:
+        """The pull requests that came ahead, and that upstream has since squashed or rebased: by their last commit."""
+        outside = [ahead for ahead in self._position.ahead if ahead.pull and not self.is_pending(ahead.commit)]
+        if not outside:
+            return {}
+        steps = self._context.pulls.numbered(self._upstream_steps(self._whole_line, empty_too=False))
+        last = {step.pull: step.reaches for step in steps}
+        landings: dict[str, list[str]] = {}
+        for ahead in outside:
+            if ahead.pull in last and self._context.upstream.obtain(ahead.commit, ahead.base or ahead.commit):
+                landings.setdefault(last[ahead.pull], []).append(ahead.commit)
+        return landings
 
     def _since(self) -> str | None:
         context = self._context
@@ -87,17 +112,17 @@ class Plan:
             raise UsageError(f"{until[:12]} is older than `since`.")
         return []
 
-    def _upstream_steps(self, *, empty_too: bool) -> Iterator[Step]:
+    def _upstream_steps(self, line: list[Link], *, empty_too: bool) -> Iterator[Step]:
         upstream, sources = self._context.upstream, self._layout.sources
         if self._snapshot:
             everything = upstream.diff(None, self._snapshot, sources)
             commit = _mirrored(self._layout, replace(upstream.commit(self._snapshot), changes=everything))
             yield Step(commit, commit.changes, None, commit.id, "snapshot")
-        if not self.line:
+        if not line:
             return
-        links = {link.commit: link for link in self.line}
+        links = {link.commit: link for link in line}
         pairs: list[tuple[str, str | None]] = []
-        for link in self.line:
+        for link in line:
             pairs += [(commit, None) for commit in link.merged if len(self.graph[commit]) < 2]
             pairs.append((link.commit, link.previous if len(self.graph[link.commit]) > 1 else None))
         members: dict[str, Commit] = {}
@@ -122,12 +147,13 @@ class Plan:
         for step in steps:
             if step.shape == "snapshot":
                 step.reached = [commit for commit in ahead if commit not in self.graph]
-            step.reached = [commit for commit in (*step.reached, step.reaches) if commit in ahead]
-            step.members = [member for member in step.members if member.id not in ahead]
+            reached = (*self._landings.get(step.reaches, ()), *step.reached, step.reaches)
+            step.reached = [commit for commit in reached if commit in ahead]
+            step.members = [member for member in step.members if member.id not in self.given]
             held.append(step)
             changes = overlay.advance(compose([step.changes for step in held]), step.reached)
             if changes is not None:
-                yield replace(_folded(held, ahead | self._position.skipped.keys()), changes=changes)
+                yield replace(_folded(held, self.given | self._position.skipped.keys()), changes=changes)
                 held = []
 
     def _without_skipped(self, step: Step) -> Step:
@@ -171,20 +197,28 @@ def _folded(steps: list[Step], done: set[str]) -> Step:
     return Step(head.commit, [], steps[0].previous, steps[-1].reaches, "fold", members, reached, head.pull)
 
 
-def step_of(context: Context, position: Position, id: str) -> Step:
-    """One commit's own change, wherever it lies. For a merge, that is all that it brings."""
+def steps_of(context: Context, position: Position, ids: list[str]) -> list[Step]:
+    """Each commit's own change, wherever it lies. For a merge, that is all that it brings."""
     upstream, layout = context.upstream, context.view(position).layout
-    parents = context.objects.header(id).parents
-    if id in upstream.cut:
+    if not upstream.cut.isdisjoint(ids):
         upstream.complete()
-    commit = _mirrored(layout, upstream.commit(id, layout.sources))
-    step = Step(commit, commit.changes, parents[0] if parents else None, id, pull=pull_in_subject(commit.message))
-    if len(parents) > 1:
-        graph = upstream.graph(id, beyond=parents[0])
-        pairs = [(member, None) for member in oldest_first(graph, id, set()) if len(graph[member]) < 2]
-        members = (_mirrored(layout, member) for member in upstream.commits(pairs, layout.sources))
-        step.shape, step.members = "merge", [member for member in members if member.changes]
-    return step
+    steps = []
+    for commit in upstream.commits([(id, None) for id in ids], layout.sources, empty_too=True) if ids else ():
+        id, parents = commit.id, context.objects.header(commit.id).parents
+        changes = _mirrored(layout, commit).changes
+        step = Step(commit, changes, parents[0] if parents else None, id, pull=pull_in_subject(commit.message))
+        if len(parents) > 1:
+            step.shape, step.members = "merge", commits_in(context, layout, upstream.graph(id, beyond=parents[0]), id)
+        steps.append(step)
+    return steps
+
+
+def commits_in(context: Context, layout: Layout, graph: Graph, *tips: str) -> list[Commit]:
+    """The commits of `graph` that change mirrored files, oldest first. Merges are left out."""
+    seen: set[str] = set()
+    ids = [id for tip in tips if tip in graph and tip not in seen for id in oldest_first(graph, tip, seen)]
+    commits = context.upstream.commits([(id, None) for id in ids if len(graph[id]) < 2], layout.sources)
+    return [commit for commit in commits if _mirrored(layout, commit).changes]
 
 
 def _mirrored(layout: Layout, commit: Commit) -> Commit:

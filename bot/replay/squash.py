@@ -6,7 +6,7 @@ from bot.git.objects import Entry
 from bot.replay.step import Step, compose
 
 
-def groups(steps: Iterable[Step], limit: int | None) -> Iterator[list[Step]]:
+def groups(steps: Iterable[Step], limit: int | None, *, by_pull: bool = True) -> Iterator[list[Step]]:
     """`limit` counts upstream commits. A pull request is never cut."""
     group: list[Step] = []
     files: dict[bytes, Entry | None] = {}
@@ -15,7 +15,9 @@ def groups(steps: Iterable[Step], limit: int | None) -> Iterator[list[Step]]:
         full = limit is not None and count >= limit
         # Joining across a skipped commit would bring its change in.
         follows = all(files.get(path, old) == old for path, old, _ in step.changes)
-        belongs = group and step.pull == group[0].pull and group[0].shape != "snapshot" and (step.pull or not full)
+        belongs = group and group[0].shape != "snapshot" and (step.pull or not full)
+        if by_pull and step.changes:
+            belongs = belongs and step.pull == next((each.pull for each in group if each.changes), step.pull)
         if group and not (follows and belongs):
             yield group
             group, files = [], {}
@@ -35,6 +37,5 @@ def squashed(group: list[Step]) -> Step:
     members = [commit for step in real for commit in step.originals]
     changes = compose([step.changes for step in group])
     reached = [commit for step in group for commit in step.reached]
-    return Step(
-        real[-1].commit, changes, group[0].previous, group[-1].reaches, "squash", members, reached, real[-1].pull
-    )
+    pull = real[0].pull if all(step.pull == real[0].pull for step in real) else None
+    return Step(real[-1].commit, changes, group[0].previous, group[-1].reaches, "squash", members, reached, pull)

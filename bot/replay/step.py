@@ -1,6 +1,7 @@
 """What the planner hands on, and why a step may not land."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Literal
 
 from msgspec import Struct
@@ -22,6 +23,7 @@ class Step(Struct, gc=False):
     members: Sequence[Commit] = ()  # The other commits that it holds, oldest first.
     reached: Sequence[str] = ()  # Commits that were replayed ahead, and are in order from here on.
     pull: int | None = None
+    is_unmerged: bool = False  # A pull request that upstream has not merged.
 
     @property
     def originals(self) -> Sequence[Commit]:
@@ -61,3 +63,19 @@ def compose(changes: Sequence[Sequence[Change]]) -> list[Change]:
         for path, old, new in batch:
             net[path] = (path, net[path][1] if path in net else old, new)
     return [change for change in net.values() if change[1] != change[2]]
+
+
+def in_batches(steps: Iterable[Step], size: int | None) -> Iterator[list[Step]]:
+    """Batches that start at `size` and grow; None gives one. If the planner stops, the steps before that still come."""
+    steps = iter(steps)
+    while True:
+        batch: list[Step] = []
+        try:
+            batch += islice(steps, size)
+        except BlockedError:
+            yield batch
+            raise
+        yield batch
+        if not size or len(batch) < size:
+            return
+        size *= 4

@@ -40,7 +40,8 @@ def unfold(context: Context, merge: Step) -> list[Step]:
             folded.append(member)
         elif changes:
             current |= {path: new for path, _, new in changes}
-            parts.append(Step(member, changes, merge.previous, merge.reaches, pull=merge.pull))
+            pull = merge.pull or context.pulls.number_of(member)
+            parts.append(Step(member, changes, merge.previous, merge.reaches, pull=pull))
     own = [(path, current[path], new) for path, new in final.items() if current[path] != new]
     if own or folded:
         parts.append(Step(merge.commit, own, merge.previous, merge.reaches, "merge", folded, pull=merge.pull))

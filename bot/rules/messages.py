@@ -19,6 +19,9 @@ _CLOSING = re.compile(
 _SKIP_CI = re.compile(rb"\[((?:skip|no)[ -](?:ci|actions)|(?:ci|actions)[ -]skip)\]", re.IGNORECASE)
 _SKIP_CHECKS = re.compile(rb"^(?=skip-checks: ?true)", re.IGNORECASE | re.MULTILINE)
 _PULL = re.compile(rb"Merge pull request #(\d{1,9})\b|[^\n]*\(#(\d{1,9})\)[ \t\r]*+(?:\n|\Z)")
+_MENTION = re.compile(rb"@(?<![A-Za-z0-9]@)(?=[A-Za-z0-9])")
+_DEPENDS_ON = re.compile(rb"^[ \t*-]*+depends[ -]on\b([^\n]*+)", re.IGNORECASE | re.MULTILINE)
+_DEPENDENCY = re.compile(rb"https?://[\w.:/-]{1,300}/pull/\d{1,9}|(?<![\w./-])[\w-]{1,100}+/[\w.-]{1,100}+#\d{1,9}")
 _TRAILER = re.compile(rb"[A-Za-z0-9-]++:(?: |$)")
 _CO_AUTHOR = re.compile(rb"^[ \t]*+co-authored-by:[ \t]*+([^<>\n]++<[^<>\n]*+>)", re.IGNORECASE | re.MULTILINE)
 
@@ -59,6 +62,10 @@ class Messages:
             message = _SKIP_CHECKS.sub(b"Upstream-", _SKIP_CI.sub(rb"(\1)", message))
         return message
 
+    def unmentioned(self, text: bytes) -> bytes:
+        """A pull request's text, with no @mention that would notify anyone."""
+        return text if "mentions" in self._rules.keep else _MENTION.sub("@\N{ZERO WIDTH SPACE}".encode(), text)
+
     def _qualify(self, found: re.Match[bytes]) -> bytes:
         return self._qualifier + found[1] if found[1] else found[0]
 
@@ -67,6 +74,18 @@ def pull_in_subject(message: bytes) -> int | None:
     """The number that GitHub puts into the subject of a merge or a squash."""
     found = _PULL.match(message)
     return int(found[1] or found[2]) if found else None
+
+
+def title_in_message(message: bytes) -> bytes:
+    subject, _, body = message.strip().partition(b"\n")
+    if subject.startswith(b"Merge pull request #") and body:
+        return body.strip().partition(b"\n")[0]
+    return subject.rpartition(b" (#")[0] if pull_in_subject(subject) and b" (#" in subject else subject
+
+
+def dependencies(text: bytes) -> list[str]:
+    """What the `Depends on:` lines name: each an `owner/repo#N` or a URL."""
+    return [name.decode() for line in _DEPENDS_ON.findall(text) for name in _DEPENDENCY.findall(line)]
 
 
 def co_authors(message: bytes) -> list[bytes]:

@@ -110,6 +110,12 @@ class Layout:
         self._places[source] = place
         return place
 
+    def folder_place(self, source: bytes) -> bytes | None:
+        """Where an upstream folder is now, renames aside."""
+        if longest_match(self.table, source) is None:
+            return None
+        return translate(self.moves, translate(self.table, source))
+
     def is_unclear(self, source: bytes) -> bool:
         return bool(self.moves) and translate(self.moves, self.ruled(source) or b"") is None
 

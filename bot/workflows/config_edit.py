@@ -20,9 +20,11 @@ def edited(original: bytes, edit: Callable[[Any], None]) -> bytes:
     return text.encode("utf-8-sig" if original.startswith(codecs.BOM_UTF8) else "utf-8")
 
 
-def add_mirror(document: Any, keys: Mapping[str, object], paths: Mapping[str, str], destination: str | None) -> None:
+def add_mirror(
+    document: Any, keys: Mapping[str, object], paths: Mapping[str, str], destination: Mapping[str, str]
+) -> None:
     if destination:
-        document.setdefault("destination", tomlkit.table())["url"] = destination
+        document.setdefault("destination", tomlkit.table()).update(destination)
     table = tomlkit.table()
     table.update(keys)
     table["paths"] = tomlkit.table()

@@ -55,9 +55,12 @@ def init(
     except ValueError as error:
         raise UsageError(f"--map: {error}") from error
     keys = {"name": name, "upstream": upstream, "branch": branch, "repo": repo, "since": since, "exclude": [*exclude]}
+    where = {"url": destination} if destination and not (existing and existing.mirrors) else {}
+    if where and parse_address(where["url"], file.parent).repo:
+        where["deliver"] = "pull-request"
     content = config_edit.edited(
         file.read_bytes() if existing else b"",
-        lambda document: config_edit.add_mirror(document, {k: v for k, v in keys.items() if v}, cleaned, destination),
+        lambda document: config_edit.add_mirror(document, {k: v for k, v in keys.items() if v}, cleaned, where),
     )
     config = configs.parse(content.decode("utf-8-sig"), file)
     options = options or Options()

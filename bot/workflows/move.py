@@ -14,7 +14,7 @@ from bot.git.objects import LINK, blob_id
 from bot.provenance.position import ROOT, Marker, Position
 from bot.replay.moves import after_rule_change, pinned
 from bot.replay.plan import planned_files
-from bot.rules.paths import Layout, ancestors, is_under, longest_match, stored, table_of, translate
+from bot.rules.paths import Layout, ancestors, is_under, stored, table_of, translate
 from bot.rules.patterns import decode, shown
 from bot.workflows.prepare import require_certainty
 from bot.workflows.results import Report
@@ -102,7 +102,7 @@ def _position_after(run: Run, old: bytes, new: bytes) -> Position:
         )
     paths = dict(before.paths)
     for key in {*paths, *(_outermost(layout, source, old) for source in moving)}:
-        if (place := _folder_place(layout, key)) is not None and is_under(place, old):
+        if (place := layout.folder_place(key)) is not None and is_under(place, old):
             paths[key] = translate({old: new}, place)
     after = replace(before, paths=paths, moves=after_rule_change(before.moves, before.paths, paths))
     ruled = context.view(after).layout.ruled
@@ -110,18 +110,10 @@ def _position_after(run: Run, old: bytes, new: bytes) -> Position:
     return replace(after, moves=pinned(after.moves, wanted))
 
 
-def _folder_place(layout: Layout, source: bytes) -> bytes | None:
-    return (
-        None
-        if longest_match(layout.table, source) is None
-        else translate(layout.moves, translate(layout.table, source))
-    )
-
-
 def _outermost(layout: Layout, source: bytes, old: bytes) -> bytes:
     """The highest upstream folder above `source` that lies wholly within `old`."""
     inside = takewhile(
-        lambda folder: is_under(_folder_place(layout, folder) or b"", old), ancestors(posixpath.dirname(source))
+        lambda folder: is_under(layout.folder_place(folder) or b"", old), ancestors(posixpath.dirname(source))
     )
     return [source, *inside][-1]
 

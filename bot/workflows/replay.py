@@ -1,40 +1,88 @@
-"""`mirror replay`: just the named commits, in any order, and safe to repeat."""
+"""`mirror replay`: just the named commits and pull requests, in any order, and safe to repeat."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
-from bot.config import Config
+from msgspec.structs import replace
+
+from bot.config import Config, Mirror
 from bot.errors import UsageError
 from bot.git.graph import mainline, oldest_first
-from bot.provenance.position import Ahead
+from bot.provenance.position import ROOT, Ahead
 from bot.replay.context import Context
-from bot.replay.plan import Plan, step_of
+from bot.replay.plan import Plan, steps_of
+from bot.replay.pull import list_own_commits, pull_step
+from bot.replay.squash import groups, squashed
+from bot.replay.step import Step
 from bot.rules.patterns import shown
 from bot.workflows.prepare import prepare
+from bot.workflows.pulls.references import PullHead, find_pull, pull_number, repo_in
 from bot.workflows.results import Report
 from bot.workflows.session import Options, Run, Session
 from bot.workflows.stops import GuidedError
-from bot.workflows.sync import prefetched
+from bot.workflows.sync import land_all
 
 
 def replay_commits(
-    config: Config, revisions: Sequence[str], *, mirror: str | None = None, options: Options | None = None
+    config: Config,
+    revisions: Sequence[str],
+    *,
+    mirror: str | None = None,
+    squash: bool = False,
+    options: Options | None = None,
 ) -> Report:
-    """Replays commits and `A..B` ranges. Those that are already there are passed over."""
+    """Replays commits, `A..B` ranges and pull requests. Those that are already there are passed over.
+
+    With `squash`, each range or pull request is one commit.
+    """
     session = Session(config, options)
-    result = session.run(config.one(mirror), partial(bring, revisions=revisions), revisions)
-    return Report([result], session.options.dry_run)
+    chosen = _chosen(session, mirror, revisions)
+    words = [*revisions, *["--squash"] * squash]
+    return Report(
+        [session.run(chosen, partial(bring, revisions=revisions, squash=squash), words)], session.options.dry_run
+    )
 
 
-def bring(run: Run, *, revisions: Sequence[str]) -> None:
+def bring(run: Run, *, revisions: Sequence[str], squash: bool) -> None:
     context = run.context
-    wanted = dict.fromkeys(commit for revision in revisions for commit in _commits_of(context, revision))
+    squash = squash or context.mirror.history == "squash"
+    targets = [
+        find_pull(run, number) if (number := pull_number(context, revision)) else _commits_of(context, revision)
+        for revision in revisions
+    ]
     prepare(run)
-    _bring_in_order(run, wanted)
-    plan = Plan(context, run.lander.position)
-    ages = {commit: age for age, commit in enumerate(c for link in plan.line for c in (*link.merged, link.commit))}
-    for commit in sorted(wanted, key=lambda commit: ages.get(commit, -1)):
-        _bring_ahead(run, plan, commit)
+    lines = [target for target in targets if isinstance(target, list)]
+    for commits in lines if squash else [[commit for line in lines for commit in line]]:
+        _bring_commits(run, dict.fromkeys(commits), squash=squash)
+    for target in targets:
+        if isinstance(target, PullHead):
+            if target.is_unmerged:
+                run.notes.append(f"Upstream has not merged #{target.number}.")
+            bring_head(run, target, squash=squash)
+
+
+def bring_head(run: Run, pull: PullHead, *, squash: bool) -> None:
+    """Brings a pull request that is not on the upstream branch."""
+    position = run.lander.position
+    step, ahead = pull_step(run.context, position, pull.number, pull.head, pull.target)
+    if any(each.commit == pull.head for each in position.ahead):
+        run.notes.append(f"#{pull.number} is already there.")
+    elif not step.changes:
+        run.notes.append(f"#{pull.number} changes nothing that is mirrored.")
+    else:
+        step = replace(squashed([step]) if squash else step, is_unmerged=pull.is_unmerged)
+        run.lander.prefetch([step])
+        run.lander.land_ahead(step, ahead)
+
+
+def _chosen(session: Session, name: str | None, revisions: Sequence[str]) -> Mirror:
+    """A pull request's URL says which mirror is meant."""
+    config = session.config
+    if not name and len(config.mirrors) > 1:
+        named = {repo_in(revision) for revision in revisions}
+        fitting = [each for each in config.mirrors if {(session.sides.repo_of(each) or "").lower()} == named]
+        name = fitting[0].name if len(fitting) == 1 else None
+    return config.one(name)
 
 
 def _commits_of(context: Context, revision: str) -> list[str]:
@@ -52,45 +100,69 @@ def _commits_of(context: Context, revision: str) -> list[str]:
     return [commit for commit in oldest_first(graph, end, set()) if len(graph[commit]) < 2]
 
 
-def _bring_in_order(run: Run, wanted: dict[str, None]) -> None:
-    """Lands those that are next anyway, and takes them out of `wanted`."""
-    lander = run.lander
-    plan = Plan(run.context, lander.position)
-    ahead = {each.commit for each in lander.position.ahead}
-    left = {link.commit for link in plan.line if link.commit in wanted} - lander.position.skipped.keys() - ahead
-    for step in prefetched(run, plan, len(left)) if left else ():
+def _bring_commits(run: Run, wanted: dict[str, None], *, squash: bool) -> None:
+    if not wanted:
+        return
+    context = run.context
+    plan = Plan(context, run.lander.position)
+    land_all(run, plan, context.pulls.numbered(_next_anyway(run, plan, wanted)), None, squash=squash, by_pull=False)
+    run.lander.record_present()
+    plan = Plan(context, run.lander.position)
+    ages = {commit: age for age, commit in enumerate(c for link in plan.line for c in (*link.merged, link.commit))}
+    steps = _own_steps(run, plan, sorted(wanted, key=lambda commit: ages.get(commit, -1)))
+    steps = list(context.pulls.numbered(steps))
+    run.lander.prefetch(steps)
+    if not squash:
+        for step in steps:
+            _bring_ahead(run, plan, step, Ahead(step.reaches, pull=step.pull))
+        return
+    list_own_commits(context, context.view(run.lander.position).layout, steps)
+    for group in groups(steps, None, by_pull=False):
+        step = squashed(group)
+        _bring_ahead(run, plan, step, Ahead(step.reaches, (step.previous or ROOT) if group[1:] else None, step.pull))
+
+
+def _next_anyway(run: Run, plan: Plan, wanted: dict[str, None]) -> Iterator[Step]:
+    """The wanted commits that nothing pending comes before. They are taken out of `wanted`."""
+    position = run.lander.position
+    view, given = run.context.view(position), {*position.skipped, *plan.given}
+    left = {link.commit for link in plan.line if link.commit in wanted} - given
+    for step in plan.steps() if left else ():
         if step.commit.id in left and step.shape in ("commit", "merge") and step.changes:
-            lander.land(step)
             left.remove(step.commit.id)
             for commit in (step.commit, *step.members):
                 wanted.pop(commit.id, None)
-        elif lander.echoes.edits(run.context.view(lander.position), step):
-            break
+            yield step
+        elif run.lander.echoes.edits(view, step):
+            return
         if not left:
-            break
-    lander.record_present()
+            return
 
 
-def _bring_ahead(run: Run, plan: Plan, commit: str) -> None:
+def _own_steps(run: Run, plan: Plan, commits: list[str]) -> list[Step]:
+    """The change of each commit that the monorepo has yet to get."""
     context, position = run.context, run.lander.position
-    pending = plan.is_pending(commit)
-    behind = not pending and position.base and context.upstream.reaches(position.base, commit)
-    if any(ahead.commit == commit for ahead in position.ahead) or (behind and commit not in position.skipped):
-        run.notes.append(f"{commit[:12]} is already there.")
-        return
-    step = step_of(context, position, commit)
-    if not step.changes:
-        run.notes.append(f"{commit[:12]} touches nothing that is mirrored.")
-        return
-    if pending:
+    due = []
+    for commit in commits:
+        behind = not plan.is_pending(commit) and position.base and context.upstream.reaches(position.base, commit)
+        if commit in plan.given or (behind and commit not in position.skipped):
+            run.notes.append(f"{commit[:12]} is already there.")
+        else:
+            due.append(commit)
+    steps = steps_of(context, position, due)
+    run.notes += [f"{step.reaches[:12]} touches nothing that is mirrored." for step in steps if not step.changes]
+    return [step for step in steps if step.changes]
+
+
+def _bring_ahead(run: Run, plan: Plan, step: Step, ahead: Ahead) -> None:
+    if plan.is_pending(step.reaches):
         step.changes, clashes = plan.overlay.add(step.changes)
         if clashes:
-            raise _needs_earlier(run, plan, commit, clashes[0])
+            raise _needs_earlier(run, plan, step.reaches, clashes[0])
         if not step.changes:
-            run.notes.append(f"{commit[:12]} changes nothing in what has been mirrored so far.")
+            run.notes.append(f"{step.reaches[:12]} changes nothing in what has been mirrored so far.")
             return
-    run.lander.prefetch([step])
-    run.lander.land_ahead(step, Ahead(commit, pull=step.pull))
+    run.lander.land_ahead(step, ahead)
 
 
 def _needs_earlier(run: Run, plan: Plan, commit: str, path: bytes) -> GuidedError:

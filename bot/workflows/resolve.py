@@ -50,14 +50,19 @@ class _File(Struct):
 
 class _Job(Struct):
     revisions: list[str]
+    squash: bool
     accept_rewrite: bool
     push: bool
     commit: str | None = None
     files: list[_File] = []
 
+    @property
+    def words(self) -> list[str]:
+        return [*self.revisions, *["--squash"] * self.squash, *["--accept-rewrite"] * self.accept_rewrite]
+
     def run(self, run: Run) -> None:
         if self.revisions:
-            bring(run, revisions=self.revisions)
+            bring(run, revisions=self.revisions, squash=self.squash)
         else:
             catch_up(run, accept_rewrite=self.accept_rewrite)
 
@@ -71,6 +76,7 @@ def resolve(
     revisions: Sequence[str] = (),
     *,
     mirror: str | None = None,
+    squash: bool = False,
     accept_rewrite: bool = False,
     options: Options | None = None,
 ) -> Conflict:
@@ -82,12 +88,12 @@ def resolve(
         raise NeedsPersonError(
             "A conflict is laid out in {} already. Finish it, or drop it:\n  {}\n  {}".format(folder, *commands)
         )
-    job = _Job(list(revisions), accept_rewrite, session.options.push)
+    job = _Job(list(revisions), squash, accept_rewrite, session.options.push)
     with session.context(chosen) as context:
         try:
             job.run(session.begin(context, dry_run=True))
         except NeedsPersonError as error:
-            stop = session.stop(chosen, error, revisions)
+            stop = session.stop(chosen, error, job.words)
             if not (isinstance(error, BlockedError) and error.is_resolvable):
                 raise NeedsPersonError(stop.message) from error
             if not session.options.dry_run:
@@ -114,15 +120,14 @@ def resolve_continue(config: Config, *, mirror: str | None = None, options: Opti
                 f"The monorepo has changed {shown(error.problems[0].place)} since the conflict was laid out. "
                 f"Copy your work out of {folder}, and start again:\n"
                 + "\n".join(
-                    f"  {session.command(chosen, words)}"
-                    for words in (["resolve", "--abort"], ["resolve", *job.revisions])
+                    f"  {session.command(chosen, words)}" for words in (["resolve", "--abort"], ["resolve", *job.words])
                 )
             ) from error
         finally:
             used.append(run.lander.resolved)
 
     used: list[bool] = []
-    result = session.run(chosen, finish, job.revisions, partial(_answers, folder, job))
+    result = session.run(chosen, finish, job.words, partial(_answers, folder, job))
     if not session.options.dry_run and (used[-1] or not result.stop):
         _remove(folder)
     return Report([result], session.options.dry_run)

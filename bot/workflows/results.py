@@ -45,12 +45,38 @@ class Stop(Struct, frozen=True):
     commands: list[str] = []  # The ways to go on, as `message` gives them.
 
 
+class Held(Struct, frozen=True):
+    """The first commit that waits for other pull requests. All after it wait too."""
+
+    upstream_commit: str
+    pull: int | None
+    waits_for: list[str]
+
+    def __str__(self) -> str:
+        return f"{self.upstream_commit[:12]} and what follows wait for {', '.join(self.waits_for)}"
+
+
+class MirroredPull(Struct, frozen=True):
+    """What became of an open upstream pull request."""
+
+    number: int
+    state: Literal["waiting", "mirrored", "stopped", "landed", "closed"]
+    pull_request: str | None = None  # The monorepo's.
+    detail: str = ""
+
+    def __str__(self) -> str:
+        return ": ".join(filter(None, [f"#{self.number} {self.state}", self.pull_request, self.detail]))
+
+
 class MirrorResult(Struct, frozen=True):
     mirror: str
     commits: list[Landed] = []
-    head: str | None = None  # The monorepo's tip afterwards.
+    head: str | None = None  # The tip of the branch that was delivered to, afterwards.
     notes: list[str] = []
     stop: Stop | None = None
+    held: Held | None = None
+    pull_request: str | None = None  # The URL of the bot's.
+    pulls: list[MirroredPull] = []
 
 
 class Report(Struct, frozen=True):

@@ -1,28 +1,31 @@
-"""What all commands share: opening both sides, and delivering what a job lands."""
+"""What all commands share: running a job on the monorepo's tip, and delivering what it lands."""
 
 import random
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.config import Config, Mirror, read_text
-from bot.errors import ExternalError, MirrorError, NeedsPersonError, UsageError
-from bot.git.address import Address, parse_address
-from bot.git.local import LocalRepository
+from bot.errors import ExternalError, MirrorError, NeedsPersonError
 from bot.git.remote import RemoteRepository
 from bot.git.repository import Repository
+from bot.git.signing import sign
 from bot.git.workbench import open_workbench
 from bot.replay.apply import Resolutions
 from bot.replay.context import Context
 from bot.replay.land import Lander
-from bot.replay.locate import Located, locate
+from bot.replay.locate import Located
+from bot.replay.pull_facts import PullFacts
 from bot.rules.authors import Authors
+from bot.workflows.delivery import Delivery, Push
 from bot.workflows.earlier_rules import find_rules, path_in_checkout
-from bot.workflows.results import MirrorResult, Stop, landed
+from bot.workflows.results import Held, MirrorResult, Stop, landed
+from bot.workflows.sides import Sides, at_once
 from bot.workflows.stops import Words, stop_for
 
 MOST_RACES = 100
@@ -47,67 +50,56 @@ class Run(Struct):
     located: Located
     lander: Lander
     notes: list[str] = []
+    held: Held | None = None
 
 
 class Session:
     def __init__(self, config: Config, options: Options | None) -> None:
         self.config = config
         self.options = options or Options()
-        self.destination = self._open_destination()
-        self._upstreams: dict[tuple[str, str | None], Repository] = {}
-        self._polled: dict[Repository, MirrorError | None] = {}
-
-    def address(self, text: str) -> Address:
-        return parse_address(text, self.config.file.parent)
-
-    def upstream(self, mirror: Mirror) -> Repository:
-        key = mirror.upstream, mirror.branch
-        if key not in self._upstreams:
-            address = self.address(mirror.upstream)
-            self._upstreams[key] = (
-                LocalRepository(address.path, mirror.branch)
-                if address.path
-                else RemoteRepository(str(address), mirror.branch, start_shallow=False)
-            )
-        return self._upstreams[key]
-
-    def poll(self, mirrors: Sequence[Mirror]) -> None:
-        """Asks all sides for their tips at once. An upstream's failure is kept for `polled` to raise."""
-        fresh = [each for each in {self.destination, *map(self.upstream, mirrors)} if each not in self._polled]
-        self.progress("Polling", 0, None)
-        self._polled.update(zip(fresh, _at_once([repository.poll for repository in fresh]), strict=True))
-        if error := self._polled[self.destination]:
-            raise error
-
-    def polled(self, mirror: Mirror) -> Repository:
-        upstream = self.upstream(mirror)
-        self.poll([mirror])
-        if error := self._polled[upstream]:
-            raise error
-        if not upstream.tip:
-            raise UsageError(f"{upstream.label} has no commits.")
-        return upstream
+        self.sides = Sides(config, push=self.options.push)
 
     @contextmanager
-    def context(self, mirror: Mirror) -> Iterator[Context]:
-        upstream, folder = self.polled(mirror), self.config.file.parent
-        authors = Authors(
-            mirror.author, read_text(folder / mirror.authors.replace("\\", "/")) if mirror.authors else ""
-        )
-        remotes = [side for side in (upstream, self.destination) if isinstance(side, RemoteRepository)]
+    def context(self, mirror: Mirror, destination: Repository | None = None) -> Iterator[Context]:
+        sides = self.sides
         self.progress(f"Fetching {mirror.name}", 0, None)
-        for error in filter(None, _at_once([remote.fetch for remote in remotes])):
+        upstream, destination = sides.polled(mirror), destination or sides.destination
+        mailmap = read_text(self.config.file.parent / mirror.authors.replace("\\", "/")) if mirror.authors else ""
+        remotes = [side for side in (upstream, destination) if isinstance(side, RemoteRepository)]
+        for error in filter(None, at_once([remote.fetch for remote in remotes])):
             raise error
-        repo = mirror.repo or self.address(mirror.upstream).repo
-        earlier = partial(find_rules, self.config, self.options.previous_config)
-        with open_workbench(self.destination, upstream) as bench:
+        api = sides.upstream_api(mirror)
+        with open_workbench(destination, upstream) as bench:
             yield Context(
-                mirror, repo, authors, bench, upstream, self.destination, path_in_checkout(self.config), earlier
+                mirror,
+                sides.repo_of(mirror),
+                Authors(mirror.author, mailmap),
+                bench,
+                upstream,
+                destination,
+                path_in_checkout(self.config),
+                partial(find_rules, self.config, self.options.previous_config),
+                PullFacts(partial(api.pulls.merged_by_commit, branch=upstream.branch) if api else None),
             )
 
-    def begin(self, context: Context, resolutions: Resolutions | None = None, *, dry_run: bool) -> Run:
+    def delivery(self, mirror: Mirror, *, asked_for: bool = True) -> Delivery:
+        """`asked_for`: a person wants this very change, so a pull request that was closed does not hold it back."""
+        if self.config.destination.deliver == "push":
+            return Push()
+        from bot.workflows.pulls.delivery import PullRequestDelivery
+
+        return PullRequestDelivery(self.config, self.sides, mirror, asked_for=asked_for)
+
+    def begin(
+        self,
+        context: Context,
+        delivery: Delivery | None = None,
+        resolutions: Resolutions | None = None,
+        *,
+        dry_run: bool,
+    ) -> Run:
         self.progress(f"Finding the position of {context.mirror.name}", 0, None)
-        located = locate(context)
+        located = (delivery or self.delivery(context.mirror)).start(context)
         return Run(self, context, located, Lander(context, located, resolutions or {}, dry_run=dry_run))
 
     def run(
@@ -116,11 +108,14 @@ class Session:
         job: Callable[[Run], None],
         resolve_with: Words = (),
         resolutions: Callable[[Context], Resolutions] | None = None,
+        delivery: Delivery | None = None,
     ) -> MirrorResult:
         """Delivers what `job` lands before it ends or stops. Who loses a race replans on the new tip."""
+        delivery = delivery or self.delivery(mirror)
+        destination = self.sides.destination if isinstance(delivery, Push) else self.sides.hosted_destination
         for race in range(MOST_RACES):
-            with self.context(mirror) as context:
-                run = self.begin(context, resolutions and resolutions(context), dry_run=self.options.dry_run)
+            with self.context(mirror, destination) as context:
+                run = self.begin(context, delivery, resolutions and resolutions(context), dry_run=self.options.dry_run)
                 stop = None
                 try:
                     job(run)
@@ -128,57 +123,49 @@ class Session:
                     stop = self.stop(mirror, error, resolve_with)
                 run.lander.record_present()
                 ids = run.lander.writer.finish()
+                if ids and self.config.destination.sign:
+                    ids = sign(context.bench, destination, ids)
                 commits = landed(run.lander.writer.drafts, ids)
-                if self._deliver(context, ids[-1] if ids else None):
-                    return MirrorResult(mirror.name, commits, self.destination.tip, run.notes, stop)
+                result = MirrorResult(mirror.name, commits, destination.tip, run.notes, stop, run.held)
+                if self.options.dry_run:
+                    return replace(result, stop=stop or self._obstacles())
+                self.progress(f"Delivering {mirror.name}", 0, None)
+                if delivered := delivery.finish(context, ids[-1] if ids else None, result):
+                    return delivered
             time.sleep(random.uniform(0, 0.05 * min(race, 20)))  # So that racing runners fall out of step.
-            self.destination.poll()
-        raise ExternalError(f"`{self.destination.branch}` moved under each of {MOST_RACES} tries. Nothing changed.")
+            destination.poll()
+        raise ExternalError(f"`{destination.branch}` moved under each of {MOST_RACES} tries. Nothing changed.")
 
     def stop(self, mirror: Mirror, error: MirrorError, resolve_with: Words = ()) -> Stop:
         return stop_for(error, partial(self.command, mirror), resolve_with)
 
     def command(self, mirror: Mirror, words: Words) -> str:
         """A command line that goes on with the same mirror, in the same way."""
-        which = (
-            [] if len(self.config.mirrors) == 1 else [mirror.name] if words[0] == "sync" else ["--mirror", mirror.name]
-        )
+        which = [mirror.name] if words[0] == "sync" else ["--mirror", mirror.name]
+        push = ["--push"] if self.options.push else []
         earlier = ["--previous-config", str(self.options.previous_config)] if self.options.previous_config else []
-        return self.config.command(*words, *which, *(["--push"] if self.options.push else []), *earlier)
+        return self.config.command(*words, *(which if len(self.config.mirrors) > 1 else ()), *push, *earlier)
 
     def progress(self, what: str, done: int, total: int | None) -> None:
         if self.options.progress:
             self.options.progress(what, done, total)
 
-    def _deliver(self, context: Context, head: str | None) -> bool:
-        if not head and self.destination.out_of_step:
-            head = self.destination.tip
-        if not head or self.options.dry_run:
-            return True
-        self.progress(f"Delivering {context.mirror.name}", 0, None)
-        return self.destination.publish(context.monorepo, head)
-
-    def _open_destination(self) -> Repository:
-        wanted, push = self.config.destination, self.options.push
-        if not wanted.url:
-            return LocalRepository(self.config.file.parent, wanted.branch, may_be_inside=True, push=push)
-        address = self.address(wanted.url)
-        if address.path:
-            return LocalRepository(address.path, wanted.branch, push=push)
-        return RemoteRepository(str(address), wanted.branch, start_shallow=True)
-
-
-def _at_once(tasks: Sequence[Callable[[], None]]) -> list[MirrorError | None]:
-    def attempt(task: Callable[[], None]) -> MirrorError | None:
+    def _obstacles(self) -> Stop | None:
+        """What would keep the real run from delivering, as far as GitHub tells without a write."""
+        wanted, destination = self.config.destination, self.sides.destination
+        by_pull = wanted.deliver == "pull-request"
+        if not (isinstance(destination, RemoteRepository) or self.options.push):
+            return None
         try:
-            task()
+            api = self.sides.required_api("A pull request") if by_pull else self.sides.destination_api
         except MirrorError as error:
-            return error
-        return None
-
-    if len(tasks) < 2:
-        return [attempt(task) for task in tasks]
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(max_workers=8) as pool:
-        return list(pool.map(attempt, tasks))
+            return Stop(error.exit_code, str(error))
+        if not api:
+            return None
+        auto_merge = wanted.pull_request.auto_merge if by_pull else None
+        found = api.access.obstacles(
+            str(destination.branch), pull_request=by_pull, signed=wanted.sign, auto_merge=auto_merge
+        )
+        if not found and isinstance(destination, RemoteRepository) and not destination.may_push():
+            found = [f"the token cannot push to {api.address.full_name}; give it the permission `contents: write`"]
+        return Stop(ExternalError.exit_code, "\n  ".join(["Delivery would fail:", *found])) if found else None

@@ -15,7 +15,7 @@ from bot.replay.step import RewrittenError
 from bot.rules.paths import is_under, table_of
 from bot.rules.patterns import shown
 from bot.workflows.resolve import folder_of
-from bot.workflows.results import FileChange, Stop, action_of
+from bot.workflows.results import FileChange, Held, Stop, action_of
 from bot.workflows.session import Options, Session
 from bot.workflows.sync import catch_up
 
@@ -36,6 +36,8 @@ class MirrorStatus(Struct, frozen=True):
     local_edits: list[FileChange] = []
     moves: dict[str, str | None] = {}  # None: to more than one place.
     resolving: str | None = None  # The folder where `mirror resolve` has laid out a conflict.
+    held: Held | None = None
+    pull_request: str | None = None  # The bot's open one. The rest counts its commits as landed.
     stop: Stop | None = None  # Where the next sync will stop.
 
 
@@ -51,7 +53,7 @@ class Status(Struct, frozen=True):
 def status(config: Config, names: Sequence[str] = (), *, options: Options | None = None) -> Status:
     mirrors = config.select(list(names))
     session = Session(config, options)
-    session.poll(mirrors)
+    session.sides.poll(mirrors)
     statuses = []
     for mirror in mirrors:
         try:
@@ -63,7 +65,8 @@ def status(config: Config, names: Sequence[str] = (), *, options: Options | None
 
 def _status_of(session: Session, mirror: Mirror) -> MirrorStatus:
     with session.context(mirror) as context:
-        run = session.begin(context, dry_run=True)
+        delivery = session.delivery(mirror)
+        run = session.begin(context, delivery, dry_run=True)
         position, stop = run.located.position, None
         try:
             catch_up(run)
@@ -87,6 +90,8 @@ def _status_of(session: Session, mirror: Mirror) -> MirrorStatus:
             _local_edits(session.config, context, position),
             {shown(ruled): None if place is None else shown(place) for ruled, place in position.moves.items()},
             str(folder) if folder.exists() else None,
+            run.held,
+            delivery.open_pull_request,
             stop,
         )
 

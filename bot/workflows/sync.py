@@ -1,20 +1,24 @@
 """`mirror sync`: replays all that is pending."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import islice
 
 import msgspec
+from msgspec.structs import replace
 
 from bot.config import Config, Mirror
 from bot.errors import MirrorError, UsageError
 from bot.git.cache import recall, remember
 from bot.replay.land import Lander
 from bot.replay.plan import Plan
+from bot.replay.pull import list_own_commits
 from bot.replay.squash import groups, squashed
-from bot.replay.step import BlockedError, Step
+from bot.replay.step import BlockedError, Step, in_batches
+from bot.workflows.delivery import branch_of
 from bot.workflows.prepare import prepare
+from bot.workflows.pulls.holds import unheld
+from bot.workflows.pulls.references import merged_here_unmarked
 from bot.workflows.results import MirrorResult, Report
 from bot.workflows.session import Options, Run, Session
 
@@ -33,31 +37,74 @@ def sync(
     if until and len(mirrors) > 1:
         raise UsageError("--until names a commit of one upstream. Name the mirror too.")
     session = Session(config, options)
-    session.poll(mirrors)
-    job = partial(catch_up, limit=limit, until=until, accept_rewrite=accept_rewrite)
+    session.sides.poll(mirrors)
     results = []
     for mirror in mirrors:
         try:
-            if not until and _is_idle(session, mirror):
-                results.append(MirrorResult(mirror.name, head=session.destination.tip))
-                continue
-            result = session.run(mirror, job, ["--accept-rewrite"] if accept_rewrite else ())
+            results.append(sync_one(session, mirror, limit=limit, until=until, accept_rewrite=accept_rewrite))
         except MirrorError as error:
-            result = MirrorResult(mirror.name, head=session.destination.tip, stop=session.stop(mirror, error))
-        if not (result.stop or limit is not None or until or session.options.dry_run):
-            remember("idle", _key(session, mirror), _inputs(session, mirror))
-        results.append(result)
+            results.append(MirrorResult(mirror.name, stop=session.stop(mirror, error)))
     return Report(results, session.options.dry_run)
 
 
+def sync_one(
+    session: Session,
+    mirror: Mirror,
+    *,
+    limit: int | None = None,
+    until: str | None = None,
+    accept_rewrite: bool = False,
+) -> MirrorResult:
+    key, partway = f"{session.config.file} {mirror.name}", limit is not None or until or session.options.dry_run
+    if not partway and recall("idle", key) == _inputs(session, mirror) and not session.sides.destination.out_of_step:
+        result = MirrorResult(mirror.name, head=session.sides.destination.tip)
+    else:
+        job = partial(catch_up, limit=limit, until=until, accept_rewrite=accept_rewrite)
+        flags = ["--accept-rewrite"] if accept_rewrite else []
+        result = session.run(mirror, job, flags, delivery=session.delivery(mirror, asked_for=False))
+        if not (partway or result.stop or result.held):
+            remember("idle", key, _inputs(session, mirror))
+    if mirror.open_pulls:
+        from bot.workflows.pulls.open_pulls import mirror_open_pulls
+
+        try:
+            result = mirror_open_pulls(session, mirror, result)
+        except MirrorError as error:
+            result = replace(result, stop=result.stop or session.stop(mirror, error))
+    return result
+
+
 def catch_up(run: Run, *, limit: int | None = None, until: str | None = None, accept_rewrite: bool = False) -> None:
-    """Lands pending steps until there are none, `limit` is reached, or a person's resolution has landed."""
+    """Lands pending steps until there are none, one is held, `limit` is reached, or a resolution has landed."""
     context, lander = run.context, run.lander
     end = context.upstream.repository.resolve(until) if until else None
     prepare(run, end, accept_rewrite=accept_rewrite)
-    steps = prefetched(run, Plan(context, lander.position, end), limit)
-    if context.mirror.history == "squash":
-        for group in groups(steps, limit):
+    squash, earlier = context.mirror.history == "squash", len(lander.writer.drafts)
+    while True:
+        plan = Plan(context, lander.position, end)
+        left = limit and limit - (len(lander.writer.drafts) - earlier)
+        try:
+            return land_all(run, plan, unheld(run, context.pulls.numbered(plan.steps())), left, squash=squash)
+        except BlockedError as error:
+            ahead = merged_here_unmarked(run, error.commit) if context.mirror.open_pulls and error.commit else None
+            if not ahead or ahead in lander.position.ahead:
+                raise
+            lander.position = lander.position.with_ahead(ahead)
+
+
+def land_all(
+    run: Run, plan: Plan, steps: Iterable[Step], limit: int | None, *, squash: bool, by_pull: bool = True
+) -> None:
+    context, lander = run.context, run.lander
+    if squash and context.pulls.has_api:
+        steps = _after(steps, None, partial(list_own_commits, context, context.view(lander.position).layout))
+    if context.upstream.repository.partial or context.monorepo.repository.partial:
+        # One round trip, unless a limit makes it likely that the rest is not needed.
+        steps = _after(steps, limit and limit + 1, lander.prefetch)
+    if run.session.options.progress:
+        steps = _reported(run, plan, steps)
+    if squash:
+        for group in groups(steps, limit, by_pull=by_pull):
             if lander.resolved:
                 break
             _land_squashed(lander, group)
@@ -69,38 +116,17 @@ def catch_up(run: Run, *, limit: int | None = None, until: str | None = None, ac
         lander.land(step)
 
 
-def prefetched(run: Run, plan: Plan, limit: int | None) -> Iterator[Step]:
-    """The plan's steps, with their blobs at hand, reporting progress."""
-    context = run.context
-    steps: Iterable[Step] = plan.steps()
-    if context.upstream.repository.partial or context.monorepo.repository.partial:
-        steps = _in_batches(run.lander, iter(steps), limit)
-    if not run.session.options.progress:
-        yield from steps
-        return
+def _after(steps: Iterable[Step], size: int | None, prepare_batch: Callable[[list[Step]], None]) -> Iterator[Step]:
+    for batch in in_batches(steps, size):
+        prepare_batch(batch)
+        yield from batch
+
+
+def _reported(run: Run, plan: Plan, steps: Iterable[Step]) -> Iterator[Step]:
     done = {link.commit: count for count, link in enumerate(plan.line)}
     for step in steps:
-        run.session.progress(f"Replaying {context.mirror.name}", done.get(step.reaches, 0), len(done))
+        run.session.progress(f"Replaying {run.context.mirror.name}", done.get(step.reaches, 0), len(done))
         yield step
-
-
-def _in_batches(lander: Lander, steps: Iterator[Step], size: int | None) -> Iterator[Step]:
-    """One batch, unless a limit makes it likely that the rest is not needed."""
-    size = None if size is None else size + 1
-    while True:
-        batch: list[Step] = []
-        stop = None
-        try:
-            batch += islice(steps, size)
-        except BlockedError as error:
-            stop = error  # The steps before it still land.
-        lander.prefetch(batch)
-        yield from batch
-        if stop:
-            raise stop
-        if not size or len(batch) < size:
-            return
-        size *= 4
 
 
 def _land_squashed(lander: Lander, group: list[Step]) -> None:
@@ -115,14 +141,10 @@ def _land_squashed(lander: Lander, group: list[Step]) -> None:
             lander.land(squashed(part))
 
 
-def _is_idle(session: Session, mirror: Mirror) -> bool:
-    """Whether a sync has already run to its end on the same tips and rules."""
-    return not session.destination.out_of_step and recall("idle", _key(session, mirror)) == _inputs(session, mirror)
-
-
-def _key(session: Session, mirror: Mirror) -> str:
-    return f"{session.config.file} {mirror.name}"
-
-
 def _inputs(session: Session, mirror: Mirror) -> bytes:
-    return hashlib.sha256(msgspec.json.encode([session.destination.tip, session.polled(mirror).tip, mirror])).digest()
+    """All that a sync depends on. Once one has run to its end, the same inputs mean that there is nothing to do."""
+    sides, wanted = session.sides, session.config.destination
+    tips = [sides.polled(mirror).tip, sides.destination.tip]
+    if wanted.deliver == "pull-request":
+        tips.append(sides.hosted_destination.heads().get(f"refs/heads/{branch_of(mirror)}"))
+    return hashlib.sha256(msgspec.json.encode([tips, mirror, wanted])).digest()

@@ -1,0 +1,1 @@
+"""Pull requests: delivering by one, mirroring upstream's open ones, and waiting for others."""

@@ -1,0 +1,102 @@
+"""What `#N`, or a pull request's URL, stands for upstream."""
+
+import re
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from bot.errors import UsageError
+from bot.git.graph import mainline
+from bot.provenance.position import Ahead
+from bot.provenance.trailers import read_markers
+from bot.replay.context import Context
+from bot.rules.messages import pull_in_subject
+from bot.workflows.delivery import branch_of
+from bot.workflows.pulls.branch import dropped_by_squash
+from bot.workflows.session import Run
+
+if TYPE_CHECKING:
+    from bot.github import PullRequest
+
+_REFERENCE = re.compile(r"([\w-]+/[\w.-]+)?#(\d{1,9})|https?://[^/]+/([\w-]+/[\w.-]+)/pull/(\d{1,9})(?:[/?#].*)?")
+
+
+class PullHead(Struct, frozen=True):
+    """A pull request that is not on the upstream branch."""
+
+    number: int
+    head: str
+    target: str  # The branch that its own change is measured against.
+    is_unmerged: bool
+
+
+def repo_in(revision: str) -> str | None:
+    found = _REFERENCE.fullmatch(revision)
+    return ((found and (found[1] or found[3])) or "").lower() or None
+
+
+def pull_number(context: Context, revision: str) -> int | None:
+    found = _REFERENCE.fullmatch(revision)
+    if not found:
+        return None
+    if repo_in(revision) not in (None, (context.repo or "").lower()):
+        known = f"its upstream is {context.repo}" if context.repo else "set `repo` if that is its upstream"
+        raise UsageError(f"{revision} is no pull request of the mirror `{context.mirror.name}`: {known}.")
+    return int(found[2] or found[4])
+
+
+def find_pull(run: Run, number: int) -> list[str] | PullHead:
+    """The commits of the upstream branch that a pull request became, oldest first. Else its head."""
+    context, upstream = run.context, run.context.upstream
+    api = run.session.sides.upstream_api(context.mirror)
+    pull = api and api.pulls.get(number)
+    if pull:
+        context.pulls.known[number] = pull
+    if commits := _merged_as(context, pull) if pull else _named_in_subjects(context, number):
+        return commits
+    head = pull.head if pull else upstream.repository.pull_head(number)
+    if not head or not upstream.obtain(head):
+        raise UsageError(
+            f"{upstream.repository.label} has no pull request #{number}: it lacks refs/pull/{number}/head."
+        )
+    if upstream.reaches(context.upstream_tip, head) and (merge := _merge_of(context, head)):
+        return [merge]
+    elsewhere = pull and pull.base_branch != upstream.repository.branch and upstream.obtain(pull.base)
+    target = pull.base if pull and elsewhere else context.upstream_tip
+    return PullHead(number, head, target, is_unmerged=not pull or pull.state != "merged")
+
+
+def merged_here_unmarked(run: Run, commit: str) -> Ahead | None:
+    """What the monorepo took of this commit's pull request while that was open, if a squash dropped the markers."""
+    context, api = run.context, run.session.sides.destination_api
+    number = context.pulls.ask([commit])[commit]
+    base = str(run.session.sides.destination.branch)
+    own = api.own_pulls.find(branch_of(context.mirror, number), base) if api and number else None
+    messages = b"".join(dropped_by_squash(context, str(context.monorepo_tip), own).values())
+    newest = next((marker for marker in read_markers(messages, context.mirror.name) if marker.base), None)
+    return Ahead(newest.target, newest.base, number) if newest else None
+
+
+def _merged_as(context: Context, pull: "PullRequest") -> list[str]:
+    commit = pull.merge_commit
+    if not commit or not context.upstream.reaches(context.upstream_tip, commit):
+        return []
+    # After a rebase, GitHub names only the last commit.
+    line = [commit]
+    while len(line) < pull.commit_count and len(parents := context.objects.header(line[-1]).parents) == 1:
+        line.append(parents[0])
+    numbers = context.pulls.ask(line[1:])
+    return [*reversed([each for each in line[1:] if numbers[each] == pull.number]), commit]
+
+
+def _named_in_subjects(context: Context, number: int) -> list[str]:
+    """The oldest that names it: a later one is a revert or a backport."""
+    found = context.upstream.search(f"#{number}", context.upstream_tip)
+    return [commit for commit, message in found if pull_in_subject(message) == number][-1:]
+
+
+def _merge_of(context: Context, head: str) -> str | None:
+    """The merge that brought `head` onto the branch, or `head` itself after a fast-forward."""
+    graph = context.upstream.graph(context.upstream_tip)
+    line = mainline(graph, context.upstream_tip, None) or []
+    return next((link.commit for link in line if head == link.commit or head in link.merged), None)
