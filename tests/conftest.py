@@ -7,6 +7,7 @@ import socket
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.hosted import Hosted
 from tests.repos import World
 
 pytest_plugins = ["tests.fake_github.fixtures"]
@@ -73,3 +74,22 @@ def pytest_sessionfinish(session):
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
     if os.environ.get("FORBID_SKIPS") and reporter and reporter.stats.get("skipped"):
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture
+def hosted(tmp_path, served_hub, monkeypatch):
+    """A world on the fake GitHub, with a token. Git takes a short cut past HTTP; `over_http` tests do not."""
+    for name, value in served_hub.env.items():
+        monkeypatch.setenv(name, value)
+    world = Hosted(tmp_path, served_hub)
+    with (tmp_path / "home/.gitconfig").open("a") as config:
+        for repo in (world.upstream, world.monorepo):
+            config.write(f'[url "{repo.path.as_uri()}"]\ninsteadOf = {repo.html_url}\n')
+    return world
+
+
+@pytest.fixture
+def over_http(hosted, tmp_path):
+    config = tmp_path / "home/.gitconfig"
+    config.write_text(config.read_text().partition("[url")[0])
+    return hosted

@@ -1,0 +1,127 @@
+"""Mirroring upstream's open pull requests."""
+
+import pytest
+
+from tests.repos import lines
+
+
+def start(hosted, **gates):
+    hosted.configure(open_pulls=gates, exclude=["docs"], destination={"pull_request": {"auto_merge": "squash"}})
+    hosted.sync()
+
+
+def test_each_gets_its_own_and_is_updated_and_closed_with_it(hosted):
+    start(hosted, comment=True)
+    tip = hosted.mono.rev()
+    source = hosted.upstream.open_pull({"b": "1"}, "Add b")
+    hosted.upstream.open_pull({"docs": "d"})
+    hosted.upstream.open_pull({"c": "c"}, draft=True)
+    hosted.sync("--dry-run")
+    assert hosted.monorepo.pulls == []
+    hosted.sync()
+    (pull,) = hosted.monorepo.pulls
+    assert pull.title == f"PR example/lib#{source.number}: Add b"
+    hosted.assert_idle()
+    source.push({"b": "2"}, amend=True)
+    hosted.sync()
+    assert (hosted.on_branch(pull)["b"], len(pull.commits)) == ("2", 1)
+    assert pull.url in source.comments[0].body
+    source.close()
+    hosted.sync()
+    assert (pull.state, hosted.mono.rev(), hosted.mono.git("branch", "--list", "mirror-pr/*")) == ("closed", tip, "")
+    source.reopen()
+    hosted.sync()
+    source.merge("squash")
+    hosted.sync()
+    assert [each.state for each in hosted.monorepo.pulls] == ["closed", "closed"]
+    (comment,) = source.comments
+    assert comment.body.endswith(f"/commit/{hosted.mono.rev()}.")
+    hosted.assert_idle()
+
+
+def test_a_strangers_code_crosses_only_with_an_approval_of_that_very_head(hosted):
+    start(hosted)
+    source = hosted.upstream.open_pull({"b": "good"}, author="stranger", fork=True)
+    source.review("another-stranger")
+    assert "0 of 1 approvals" in hosted.sync().out
+    assert hosted.monorepo.pulls == []
+    source.review("maintainer")
+    hosted.sync()
+    source.push({"b": "unreviewed"})
+    hosted.assert_idle()
+    assert hosted.on_branch(hosted.monorepo.pulls[0])["b"] == "good"
+
+
+def test_labels_approvals_checks_and_dependencies_are_gates(hosted):
+    start(hosted, labels=["ready"], approvals=1, checks=True)
+    feature = hosted.monorepo.open_pull({"feature": "f"})
+    source = hosted.upstream.open_pull({"b": "b"}, body=f"Depends on: example/mono#{feature.number}", author="ada")
+    steps = {
+        "lacks the label": lambda: source.label("Ready"),
+        "approvals": lambda: source.review("maintainer"),
+        "checks": source.check,
+        "depends on": feature.merge,
+    }
+    for reason, open_gate in steps.items():
+        assert reason in hosted.sync().out
+        assert hosted.monorepo.pulls == [feature]
+        open_gate()
+    hosted.sync()
+    assert len(hosted.monorepo.pulls) == 2
+
+
+def test_a_persons_commit_survives_an_amendment(hosted):
+    start(hosted)
+    source = hosted.upstream.open_pull({"a": lines(l1="first"), "gone": "g"})
+    hosted.sync()
+    (pull,) = hosted.monorepo.pulls
+    theirs = pull.push({"lib/a": lines(l1="first", l20="ours")}, author="maintainer")
+    source.push({"a": lines(l1="amended")}, amend=True)
+    hosted.sync()
+    assert hosted.on_branch(pull) == {"a": lines(l1="amended", l20="ours")}
+    assert theirs in pull.commits
+    hosted.assert_idle()
+
+
+@pytest.mark.parametrize(("here", "message"), [("merge", None), ("rebase", None), ("squash", None), ("squash", "Add")])
+def test_merged_here_first_it_arrives_once_and_the_fix_too(hosted, here, message):
+    start(hosted, comment=True)
+    source = hosted.upstream.open_pull({"a": lines(l1="one")})
+    source.push({"a": lines(l1="two")})
+    hosted.sync()
+    (pull,) = hosted.monorepo.pulls
+    tip = pull.merge(here, message)
+    hosted.sync()
+    assert f"Landed through {pull.url}" in source.comments[0].body
+    source.push({"a": lines(l1="fixed")})
+    source.merge("squash")
+    hosted.sync()
+    assert (len(hosted.mono.log("%s", f"{tip}..main")), len(hosted.monorepo.pulls)) == (1, 1)
+    hosted.check()
+
+
+def test_one_that_conflicts_is_a_draft_and_fails_no_sync(hosted):
+    start(hosted)
+    hosted.monorepo.commit({"lib/a": lines(l1="ours")})
+    hosted.upstream.open_pull({"a": lines(l1="theirs")})
+    assert "stopped" in hosted.sync().out
+    (pull,) = hosted.monorepo.pulls
+    assert pull.draft
+    hosted.monorepo.commit({"lib/a": lines()})
+    hosted.sync()
+    assert not pull.draft
+    assert hosted.on_branch(pull) == {"a": lines(l1="theirs")}
+
+
+def test_an_idle_poll_makes_no_write_and_two_calls(hosted):
+    start(hosted, labels=["ready"])
+    pulls = hosted.upstream.add_pulls(150, merged=False)
+    for pull in pulls[:2]:
+        pull.label("ready")
+    hosted.sync()
+    assert len(hosted.monorepo.pulls) == 2
+    hosted.monorepo.commit({"unrelated": "u"})
+    hosted.hub.calls.clear()
+    hosted.sync()
+    assert len(hosted.hub.calls) <= 2
+    assert hosted.hub.writes == []

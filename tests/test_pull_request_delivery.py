@@ -1,0 +1,213 @@
+"""`deliver = "pull-request"`."""
+
+import subprocess
+import tomllib
+
+import pytest
+
+from tests.repos import lines
+
+METHODS = ["merge", "squash", "rebase"]
+
+
+def test_one_pull_request_is_updated_in_place(hosted):
+    hosted.monorepo.grant("gatekeeper")
+    hosted.by_pull_request({"labels": ["mirror"], "reviewers": ["gatekeeper"], "draft": True})
+    tip = hosted.mono.rev()
+    first = hosted.upstream.commit({"b": "1"}, "Add b | <b>x</b> @maintainer fixes #1")
+    out = hosted.sync().out
+    (pull,) = hosted.monorepo.pulls
+    head = pull.head
+    assert pull.url in out
+    assert (pull.labels, pull.requested_reviewers, pull.draft) == (["mirror"], ["gatekeeper"], True)
+    hosted.monorepo.commit({"unrelated": "u"})
+    hosted.assert_idle()
+    hosted.upstream.commit({"b": "2"})
+    hosted.sync()
+    assert hosted.monorepo.pulls == [pull]
+    assert hosted.mono.rev(f"{pull.head}^") == head
+    assert pull.title == "Mirror 2 commits from example/lib"
+    assert f"| example/lib@{first} | maintainer | Add b \\| \\<b\\>x\\</b\\> @\u200bmaintainer fixes issue" in pull.body
+    assert "| <code>.</code> | <code>lib</code> | 1 |" in pull.body
+    assert hosted.mono.rev("main^") == tip
+    assert hosted.status()["pull_request"] == pull.url
+
+
+@pytest.mark.parametrize(("method", "message"), [*((method, None) for method in METHODS), ("squash", "Update lib")])
+def test_it_finds_its_place_and_keeps_its_decisions_after_any_merge(hosted, method, message):
+    hosted.by_pull_request()
+    hosted.upstream.commit({"b": "1"})
+    skipped = hosted.upstream.commit({"unwanted": "u"})
+    hosted.upstream.commit({"b": "2"})
+    hosted.mirror("skip", skipped, "--reason", "not for us")
+    for round in range(3):
+        hosted.sync()
+        pull = hosted.monorepo.pulls[round]
+        assert round == 0 or len(pull.commits) == 1
+        hosted.monorepo.commit({"unrelated": str(round)})
+        pull.merge(method, message)
+        hosted.sync()
+        assert len(hosted.monorepo.pulls) == round + 1
+        hosted.upstream.commit({"b": f"round {round}"})
+    assert hosted.lib().keys() == {"a", "b"}
+    assert hosted.status()["skipped"] == {skipped: "not for us"}
+
+
+@pytest.mark.parametrize("clean_commit_first", [True, False])
+def test_a_conflict_gives_a_draft_that_a_person_can_finish(hosted, clean_commit_first):
+    hosted.by_pull_request()
+    hosted.monorepo.commit({"lib/a": lines(l1="ours")})
+    if clean_commit_first:
+        hosted.upstream.commit({"b": "b"})
+    clash = hosted.upstream.commit({"a": lines(l1="theirs")})
+    hosted.sync(code=1)
+    (pull,) = hosted.monorepo.pulls
+    assert pull.draft
+    assert clash in pull.body
+    hosted.assert_idle(code=1)
+
+    hosted.paste(next(line for line in pull.body.splitlines() if line.startswith("mirror resolve")))
+    (hosted.folder / ".mirror-resolve/lib/lib/a").write_text(lines(l1="both"))
+    hosted.mirror("resolve", "--continue")
+
+    assert not pull.draft
+    hosted.monorepo.commit({"lib/own": "o"})
+    hosted.sync()
+    pull.merge()
+    assert hosted.lib()["a"] == lines(l1="both")
+    assert "<<<<<<<" not in hosted.mono.git("log", "-p", "main")
+    hosted.assert_idle()
+
+
+@pytest.mark.parametrize("by_a_person", [True, False])
+def test_the_branch_follows_a_move_on_the_base_and_peoples_commits_survive(hosted, by_a_person):
+    hosted.by_pull_request()
+    hosted.upstream.commit({"b": "b"})
+    hosted.sync()
+    (pull,) = hosted.monorepo.pulls
+    theirs = by_a_person and pull.push({"lib/BUILD": "ours"}, author="maintainer")
+    hosted.mono.move("lib", "new")
+    hosted.upstream.commit({"a": lines(l1="edit")})
+    hosted.sync()
+    hosted.assert_idle()
+    assert not theirs or theirs in pull.commits
+    assert len(pull.commits) == (4 if by_a_person else 2)
+    pull.merge()
+    assert hosted.lib() == {}
+    assert hosted.lib("new") == {"a": lines(l1="edit"), "b": "b"} | ({"BUILD": "ours"} if by_a_person else {})
+    hosted.assert_idle()
+
+
+def test_a_closed_pull_request_is_not_reopened_for_the_same_commits(hosted):
+    hosted.by_pull_request()
+    hosted.upstream.commit({"b": "b"})
+    hosted.sync()
+    hosted.monorepo.pulls[0].close()
+    hosted.monorepo.commit({"unrelated": "u"})
+    hosted.assert_idle()
+    hosted.upstream.commit({"c": "c"})
+    hosted.sync()
+    assert hosted.on_branch(hosted.monorepo.pulls[1]).keys() == {"a", "b", "c"}
+
+
+def test_a_commit_pushed_after_the_merge_is_not_thrown_away(hosted):
+    hosted.by_pull_request()
+    hosted.upstream.commit({"b": "b"})
+    hosted.sync()
+    hosted.monorepo.pulls[0].merge("squash")
+    late = hosted.monorepo.commit({"late": "l"}, branch="mirror/lib")
+    hosted.upstream.commit({"c": "c"})
+    assert late[:12] in hosted.sync(code=1).err
+    assert hosted.mono.rev("mirror/lib") == late
+
+
+def test_commits_that_upstream_drops_leave_the_pull_request(hosted):
+    hosted.by_pull_request()
+    base = hosted.up.rev()
+    hosted.upstream.commit({"dropped": "d"})
+    hosted.sync()
+    hosted.up.reset(base)
+    hosted.sync()
+    assert hosted.monorepo.pulls[0].state == "closed"
+    hosted.upstream.commit({"b": "b"})
+    hosted.sync()
+    assert hosted.on_branch(hosted.monorepo.pulls[1]).keys() == {"a", "b"}
+
+
+@pytest.mark.parametrize("protected", [True, False])
+def test_the_reviewed_story_with_auto_merge(hosted, protected):
+    hosted.by_pull_request({"auto_merge": "rebase"})
+    if protected:
+        hosted.monorepo.protect(approvals=1)
+    source = hosted.upstream.open_pull({"b": "b"}, author="ada", fork=True)
+    source.review("maintainer")
+    source.merge("squash")
+    hosted.sync()
+    (pull,) = hosted.monorepo.pulls
+    if protected:
+        assert pull.state == "open"
+        pull.review("maintainer")
+    assert hosted.trailers("Reviewed-by")[0].startswith("maintainer <")
+    hosted.check()
+
+
+def test_a_lost_reply_makes_no_second_pull_request(hosted):
+    hosted.by_pull_request()
+    hosted.upstream.commit({"b": "b"})
+    hosted.hub.fail(502, on="CreatePull", landed=True, headers={"Retry-After": "0"})
+    hosted.sync()
+    assert len(hosted.monorepo.pulls) == 1
+
+
+def test_a_run_that_failed_after_its_push_is_completed_by_the_next(hosted):
+    hosted.by_pull_request()
+    commit = hosted.upstream.commit({"b": "b"})
+    hosted.hub.fail(502, on="CreatePull", times=99, headers={"Retry-After": "0"})
+    hosted.sync(code=3)
+    hosted.hub.recover()
+    hosted.sync()
+    hosted.monorepo.pulls[0].merge("rebase")
+    assert hosted.mono.origins()[1:] == [commit]
+
+
+def test_obstacles_are_named_by_init_dry_run_and_the_push(over_http, monkeypatch):
+    over_http.monorepo.protect(approvals=1)
+    for arguments in (["--dry-run"], []):
+        assert 'deliver = "pull-request"' in over_http.sync(*arguments, code=3).err
+    over_http.file.unlink()
+    monkeypatch.setenv("GITHUB_TOKEN", over_http.hub.workflow_token(over_http.monorepo, contents="read"))
+    assert (
+        "`contents: write`"
+        in over_http.mirror("init", "example/lib", "--map", ".=lib", "--destination", "example/mono").out
+    )
+    assert tomllib.loads(over_http.file.read_text())["destination"] == {
+        "url": "example/mono",
+        "deliver": "pull-request",
+    }
+    assert over_http.hub.writes == []
+    monkeypatch.delenv("GITHUB_TOKEN")
+    assert "Set GITHUB_TOKEN" in over_http.sync(code=2).err
+
+
+def test_a_checkout_delivers_to_its_remote(over_http):
+    clone = over_http.mono.clone(over_http.root / "clone")
+    clone.git("remote", "set-url", "origin", over_http.monorepo.url)
+    over_http.configure(destination={"url": str(clone.path), "deliver": "pull-request"})
+    over_http.sync()
+    assert over_http.on_branch(over_http.monorepo.pulls[0]).keys() == {"a"}
+    assert clone.files().keys() == {"README"}
+
+
+def test_signed_commits_pass_a_branch_that_requires_them(over_http, program, monkeypatch):
+    key = over_http.root / "key"
+    subprocess.run([program("ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
+    over_http.monorepo.protect(signatures=True)
+    over_http.upstream.commit({"b": "b"}, author="ada")
+    assert "sign = true" in over_http.sync(code=3).err
+    over_http.configure(destination={"sign": True})
+    monkeypatch.setenv("MIRROR_SIGNING_KEY", key.read_text())
+    over_http.sync()
+    (over_http.root / "signers").write_text(f"tester@example.com {key.with_suffix('.pub').read_text()}")
+    over_http.mono.git("config", "gpg.ssh.allowedSignersFile", str(over_http.root / "signers"))
+    assert over_http.mono.log("%G? %an %at")[1:] == [f"G {line}" for line in over_http.up.log("%an %at")]
+    over_http.check()

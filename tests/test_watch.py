@@ -1,0 +1,68 @@
+"""`mirror watch`."""
+
+import json
+import queue
+import signal
+import subprocess
+import sys
+import threading
+
+import pytest
+
+import bot
+from tests.repos import Repo
+
+
+@pytest.fixture
+def watching(world):
+    """Starts a watch. The function that it returns waits for the next event of a kind."""
+    events, stop = queue.Queue(), threading.Event()
+    options = {"interval": 0.02, "on_event": events.put, "stop": stop}
+    thread = threading.Thread(target=bot.watch, args=[world.file], kwargs=options)
+
+    def next_event(kind):
+        if not thread.ident:
+            thread.start()
+        while (event := events.get(timeout=60)).event != kind:
+            pass
+        return event
+
+    yield next_event
+    stop.set()
+    thread.join()
+
+
+def test_a_failing_remote_holds_up_no_other_and_recovers(world, watching):
+    world.configure({"name": "other", "upstream": str(world.root / "other"), "paths": {".": "other"}})
+    world.up.commit({"a": "1"})
+    assert watching("failed").mirror == "other"
+    commit = world.up.commit({"a": "2"})
+    while commit not in watching("landed").message:
+        pass
+    Repo(world.root / "other", bare=True).commit({"o": "o"})
+    assert watching("recovered").mirror == "other"
+    assert world.lib("other") == {"o": "o"}
+
+
+def test_a_changed_config_is_picked_up_and_a_broken_one_is_not(world, watching):
+    world.up.commit({"a": "1"})
+    watching("landed")
+    world.file.write_text("[[mirror")
+    assert "earlier rules stay" in watching("failed").message
+    world.configure(paths={".": "new"})
+    watching("landed")
+    assert world.lib("new") == {"a": "1"}
+
+
+def test_sigterm_ends_it_cleanly_even_while_a_remote_hangs(over_http, monkeypatch):
+    over_http.configure({"name": "slow", "upstream": "ssh://example.com/slow", "paths": {".": "slow"}})
+    monkeypatch.setenv("GIT_SSH_COMMAND", "cat 3>&1 >/dev/null #")
+    monkeypatch.setenv("GIT_SSH_VARIANT", "simple")
+    program = "import bot.workflows.watch as w, bot.cli; w.GRACE_SECONDS = 0.1; bot.cli.main()"
+    command = [sys.executable, "-c", program, "-c", over_http.file, "watch", "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        events = [json.loads(process.stdout.readline()) for _ in range(2)]
+        process.send_signal(signal.SIGTERM)
+        events += map(json.loads, process.stdout)
+    assert process.returncode == 0
+    assert [event["event"] for event in events] == ["watching", "landed", "exiting"]
