@@ -1,0 +1,1 @@
+"""Seeded histories: the same arguments always give the same commit ids."""
