@@ -44,12 +44,13 @@ def filter_repo(site: Site, rewrite: tuple[str, str] | None = None) -> list[str]
         raise RowSkippedError("git-filter-repo is not installed")
     folder, place = site.upstream.folder, site.upstream.place
     command = [sys.executable, "-m", module.name, "--quiet", "--force", "--partial"]
-    command += ["--path", f"{folder}/", "--path-rename", f"{folder}/:{place}/"]
+    passes = [[*command, "--path", f"{folder}/", "--path-rename", f"{folder}/:{place}/"]]
     if rewrite:
         (site.folder / "replacements").write_text("==>".join(rewrite) + "\n")
-        command += ["--replace-text", "../replacements"]
+        # In a single pass it would read the blobs outside the folder too: over ten times slower on the SYCL suite.
+        passes.append([*command, "--replace-text", "../replacements"])
     paths = {"upstream": shlex.quote(str(site.upstream.repo)), "monorepo": shlex.quote(str(site.monorepo))}
-    return ["sh", "-ec", _FILTER_REPO_JOB.format(filter=shlex.join(command), **paths)]
+    return ["sh", "-ec", _FILTER_REPO_JOB.format(filter="\n".join(map(shlex.join, passes)), **paths)]
 
 
 def copybara_program() -> Path | None:

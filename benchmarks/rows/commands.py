@@ -7,10 +7,10 @@ from functools import partial
 from benchmarks.bench import SUITE_COMMITS, SUITE_FILES, Bench
 from benchmarks.race import Contender, Goal
 from benchmarks.repos import Files
+from benchmarks.rows.imports import MOVED_PLACE
 from benchmarks.sites import Site, mirror
 
 AUDIT_FORMATS = ("table", "jsonl", "csv", "markdown", "html")
-MOVED_PLACE = "integration/moved"
 
 Job = Callable[[Site], tuple[list[str], Files]]
 """Gives the command for a synced site, and the files that it must leave."""
