@@ -1,6 +1,6 @@
 """All that `bot` exports."""
 
-from bot.audit.records import Audit, Event, Finding, SummaryLine, Trace, Verdict
+from bot.audit.records import Audit, AuditEvent, Finding, SummaryLine, Trace, Verdict
 from bot.config import Config, load
 from bot.errors import ExternalError, MirrorError, NeedsPersonError, UsageError
 from bot.workflows.audit import Format, audit_log, render_audit, summary_markdown, trace
@@ -9,14 +9,16 @@ from bot.workflows.init import Initialized, init
 from bot.workflows.move import Moved, move
 from bot.workflows.replay import replay_commits
 from bot.workflows.resolve import Conflict, resolve, resolve_abort, resolve_continue
-from bot.workflows.results import FileChange, Landed, MirrorResult, Report, Stop
+from bot.workflows.results import FileChange, Held, Landed, MirroredPull, MirrorResult, Report, Stop
 from bot.workflows.session import Options
 from bot.workflows.status import MirrorStatus, Status, status
 from bot.workflows.sync import sync
 from bot.workflows.verify import verify
+from bot.workflows.watch import Event, watch
 
 __all__ = [
     "Audit",
+    "AuditEvent",
     "Config",
     "Conflict",
     "Event",
@@ -24,11 +26,13 @@ __all__ = [
     "FileChange",
     "Finding",
     "Format",
+    "Held",
     "Initialized",
     "Landed",
     "MirrorError",
     "MirrorResult",
     "MirrorStatus",
+    "MirroredPull",
     "Moved",
     "NeedsPersonError",
     "Options",
@@ -55,4 +59,5 @@ __all__ = [
     "sync",
     "trace",
     "verify",
+    "watch",
 ]

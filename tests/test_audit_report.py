@@ -51,7 +51,7 @@ def test_search_history_links_and_hostile_names(world, browse, monkeypatch):
 
 def test_a_large_log_is_drawn_one_page_at_a_time(browse):
     events = [
-        bot.Event(
+        bot.AuditEvent(
             "lib", "imported", f"lib/d{n % 500}/t{n}", None, f"t{n}", f"{n:040x}", author="Ada", date="2020-01-01"
         )
         for n in range(36_000)

@@ -84,8 +84,14 @@ class Life(RuleBasedStateMachine):
             try:
                 self.sync_all()
                 self.world.check(exact=False)
+                self.check_audit()
             finally:
                 shutil.rmtree(self.root)
+
+    def check_audit(self):
+        self.world.mirror("verify")
+        tests = self.world.mirror("audit", "--json").json["tests"]
+        assert sorted(test["now"] for test in tests) == sorted(self.mono.files().keys() - {"README"})
 
     def configure(self):
         self.world.configure(paths=self.rules)

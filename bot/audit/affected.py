@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from bot.audit.claims import departure_detail, departures, read_spans, span_of, split
 from bot.audit.directives import Directives
-from bot.audit.records import Event, EventKind, SummaryLine
+from bot.audit.records import AuditEvent, EventKind, SummaryLine
 from bot.audit.summary import summarize
 from bot.git.bulk import scored_renames
 from bot.git.objects import Entry
@@ -34,7 +34,7 @@ class _Run:
         self._now = {place: place for place, entry in self._before.items() if entry}  # By where it was.
         self._last: dict[bytes, Draft] = {}  # What moved or deleted it, likewise.
 
-    def events(self) -> list[Event]:
+    def events(self) -> list[AuditEvent]:
         self._follow_renames()
         kept = {old: new for old, new in self._now.items() if self._counts(old) or self._counts(new)}
         edited = [(old, new) for old, new in kept.items() if self._before[old] != self._after[new]]
@@ -74,7 +74,7 @@ class _Run:
                     was[targets[place]] = first
         self._now = {first: place for place, first in was.items()}
 
-    def _deletions(self) -> list[Event]:
+    def _deletions(self) -> list[AuditEvent]:
         gone = {place: draft for place, draft in self._last.items() if place not in self._now and self._counts(place)}
         markers = [draft.marker for draft in gone.values() if draft.marker.carries_change]
         spans, layout = read_spans(self._context, map(span_of, markers)), self._layout()
@@ -90,7 +90,7 @@ class _Run:
             for place, draft in gone.items()
         ]
 
-    def _skips(self) -> list[Event]:
+    def _skips(self) -> list[AuditEvent]:
         reasons = {span_of(draft.marker): draft.marker.reason for draft in self._drafts if draft.marker.kind == "skip"}
         return [
             self._event("skipped", place, detail=reasons[span])
@@ -113,5 +113,5 @@ class _Run:
         self._context.monorepo.need(entry for entry in entries if entry in own)
         self._context.upstream.need(entry for entry in entries if entry not in own)
 
-    def _event(self, kind: EventKind, place: bytes, old: bytes | None = None, detail: str | None = None) -> Event:
-        return Event(self._context.mirror.name, kind, shown(place), shown(old) if old else None, detail=detail)
+    def _event(self, kind: EventKind, place: bytes, old: bytes | None = None, detail: str | None = None) -> AuditEvent:
+        return AuditEvent(self._context.mirror.name, kind, shown(place), shown(old) if old else None, detail=detail)

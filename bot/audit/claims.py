@@ -17,7 +17,8 @@ Span = tuple[str, str | None]  # An upstream commit, and where its change starts
 
 
 def span_of(marker: Marker) -> Span:
-    return (marker.target, marker.base) if marker.base else (marker.rev, None)
+    is_member = marker.merge and marker.rev != marker.merge
+    return (marker.target, marker.base) if marker.base and not is_member else (marker.rev, None)
 
 
 def read_spans(context: Context, spans: Iterable[Span]) -> dict[Span, Commit]:

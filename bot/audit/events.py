@@ -6,12 +6,13 @@ from datetime import UTC, datetime, timedelta, timezone
 from functools import cache
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.audit.claims import departure_detail, departures, find_scored, read_spans, span_of, split
 from bot.audit.directives import Directives
 from bot.audit.ledger import Ledger, Line
 from bot.audit.origins import Cause, Origins, claims_of, source_by_rules
-from bot.audit.records import Carrier, Event, EventKind, FileHistory, Log
+from bot.audit.records import AuditEvent, Carrier, EventKind, FileHistory, Log
 from bot.git.bulk import Renames
 from bot.git.history import Commit
 from bot.git.objects import Entry
@@ -122,8 +123,8 @@ class _Follower:
                 (path, old, tree.get(path)) for path, old in told.items() if bool(old) != bool(tree.get(path))
             ]
             rest = [marker for marker in line.held if all(marker not in each.held for each in line.merged)]
-            before = line.before if line.is_adopted and not any(x.is_adopted for x in line.merged) else line.after
-            yield Line(line.commit, line.previous, before, line.after, rest), merge
+            is_adopted = line.is_adopted and not any(each.is_adopted for each in line.merged)
+            yield replace(line, held=rest, is_adopted=is_adopted), merge
 
     def _follow(self, line: Line, commit: Commit, renames: Renames) -> None:
         origins, first = Origins(self._context, line, self._spans), len(self._happenings)
@@ -166,7 +167,7 @@ class _Follower:
             if old and new and place in self._present:
                 each = note(None, self._present[place], place)
                 each.old, each.new = old, new
-        if line.is_adopted:
+        if line.is_adopted or (line.is_restated and line.after.base):
             self._adopt(line, commit, origins)
         for marker in line.held:
             if marker.kind == "skip":
@@ -270,7 +271,7 @@ class _Follower:
         if cause and cause.commit and len(each.origins.claims) > 1:  # A squash merge is by whoever made it.
             author, date = self._context.authors.credit(cause.commit.author), cause.commit.date
         is_move = kind == each.kind
-        event = Event(
+        event = AuditEvent(
             self._log.mirror,
             kind,
             shown(each.place) if each.place else None,

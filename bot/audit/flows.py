@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from bot.audit.records import Event
+from bot.audit.records import AuditEvent
 from bot.audit.summary import cut
 
 MOST_FLOWS = 18
@@ -20,7 +20,7 @@ class Flow(Struct, frozen=True):
     tests: int
 
 
-def flows(events: Sequence[Event]) -> list[Flow]:
+def flows(events: Sequence[AuditEvent]) -> list[Flow]:
     """The largest, at the finest depth of folders at which they are most of the story."""
     exact = Counter(key for event in events if (key := _flow_of(event)))
     best = exact
@@ -38,7 +38,7 @@ def flows(events: Sequence[Event]) -> list[Flow]:
     return [Flow(*key, count) for key, count in shown] + others
 
 
-def _flow_of(event: Event) -> tuple[str, str, str] | None:
+def _flow_of(event: AuditEvent) -> tuple[str, str, str] | None:
     if event.event == "imported":
         return event.event, "upstream: " + _folder(event.upstream_path), _folder(event.path)
     if event.event in _ENDS:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 import msgspec
 
-from bot.audit.records import Audit, Event, SummaryLine
+from bot.audit.records import Audit, AuditEvent, SummaryLine
 
 MOST_SUMMARY_LINES = 60
 
@@ -38,7 +38,7 @@ def as_jsonl(audit: Audit) -> str:
 def as_csv(audit: Audit) -> str:
     out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n")
-    writer.writerow(Event.__struct_fields__)
+    writer.writerow(AuditEvent.__struct_fields__)
     writer.writerows([_cell(value) for value in msgspec.structs.astuple(event)] for event in audit.events)
     return out.getvalue()
 
@@ -67,7 +67,7 @@ def summary_markdown(lines: Sequence[SummaryLine]) -> str:
     return f"### Affected tests\n\n{_table(['Event', 'Tests', 'Where', 'Detail'], rows)}{more}"
 
 
-def _row(event: Event) -> list[str]:
+def _row(event: AuditEvent) -> list[str]:
     alike = f"{event.similarity}% alike" if event.similarity not in (None, 100) else None
     return [
         (event.date or "")[:10],

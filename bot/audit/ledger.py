@@ -1,17 +1,17 @@
 """The engine's reading of every monorepo commit since a mirror began, where `locate` reads only the last few."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bot.errors import UsageError
 from bot.git.bulk import author_times
 from bot.git.graph import Link, mainline
-from bot.provenance.position import ROOT, Chain, Marker, Position
+from bot.provenance.position import ROOT, Ahead, Chain, Marker, Position
 from bot.provenance.trailers import SOURCE, STATE, read_checkpoints, read_markers
 from bot.replay.adoption import Pending
+from bot.replay.ahead import changes_of
+from bot.replay.apply import Applier
 from bot.replay.context import Context
 from bot.replay.locate import Visit, Walk
 
@@ -28,13 +28,8 @@ class Line(Struct, gc=False):
     merged: Sequence["Line"] = ()
     is_original: bool = False  # As the bot wrote it, or a cherry-pick of that: no squash, and no merge.
     part: str | None = None  # The part before it, inside an unfolded merge.
-
-    @property
-    def is_adopted(self) -> bool:
-        """Whether the position moved here by content, by Copybara's trailer, or on a person's word."""
-        if any(marker.kind == "adopt" for marker in self.held):
-            return True
-        return self.after.base not in (self.before.base, None) and all(m.target != self.after.base for m in self.held)
+    is_adopted: bool = False  # The position moved by content, by Copybara's trailer, or on a person's word.
+    is_restated: bool = False  # A checkpoint knows of more than the commits before it show.
 
 
 class Ledger:
@@ -83,15 +78,14 @@ class Ledger:
     def _read_times(self) -> dict[str, bytes]:
         context = self._context
         markers = [marker for found in self._markers.values() for marker in found]
-        named = {commit for m in markers for commit in (m.rev, m.to, m.base, m.after) if commit and commit != ROOT}
+        named = {
+            commit for m in markers for commit in (m.rev, m.to, m.merge, m.base, m.after) if commit and commit != ROOT
+        }
         times = author_times(context.bench, named | self._markers.keys())
         # What was replayed or skipped may lie outside the branch, as a pull request's commits do.
-        outside = {commit for m in markers if not m.after for commit in (m.rev, m.base) if commit in named}
-        missing = [commit for commit in outside if commit and commit not in times]
-        for commit in missing if context.upstream.repository.partial else ():
-            with suppress(UsageError):
-                context.upstream.repository.resolve(commit)
-        return times | author_times(context.bench, missing)
+        missing = sorted({commit for m in markers if not m.after for commit in (m.rev, m.to) if commit} - times.keys())
+        context.upstream.obtain(*missing)
+        return times | author_times(context.bench, named - times.keys() if missing else ())
 
     def _walk_all(self, links: list[Link]) -> None:
         markers = {
@@ -140,8 +134,14 @@ class Ledger:
         if unheld and f"\n{SOURCE}: {self._context.mirror.name} ".encode() not in self._messages[link.commit]:
             unheld = []
         is_original = not link.merged and len(own) == 1 and _has_own_date(link.commit, own[0], self._times)
-        before, part = visit.before.position, visit.before.part
-        return Line(link.commit, link.previous, before, visit.after, visit.held, unheld, (), is_original, part)
+        before, after = visit.before.position, visit.after
+        is_adopted = any(marker.kind == "adopt" for marker in visit.held)
+        is_adopted |= after.base not in (None, visit.before.follow(visit.held)[0].position.base)
+        is_restated = before is not position and (
+            before.base != position.base or bool({*before.ahead} - {*position.ahead})
+        )
+        facts = is_original, visit.before.part, is_adopted, is_restated
+        return Line(link.commit, link.previous, before, after, visit.held, unheld, (), *facts)
 
 
 class _Retrospect(Walk):
@@ -171,10 +171,21 @@ class _Retrospect(Walk):
         if stated := self._checkpoints.get(link.previous):
             # A checkpoint alone is no evidence that a commit was replayed.
             seen = {ahead.commit for ahead in self._chain.position.ahead}
-            self._chain = Chain(replace(stated, ahead=tuple(each for each in stated.ahead if each.commit in seen)))
+            ahead = tuple(each for each in stated.ahead if each.commit in seen or self._is_in(link, stated, each))
+            self._chain = Chain(replace(stated, ahead=ahead))
         if (horizon := self._horizons.get(link.commit)) != self._horizon:
             self._horizon, self._pending = horizon, None
         return self._chain
+
+    def _is_in(self, link: Link, position: Position, ahead: Ahead) -> bool:
+        """Whether the commit before `link` has that change."""
+        context = self._context
+        if not context.upstream.obtain(*{ahead.commit, ahead.base or ahead.commit} - {ROOT}):
+            return False
+        view, tree = context.view(position), context.tree(link.previous)
+        edits = view.edits(changes_of(context, view.layout, [ahead])[ahead.commit])
+        Applier(context, tree).apply(view.layout, edits)
+        return not tree.changed_since(0)
 
     def _pending_at(self, position: Position) -> Pending:
         is_known = self._pending and self._pending[0] == position

@@ -26,7 +26,7 @@ def claims_of(line: Line) -> list[Marker]:
     """The changes that a commit holds. One that was recognised by content gets the marker that it lacks."""
     claims = [marker for marker in line.held if marker.carries_change]
     if line.is_adopted and line.after.base and all(marker.kind != "adopt" for marker in line.held):
-        claims.append(Marker("sync", line.after.base, line.after.rules, base=line.before.base or ROOT))
+        claims.insert(0, Marker("sync", line.after.base, line.after.rules, base=line.before.base or ROOT))
     return claims
 
 

@@ -1,8 +1,7 @@
 """Working out anew what each marker's commit should have done, with the engine's own plan and merges."""
 
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -15,9 +14,10 @@ from bot.replay.apply import Applier
 from bot.replay.context import Context
 from bot.replay.echo import Echoes
 from bot.replay.plan import Plan, planned_files
+from bot.replay.pull import pull_step
 from bot.replay.reshape import differences
 from bot.replay.squash import squashed
-from bot.replay.step import BlockedError, Problem, RewrittenError, Step
+from bot.replay.step import BlockedError, Problem, RewrittenError, Step, in_batches
 from bot.replay.unfold import unfold
 from bot.replay.view import Edit
 
@@ -34,7 +34,9 @@ class Outcome(Struct):
 class Recomputer:
     """Applies markers to a tree. A run of markers that follow one another shares one plan."""
 
-    def __init__(self, context: Context, spans: Mapping[Span, Commit]) -> None:
+    def __init__(self, context: Context, spans: Mapping[Span, Commit], markers: Iterable[Marker]) -> None:
+        # Only the last part of an unfolded pull request says where that starts from.
+        self._bases = {marker.merge: marker.base for marker in markers if marker.merge and marker.base}
         self._context = context
         self._spans = spans
         self._echoes = Echoes(context)
@@ -51,6 +53,9 @@ class Recomputer:
                     else self._apply_next(tree, position, marker)
                 )
             self._course = None
+            base = self._bases.get(marker.merge) if marker.merge else marker.base
+            if marker.kind == "replay" and marker.pull and base and base != ROOT:
+                return self._apply_pull(tree, position, marker, marker.pull, base)
             if marker.carries_change:
                 commit = self._spans[span_of(marker)]
                 return Outcome(self._apply(tree, position, Step(commit, commit.changes, marker.base, commit.id)))
@@ -89,13 +94,28 @@ class Recomputer:
             if not earlier or earlier[-1].reaches != marker.merge:
                 raise NoSuchStepError
             self._merge, self._parts = marker.merge, deque(unfold(self._context, earlier.pop()))
+        return self._apply_due_part(tree, position, marker, earlier)
+
+    def _apply_pull(self, tree: Tree, position: Position, marker: Marker, number: int, base: str) -> Outcome:
+        if not marker.merge or self._merge != marker.merge:
+            step, _ = pull_step(self._context, position, number, marker.merge or marker.target, base)
+            self._context.upstream.need(entry for _, *entries in step.changes for entry in entries)
+            if not marker.merge:
+                return Outcome(self._apply(tree, position, step))
+            self._merge, self._parts = marker.merge, deque(unfold(self._context, step))
+        return self._apply_due_part(tree, position, marker, [])
+
+    def _apply_due_part(self, tree: Tree, position: Position, marker: Marker, earlier: list[Step]) -> Outcome:
         if marker.to not in (None, marker.merge) or all(part.commit.id != marker.rev for part in self._parts):
             raise NoSuchStepError
         while (part := self._parts.popleft()).commit.id != marker.rev:
             earlier.append(part)
         passed = self._missing(tree, position, earlier)
         problems = self._apply(tree, position, part)
-        return Outcome(problems, passed + (self._missing(tree, position, list(self._parts)) if marker.to else []))
+        if marker.to:
+            passed += self._missing(tree, position, list(self._parts))
+            self._merge = None
+        return Outcome(problems, passed)
 
     def _apply_decision(self, tree: Tree, position: Position, marker: Marker) -> Outcome:
         new = position.advanced(commit_or_none(marker.rev))
@@ -191,20 +211,8 @@ class _Course:
 
 def _with_blobs(context: Context, plan: Plan) -> Iterator[Step]:
     """The plan's steps, fetching blobs for ever more of them at a time."""
-    steps, size = plan.steps(), 64
-    while True:
-        batch: list[Step] = []
-        stop = None
-        try:
-            batch += islice(steps, size)
-        except BlockedError as error:
-            stop = error
+    for batch in in_batches(plan.steps(), 256):
         changes = [change for step in batch for change in step.changes]
         changes += [change for step in batch for member in step.members for change in member.changes]
         context.upstream.need(entry for _, *entries in changes for entry in entries)
         yield from batch
-        if stop:
-            raise stop
-        if len(batch) < size:
-            return
-        size *= 16

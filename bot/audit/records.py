@@ -7,7 +7,7 @@ from msgspec import Struct
 EventKind = Literal["imported", "renamed", "moved", "deleted", "left", "disabled", "enabled", "skipped"]
 
 
-class Event(Struct, frozen=True, gc=False):
+class AuditEvent(Struct, frozen=True, gc=False):
     """One thing that happened to one test."""
 
     mirror: str
@@ -47,7 +47,7 @@ class FileHistory(Struct, gc=False):
 
     is_test: bool
     now: str | None  # None: the monorepo does not have it.
-    events: list[Event]
+    events: list[AuditEvent]
 
 
 class Carrier(Struct, frozen=True, gc=False):
@@ -72,7 +72,7 @@ class Log(Struct):
     touched: dict[str, list[int]] = {}  # The files that each monorepo commit changed.
     notes: list[str] = []
 
-    def test_events(self) -> list[tuple[int, Event]]:
+    def test_events(self) -> list[tuple[int, AuditEvent]]:
         """Oldest first, each with the number of its file."""
         queues = [iter(file.events) for file in self.files]
         return [(number, next(queues[number])) for number in self.order if self.files[number].is_test]
@@ -86,7 +86,7 @@ class Sites(Struct, frozen=True):
 
 
 class Audit(Struct, frozen=True):
-    events: list[Event]
+    events: list[AuditEvent]
     summary: list[SummaryLine]
     tests: list[FileHistory]  # Those that `events` are about, with their whole histories.
     sites: Sites

@@ -9,7 +9,7 @@ from bot.git.graph import oldest_first
 from bot.provenance.position import Position, commit_or_none
 from bot.replay.context import Context
 from bot.replay.locate import locate
-from bot.replay.plan import step_of
+from bot.replay.plan import steps_of
 from bot.rules.messages import pull_in_subject
 from bot.rules.paths import longest_match
 from bot.rules.patterns import encode, shown
@@ -88,7 +88,7 @@ def _of_commit(context: Context, log: Log, position: Position, commit: str) -> M
     upstream = context.upstream
     if named := [each for each in log.carriers if _origin(each) == commit]:
         return _of_carriers(log, named)
-    if not step_of(context, position, commit).changes:
+    if not steps_of(context, position, [commit])[0].changes:
         return MirrorTrace(log.mirror, reason="It touches nothing that is mirrored.")
     if len(parents := context.objects.header(commit).parents) > 1:
         branch = upstream.graph(commit, beyond=parents[0])

@@ -36,7 +36,7 @@ class Verifier:
         self._tree: tuple[str | None, Tree] | None = None
         markers = [marker for line in self._lines for marker in (*_in_order(line)[1], *line.unheld)]
         self._spans = read_spans(context, map(span_of, markers))
-        self._recomputer = Recomputer(context, self._spans)
+        self._recomputer = Recomputer(context, self._spans, markers)
         fresh_starts = (n for n, x in enumerate(self._lines) if any(m.kind in ("rewind", "adopt") for m in x.held))
         self._last_fresh_start = max(fresh_starts, default=-1)
 
@@ -142,7 +142,11 @@ class Verifier:
         if any(marker.kind == "rules" for marker in line.held):
             wrong = self._without_fellow_movers(wrong, own, expected)
         # A skip or an adoption claims no change, and a merge's part that came alone may have been cut otherwise.
-        is_exact = line.is_original and last.kind not in ("skip", "adopt") and not (last.merge and _in_order(line)[1])
+        is_exact = (
+            line.is_original
+            and last.kind not in ("skip", "adopt")
+            and not (last.merge and last.kind == "sync" and _in_order(line)[1])
+        )
         for path, marker in conflicts.items():
             if path not in told:
                 self._note("resolved", line, marker, path, "a person settled a conflict")
@@ -206,7 +210,7 @@ class Verifier:
             return all(self._ledger.has(commit or ROOT) for commit in (marker.rev, marker.after))
         if in_order:
             return marker.target == ROOT or marker.target in self._on_branch
-        return span_of(marker) in self._spans or not marker.carries_change
+        return not marker.carries_change or (span_of(marker) in self._spans and self._ledger.has(marker.merge or ROOT))
 
     def _first_place(self, line: Line, marker: Marker) -> bytes | None:
         commit, layout = self._spans.get(span_of(marker)), self._context.view(line.before).layout

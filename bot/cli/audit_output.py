@@ -48,7 +48,7 @@ def verdict(result: bot.Verdict) -> None:
             problem(f"{each.mirror}: {each.error}")
 
 
-def _event(event: bot.Event) -> str:
+def _event(event: bot.AuditEvent) -> str:
     origin = event.upstream_path if event.event == "imported" else event.from_path
     parts = (
         (event.date or "")[:10],

@@ -2,6 +2,7 @@
 
 from bot.errors import ExternalError
 from bot.git.objects import EMPTY_TREE
+from bot.git.process import Git
 from bot.git.repository import Repository, Scratch
 from bot.git.workbench import Workbench
 
@@ -15,9 +16,13 @@ class AbsentRepository(Repository):
 
     def __init__(self, label: str, bench: Workbench) -> None:
         super().__init__(label, None)
-        self.git, self.git_dir = bench.git, bench.folder
+        self._git, self.git_dir = bench.git, bench.folder
         commit = b"tree %s\nauthor %s\ncommitter %s\n\n" % (EMPTY_TREE.encode(), _NOBODY, _NOBODY)
         self.tip = bench.objects.write(commit, b"commit").decode()
+
+    @property
+    def git(self) -> Git:
+        return self._git
 
     def poll(self) -> None:
         """It never moves."""
@@ -27,6 +32,12 @@ class AbsentRepository(Repository):
 
     def _fetch_revision(self, revision: str) -> None:
         """All that there is, is here."""
+
+    def fetch_commits(self, ids: list[str]) -> None:
+        """All that there is, is here."""
+
+    def pull_head(self, number: int) -> str | None:
+        return None
 
     def fetch_blobs(self, ids: list[str]) -> None:
         raise self._unreachable()

@@ -8,7 +8,7 @@ from contextlib import suppress
 from datetime import date
 from typing import Literal
 
-from bot.audit.records import Audit, Event, EventKind, FileHistory, Sites, SummaryLine, Trace
+from bot.audit.records import Audit, AuditEvent, EventKind, FileHistory, Sites, SummaryLine, Trace
 from bot.config import Config, Mirror
 from bot.errors import UsageError
 from bot.git.address import Address, github_server
@@ -42,7 +42,7 @@ def audit_log(
         with hindsight.context(mirrors[0]) as context:
             commits = hindsight.commits_in_range(context)
 
-    def is_wanted(event: Event) -> bool:
+    def is_wanted(event: AuditEvent) -> bool:
         day, places = (event.date or "")[:10], (event.path, event.from_path, event.upstream_path)
         return (
             (not events or event.event in events)
@@ -53,7 +53,7 @@ def audit_log(
             and (not folders or any(is_within(place, folder) for place in places for folder in folders))
         )
 
-    found: list[Event] = []
+    found: list[AuditEvent] = []
     tests: list[FileHistory] = []
     notes: list[str] = []
     for log in map(hindsight.log, mirrors):
@@ -71,8 +71,8 @@ def trace(config: Config, query: str, *, mirror: str | None = None, options: Opt
 
     mirrors = config.select([mirror] if mirror else [])
     hindsight = Hindsight(config, mirrors, None, options)
-    address = hindsight.session.address
-    cases = [(m, hindsight.log(m), pull_of(query, (m.name, m.repo or address(m.upstream).repo))) for m in mirrors]
+    repo_of = hindsight.session.sides.repo_of
+    cases = [(m, hindsight.log(m), pull_of(query, (m.name, repo_of(m)))) for m in mirrors]
     traces = [found for _, log, pull in cases if (found := from_log(log, query, pull))]
     for each, log, pull in () if traces else cases:
         with hindsight.context(each) as context:
@@ -105,12 +105,12 @@ def summary_markdown(lines: Sequence[SummaryLine]) -> str:
 
 def _sites(session: Session, mirrors: list[Mirror]) -> Sites:
     url = session.config.destination.url
-    monorepo = _site(session.address(url)) if url else None
-    if isinstance(session.destination, LocalRepository):
-        origin = session.destination.git.attempt("config", "remote.origin.url").out.decode(errors="replace").strip()
+    monorepo = _site(session.sides.address(url)) if url else None
+    if isinstance(session.sides.destination, LocalRepository):
+        origin = session.sides.destination.remote_url()
         with suppress(UsageError):
-            monorepo = _site(session.address(origin)) if origin else None
-    upstreams = {each.name: _site(session.address(each.upstream), each.repo) for each in mirrors}
+            monorepo = _site(session.sides.address(origin)) if origin else None
+    upstreams = {each.name: _site(session.sides.address(each.upstream), each.repo) for each in mirrors}
     return Sites(monorepo, {name: site for name, site in upstreams.items() if site})
 
 

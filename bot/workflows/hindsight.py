@@ -14,6 +14,7 @@ from bot.git.cache import recall, remember
 from bot.git.local import LocalRepository
 from bot.git.workbench import open_workbench
 from bot.replay.context import Context
+from bot.replay.pull_facts import PullFacts
 from bot.rules.authors import Authors
 from bot.workflows.earlier_rules import find_rules, path_in_checkout
 from bot.workflows.session import Options, Session
@@ -30,19 +31,19 @@ class Hindsight:
         self.session = Session(config, options)
         self.unknown_rules: set[str] = set()  # Of the mirror that was opened last.
         if self._end:
-            self.session.pin(self._end)
-        self.session.poll(mirrors)
+            self.session.sides.pin(self._end)
+        self.session.sides.poll(mirrors)
 
     def upstream_failure(self, mirror: Mirror) -> MirrorError | None:
         try:
-            self.session.polled(mirror)
+            self.session.sides.polled(mirror)
         except (ExternalError, UsageError) as error:
             return error
         return None
 
     @contextmanager
     def context(self, mirror: Mirror) -> Iterator[Context]:
-        session, destination = self.session, self.session.destination
+        session, destination = self.session, self.session.sides.destination
         self.unknown_rules = set()
         with ExitStack() as stack:
             if self.upstream_failure(mirror):
@@ -50,7 +51,9 @@ class Hindsight:
                 bench = stack.enter_context(open_workbench(destination))
                 upstream, path = AbsentRepository(mirror.upstream, bench), path_in_checkout(session.config)
                 mirror, authors = replace(mirror, since=None), Authors(None, "")
-                context = Context(mirror, mirror.repo, authors, bench, upstream, destination, path, self._rules)
+                context = Context(
+                    mirror, mirror.repo, authors, bench, upstream, destination, path, self._rules, PullFacts(None)
+                )
             else:
                 context = stack.enter_context(session.context(mirror))
                 context.find_rules = self._rules
@@ -64,12 +67,14 @@ class Hindsight:
         """None: all of them."""
         if not self._start or not context.monorepo_tip:
             return None
-        return set(context.monorepo.graph(context.monorepo_tip, beyond=self.session.destination.resolve(self._start)))
+        return set(
+            context.monorepo.graph(context.monorepo_tip, beyond=self.session.sides.destination.resolve(self._start))
+        )
 
     def log(self, mirror: Mirror) -> Log:
         """From the cache, if neither side has moved since it was made."""
         session, failure = self.session, self.upstream_failure(mirror)
-        tips = [session.destination.tip, self._end, None if failure else session.upstream(mirror).tip]
+        tips = [session.sides.destination.tip, self._end, None if failure else session.sides.upstream(mirror).tip]
         key, stamp = f"{session.config.file} {mirror.name}", msgspec.json.encode([LOG_VERSION, tips, mirror]) + b"\n"
         may_keep = not (self._end or session.options.previous_config or mirror.authors)
         log = _decoded(recall("audit", key), stamp) if may_keep else None
