@@ -54,10 +54,10 @@ def test_a_large_log_is_drawn_one_page_at_a_time(browse):
         bot.AuditEvent(
             "lib", "imported", f"lib/d{n % 500}/t{n}", None, f"t{n}", f"{n:040x}", author="Ada", date="2020-01-01"
         )
-        for n in range(36_000)
+        for n in range(48_000)
     ]
     audit = bot.Audit(events, [], [FileHistory(True, each.path, [each]) for each in events], Sites(None, {}), [])
     page = browse(bot.render_audit(audit, "html"), "page=1")
     assert [row[2] for row in rows(page, "events")] == [each.path for each in events[-101:-201:-1]]
-    assert "of 36,000" in page
+    assert "of 48,000" in page
     assert 0 < page.count("<path") < 30

@@ -1,5 +1,6 @@
 """How tests flowed between folders, reduced to what one picture can show."""
 
+import posixpath
 from collections import Counter
 from collections.abc import Sequence
 
@@ -10,6 +11,7 @@ from bot.audit.summary import cut
 
 MOST_FLOWS = 18
 
+_UPSTREAM = "upstream: "
 _ENDS = {"deleted": "(deleted)", "left": "(left the rules)"}
 
 
@@ -23,12 +25,18 @@ class Flow(Struct, frozen=True):
 def flows(events: Sequence[AuditEvent]) -> list[Flow]:
     """The largest, at the finest depth of folders at which they are most of the story."""
     exact = Counter(key for event in events if (key := _flow_of(event)))
+    folders = {folder for key in exact for folder in key[1:]} - {*_ENDS.values()}
+    theirs = {folder for folder in folders if folder.startswith(_UPSTREAM)}
+    # The two sides lie at different depths, so each is counted from the folder that holds all of it.
+    start = dict.fromkeys(theirs, _shared_depth(theirs)) | dict.fromkeys(
+        folders - theirs, _shared_depth(folders - theirs)
+    )
     best = exact
-    for depth in range(max((folder.count("/") + 1 for key in exact for folder in key[1:]), default=0), 0, -1):
+    for depth in range(max((folder.count("/") + 1 for folder in folders), default=0), 0, -1):
         best = Counter()
         for (kind, source, target), count in exact.items():
-            best[kind, cut(source, depth), cut(target, depth)] += count
-        if sum(count for _, count in best.most_common(MOST_FLOWS)) * 3 >= best.total() * 2:
+            best[kind, cut(source, start[source] + depth), cut(target, start.get(target, 0) + depth)] += count
+        if sum(count for _, count in best.most_common(MOST_FLOWS)) * 5 >= best.total() * 4:
             break
     shown = best.most_common(MOST_FLOWS)
     rest: Counter[str] = Counter()
@@ -40,7 +48,7 @@ def flows(events: Sequence[AuditEvent]) -> list[Flow]:
 
 def _flow_of(event: AuditEvent) -> tuple[str, str, str] | None:
     if event.event == "imported":
-        return event.event, "upstream: " + _folder(event.upstream_path), _folder(event.path)
+        return event.event, _UPSTREAM + _folder(event.upstream_path), _folder(event.path)
     if event.event in _ENDS:
         return event.event, _folder(event.path), _ENDS[event.event]
     if event.from_path and _folder(event.from_path) != _folder(event.path):
@@ -50,3 +58,7 @@ def _flow_of(event: AuditEvent) -> tuple[str, str, str] | None:
 
 def _folder(path: str | None) -> str:
     return (path or "").rpartition("/")[0] or "."
+
+
+def _shared_depth(folders: set[str]) -> int:
+    return len(posixpath.commonprefix([folder.split("/") for folder in folders]))
