@@ -173,6 +173,28 @@ def test_a_replay_from_outside_the_branch_is_fetched_and_checked(either):
     assert failures(world) == [("unverifiable", world.mono.rev(), "lib/b")]
 
 
+def test_a_rename_that_is_replayed_before_its_file_passes(world):
+    world.up.commit({"a": "a\n"})
+    world.sync()
+    world.up.commit({"b": "b\n"})
+    world.mirror("replay", world.up.move("b", "c"))
+    assert verdict(world, "--strict")["checked"] == 2
+
+
+def test_the_commits_of_an_open_pull_request_are_checked_one_by_one(world):
+    base = world.up.commit({"a": lines()})
+    world.sync()
+    first = world.up.commit({"b": "b\n"}, branch="topic", parents=[base])
+    for files in ({"a": lines(l1="XFAIL: *")}, {"b": "amended\n"}):
+        world.up.git("update-ref", "refs/pull/3/head", world.up.commit(files, branch="topic"))
+        world.mirror("replay", "#3")
+    assert verdict(world)["checked"] == 4
+    imported, disabled = world.mirror("audit", "--pull=3", "--json").json["events"]
+    assert (imported["upstream_commit"], disabled["upstream_commit"]) == (first, world.up.rev("topic~"))
+    forged = amend(world, {"lib/b": "forged\n"})
+    assert failures(world) == [("mismatch", forged, "lib/b")]
+
+
 def test_a_rewritten_upstream_fails_until_that_is_accepted(world):
     base = world.up.commit({"a": "a\n"})
     world.up.commit({"b": "b\n"})

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from bot.audit.claims import Span, span_of
 from bot.git.history import Commit
+from bot.git.objects import Change
 from bot.git.tree import Tree
 from bot.provenance.position import ROOT, Marker, Position, commit_or_none
 from bot.replay.apply import Applier
@@ -41,6 +42,7 @@ class Recomputer:
         self._spans = spans
         self._echoes = Echoes(context)
         self._course: _Course | None = None
+        self._ahead: tuple[tuple[object, ...], Plan] | None = None  # Serves replays that follow one another.
         self._merge: str | None = None  # The unfolded merge that `_parts` are the rest of.
         self._parts: deque[Step] = deque()
 
@@ -58,7 +60,9 @@ class Recomputer:
                 return self._apply_pull(tree, position, marker, marker.pull, base)
             if marker.carries_change:
                 commit = self._spans[span_of(marker)]
-                return Outcome(self._apply(tree, position, Step(commit, commit.changes, marker.base, commit.id)))
+                return Outcome(
+                    self._apply(tree, position, Step(commit, self._gained(position, commit), marker.base, commit.id))
+                )
             if marker.kind in ("rules", "rewind") and in_order:
                 return self._apply_decision(tree, position, marker)
         except (RewrittenError, BlockedError) as error:
@@ -74,6 +78,24 @@ class Recomputer:
             raise NoSuchStepError from error
         finally:
             self._course = None
+
+    def _gained(self, position: Position, commit: Commit) -> list[Change]:
+        """What the planned tree gains from a commit that comes out of order."""
+        earlier = [ahead.commit for ahead in position.ahead]
+        state = position.base, position.rules, position.paths, position.moves
+        try:
+            plan = (
+                self._ahead[1] if self._ahead and self._ahead[0] == (state, earlier) else Plan(self._context, position)
+            )
+        except RewrittenError:
+            return commit.changes
+        self._ahead = None
+        if not plan.is_pending(commit.id):
+            return commit.changes
+        place = self._context.view(position).layout.place
+        gained, clashes = plan.overlay.add(change for change in commit.changes if place(change[0]))
+        self._ahead = (state, [*earlier, commit.id]), plan
+        return commit.changes if clashes else gained
 
     def _apply_next(self, tree: Tree, position: Position, marker: Marker) -> Outcome:
         steps = self._steps_to(position, marker.target, from_nothing=marker.base == ROOT)
