@@ -65,6 +65,18 @@ class LocalRepository(Repository):
     def out_of_step(self) -> bool:
         return self._push and self._own_tip != self._remote_tip
 
+    @property
+    def pushes_to(self) -> str | None:
+        return self._remote if self._push else None
+
+    @property
+    def is_ahead(self) -> bool:
+        return self.out_of_step and self.tip == self._own_tip
+
+    @property
+    def is_checked_out(self) -> bool:
+        return bool(self._checked_out_in)
+
     def publish(self, scratch: Scratch, new: str) -> bool:
         if new != self.tip:
             self._copy_objects(scratch.git, new)

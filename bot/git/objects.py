@@ -4,7 +4,7 @@ import hashlib
 import re
 import subprocess
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +21,7 @@ EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 MAX_READ_BYTES = 100 * 2**20
 SNIFF_BYTES = 8000  # Git looks this far for a NUL.
 
+_PIPELINED = 256  # So many requests fit in a pipe, so writing them never waits for us to read.
 _TREE_ENTRY = re.compile(rb"0*(\d+) ([^\0]*)\0(.{20})", re.DOTALL)
 _AUTHOR_TIME = re.compile(rb"\nauthor [^\n]*> (\d+)")
 
@@ -96,6 +97,16 @@ class Objects:
             raise TooLargeError
         return head + self._replies.read(rest + 1)[:-1]
 
+    def read_sized(self, ids: Sequence[str], sizes: range) -> Iterator[tuple[str, bytes]]:
+        """Those of these blobs that are present and have such a size."""
+        for start in range(0, len(ids), _PIPELINED):
+            replies = [self._replies.readline().split() for _ in self._ask_all("info", ids[start : start + _PIPELINED])]
+            fitting = [reply[0].decode() for reply in replies if len(reply) == 3 and int(reply[2]) in sizes]
+            yield from [
+                (id, self._replies.read(self._size_in(self._replies.readline().split(), id) + 1)[:-1])
+                for id in self._ask_all("contents", fitting)
+            ]
+
     def write(self, content: bytes, kind: bytes = b"blob") -> bytes:
         """Stores a loose object, which git processes that are already running can see."""
         raw = b"%s %d\0%s" % (kind, len(content), content)
@@ -127,6 +138,11 @@ class Objects:
         self._requests.write(b"%s %s\n" % (verb, id.encode()))
         self._requests.flush()
         return self._replies.readline().split()
+
+    def _ask_all(self, verb: str, ids: Sequence[str]) -> Sequence[str]:
+        self._requests.write("".join([f"{verb} {id}\n" for id in ids]).encode())
+        self._requests.flush()
+        return ids
 
     def _size_in(self, reply: list[bytes], id: str) -> int:
         if len(reply) != 3:

@@ -58,6 +58,10 @@ class Git:
     def using(self, **variables: str) -> "Git":
         return Git({**self._environment, **variables}, self._folder)
 
+    def inside(self, git_dir: Path) -> "Git":
+        """The same settings and credentials, in another bare repository."""
+        return Git({**self._environment, "GIT_DIR": str(git_dir)}, git_dir)
+
     def configured(self, settings: Mapping[str, str]) -> "Git":
         """Adds settings through the environment, which keeps them off the command line and the disk."""
         first = int(self._environment.get("GIT_CONFIG_COUNT") or os.environ.get("GIT_CONFIG_COUNT") or 0)

@@ -6,19 +6,19 @@ from bot.git.objects import Change, Entry
 from bot.provenance.position import Ahead, commit_or_none
 from bot.replay.context import Context
 from bot.replay.merge import Clash
-from bot.rules.paths import Layout
+from bot.replay.view import View
 
 
-def changes_of(context: Context, layout: Layout, aheads: Sequence[Ahead]) -> dict[str, list[Change]]:
+def changes_of(context: Context, view: View, aheads: Sequence[Ahead]) -> dict[str, list[Change]]:
     """The mirrored changes of each, in the given order."""
     upstream = context.upstream
     changes: dict[str, list[Change]] = {ahead.commit: [] for ahead in aheads}
     if plain := [(ahead.commit, None) for ahead in aheads if not ahead.base]:
-        changes |= {commit.id: commit.changes for commit in upstream.commits(plain, layout.sources)}
+        changes |= {commit.id: commit.changes for commit in upstream.commits(plain, view.layout.sources)}
     for ahead in aheads:
         if ahead.base:
-            changes[ahead.commit] = upstream.diff(commit_or_none(ahead.base), ahead.commit, layout.sources)
-    return {commit: [c for c in batch if layout.place(c[0]) is not None] for commit, batch in changes.items()}
+            changes[ahead.commit] = upstream.diff(commit_or_none(ahead.base), ahead.commit, view.layout.sources)
+    return {commit: view.declared.mirrored(batch) for commit, batch in changes.items()}
 
 
 class Overlay:

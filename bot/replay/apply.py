@@ -47,6 +47,11 @@ class Applier:
             self._apply_rest(layout, edits, rest, renames)
         return self._problems
 
+    def ask(self, source: bytes, place: bytes, sides: Sides, cause: str) -> list[Problem]:
+        """One more conflict of the last `apply`, unless a person has settled it."""
+        self._settle(source, place, sides, cause)
+        return self._problems
+
     def _apply_rest(
         self, layout: Layout, edits: list[Edit], rest: list[Edit], given: Mapping[bytes, bytes | None] | None
     ) -> None:

@@ -52,7 +52,7 @@ class Context:
                 self._rules[position.rules] = self._find_rules(self, position.rules)
             rules = self._rules[position.rules]
             layout = Layout(rules, position.paths, position.moves, self.config_path)
-            self._last_view = key, View(layout, ContentRules(rules), self.upstream, self.objects)
+            self._last_view = key, View(layout, ContentRules(rules), self.upstream, self.bench)
         return self._last_view[1]
 
     def rules_changed(self, position: Position) -> bool:

@@ -39,12 +39,15 @@ class Echoes:
     def edits(self, view: View, step: Step) -> list[Edit]:
         """The step's edits, less what was exported. A forged marker therefore hides nothing."""
         edits = view.edits(step.changes)
-        markers = [marker for marker in self.markers(step) if marker.carries_change] if edits else ()
-        if not markers:
+        exports = self.exports(step) if edits else []
+        if not exports:
             return edits
-        exports = [trees for marker in markers if (trees := self._export(marker))]
         residuals = (self._residual(edit, view.layout.ruled(edit[0]) or edit[1], exports) for edit in edits)
         return [edit for edit in residuals if edit[2] != edit[3]]
+
+    def exports(self, step: Step) -> list[tuple[Tree, Tree]]:
+        """The monorepo before and after each of its commits that the step echoes."""
+        return [trees for marker in self.markers(step) if marker.carries_change and (trees := self._export(marker))]
 
     def _export(self, marker: Marker) -> tuple[Tree, Tree] | None:
         context = self._context

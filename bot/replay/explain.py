@@ -45,7 +45,7 @@ class Explanation:
             self._touched.clear()  # Upstream has dropped them, so nothing in this commit can be told apart.
             return True
         view, mark = context.view(self._position), expected.mark()
-        batches = changes_of(context, view.layout, claims).values()
+        batches = changes_of(context, view, claims).values()
         context.upstream.need(
             entry for batch in batches for path, *entries in batch for entry in entries if view.reads(path, entry)
         )

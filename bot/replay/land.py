@@ -8,9 +8,11 @@ from bot.provenance.position import ROOT, Ahead, Chain, Marker
 from bot.replay.apply import Applier, Resolutions
 from bot.replay.compose import Composer
 from bot.replay.context import Context
+from bot.replay.declared import redeclaration
 from bot.replay.echo import Echoes
 from bot.replay.locate import Located
-from bot.replay.step import BlockedError, Problem, Step, blocked
+from bot.replay.step import BlockedError, Problem, Refusals, Step, blocked
+from bot.replay.submodules import Submodules
 from bot.replay.unfold import unfold
 from bot.replay.view import Edit, View
 from bot.replay.write import Draft, Files, Writer
@@ -26,9 +28,11 @@ class Lander:
         self.writer = Writer(context, located.age, dry_run=dry_run)
         self.echoes = Echoes(context)
         self.resolved = False  # A commit has landed with a person's resolution.
+        self.refusals: Refusals = {}  # What an earlier try of this run found that it cannot deliver.
         self._dry_run = dry_run
         self._view = context.view(self.position)
         self._applier = Applier(context, self.tree, resolutions)
+        self._submodules = Submodules(context, self.tree, self._applier)
         self._composer = Composer(context)
         self._reached: list[str] = []
         self._present: Step | None = None
@@ -88,7 +92,10 @@ class Lander:
         chain, _, loose = Chain(self.position).follow([marker])
         position = (chain.loose(marker) if loose else chain).position
         view = self.context.view(position)
-        if problems := self._applier.apply(view.layout, list(edits), renames) or self._objections(view, edits):
+        problems = self._applier.apply(view.layout, list(edits), renames) or self._objections(view, edits)
+        if not problems and marker.kind in ("rules", "rewind"):
+            problems = self._submodules.follow_decision(self.position, position, edits) or self._refused(0)
+        if problems:
             self.tree.go_back(0)
             raise BlockedError(f"`{text.partition(chr(10))[0]}`", None, problems)
         files = self.tree.changed_since(0)
@@ -137,14 +144,17 @@ class Lander:
     def _draft(self, step: Step, marker: Marker) -> Draft | None:
         """Applies `step`. None if it has nothing for the monorepo."""
         edits = self.echoes.edits(self._view, step)
-        if not edits:
+        if not edits and not redeclaration(step.changes):
             return None
         mark = self.tree.mark()
         try:
             problems = self._applier.apply(self._view.layout, edits)
             problems = self._rivals(step) or problems or self._objections(self._view, edits)
-            if problems or (problems := self._opposite_rules(step, marker, edits)):
+            problems = problems or self._refused(mark) or self._opposite_rules(step, marker, edits)
+            if problems := problems or self._submodules.follow_step(self._view, step, edits, mark, self.echoes):
                 raise blocked(step.commit, problems)
+            if not edits and self.tree.mark() == mark and self.echoes.exports(step):
+                return None
             marker = replace(marker, note="resolved") if self._applier.resolved else marker
             return self._described(step, marker, self.tree.changed_since(mark), edits)
         except BlockedError:
@@ -190,6 +200,10 @@ class Lander:
                 problems.append(Problem(source, place, cause))
         return problems
 
+    def _refused(self, mark: int) -> list[Problem]:
+        files = self.tree.changed_since(mark) if self.refusals else {}
+        return [problem for place, (_, new) in files.items() if (problem := self.refusals.get((place, new)))]
+
     def _rivals(self, step: Step) -> list[Problem]:
         """New files whose place is taken by another upstream file."""
         layout = self._view.layout
@@ -207,6 +221,6 @@ class Lander:
 
     def _opposite_rules(self, step: Step, marker: Marker, edits: list[Edit]) -> list[Problem]:
         """A mirror in the other direction that drops or moves its copies does not mean the originals to go."""
-        if marker.kind == "sync" and any(echo.kind == "rules" for echo in self.echoes.markers(step)):
+        if edits and marker.kind == "sync" and any(echo.kind == "rules" for echo in self.echoes.markers(step)):
             return [Problem(*edits[0][:2], "a mirror of this monorepo changed its rules here, which is not an edit")]
         return []

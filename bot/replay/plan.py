@@ -14,15 +14,16 @@ from bot.replay.ahead import Overlay, changes_of
 from bot.replay.context import Context
 from bot.replay.merge import Clash
 from bot.replay.step import Problem, RewrittenError, Step, blocked, compose
+from bot.replay.view import View
 from bot.rules.messages import pull_in_subject
-from bot.rules.paths import Layout
 
 
 class Plan:
     def __init__(self, context: Context, position: Position, until: str | None = None) -> None:
         self._context = context
         self._position = position
-        self._layout = context.view(position).layout
+        self._view = context.view(position)
+        self._layout = self._view.layout
         self._snapshot = None if position.base else self._since()
         start = position.base or self._snapshot
         self.graph = self._pending_graph(start)
@@ -44,7 +45,7 @@ class Plan:
         What was replayed from outside the branch is left out: upstream may never have it, so it is a local edit.
         """
         pending = [ahead for ahead in self._position.ahead if self.is_pending(ahead.commit)]
-        return Overlay(self._context, self._position.base, changes_of(self._context, self._layout, pending))
+        return Overlay(self._context, self._position.base, changes_of(self._context, self._view, pending))
 
     def steps(self) -> Iterator[Step]:
         """One for each mainline commit that changes the planned tree, and perhaps for some that do not."""
@@ -91,7 +92,7 @@ class Plan:
         upstream, sources = self._context.upstream, self._layout.sources
         if self._snapshot:
             everything = upstream.diff(None, self._snapshot, sources)
-            commit = _mirrored(self._layout, replace(upstream.commit(self._snapshot), changes=everything))
+            commit = _mirrored(self._view, replace(upstream.commit(self._snapshot), changes=everything))
             yield Step(commit, commit.changes, None, commit.id, "snapshot")
         if not self.line:
             return
@@ -102,7 +103,7 @@ class Plan:
             pairs.append((link.commit, link.previous if len(self.graph[link.commit]) > 1 else None))
         members: dict[str, Commit] = {}
         for commit in upstream.commits(pairs, sources, empty_too=empty_too):
-            _mirrored(self._layout, commit)
+            _mirrored(self._view, commit)
             if commit.id not in links:
                 members[commit.id] = commit
                 continue
@@ -173,20 +174,20 @@ def _folded(steps: list[Step], done: set[str]) -> Step:
 
 def step_of(context: Context, position: Position, id: str) -> Step:
     """One commit's own change, wherever it lies. For a merge, that is all that it brings."""
-    upstream, layout = context.upstream, context.view(position).layout
+    upstream, view = context.upstream, context.view(position)
     parents = context.objects.header(id).parents
     if id in upstream.cut:
         upstream.complete()
-    commit = _mirrored(layout, upstream.commit(id, layout.sources))
+    commit = _mirrored(view, upstream.commit(id, view.layout.sources))
     step = Step(commit, commit.changes, parents[0] if parents else None, id, pull=pull_in_subject(commit.message))
     if len(parents) > 1:
         graph = upstream.graph(id, beyond=parents[0])
         pairs = [(member, None) for member in oldest_first(graph, id, set()) if len(graph[member]) < 2]
-        members = (_mirrored(layout, member) for member in upstream.commits(pairs, layout.sources))
+        members = (_mirrored(view, member) for member in upstream.commits(pairs, view.layout.sources))
         step.shape, step.members = "merge", [member for member in members if member.changes]
     return step
 
 
-def _mirrored(layout: Layout, commit: Commit) -> Commit:
-    commit.changes = [change for change in commit.changes if layout.place(change[0]) is not None]
+def _mirrored(view: View, commit: Commit) -> Commit:
+    commit.changes = view.declared.mirrored(commit.changes)
     return commit

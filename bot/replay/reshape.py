@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from bot.errors import UsageError
 from bot.provenance.position import ROOT, Marker, Position
 from bot.replay.context import Context
+from bot.replay.declared import redeclaration
 from bot.replay.land import Lander
 from bot.replay.moves import after_rule_change, pinned
 from bot.replay.plan import Plan, planned_files
@@ -77,7 +78,7 @@ def _past_idle_commits(context: Context, position: Position, until: str | None) 
         return position
     reached: list[str] = []
     for step in plan.steps():
-        if view.edits(step.changes):
+        if view.edits(step.changes) or redeclaration(step.changes):
             return position.advanced(step.previous, reached)
         reached += step.reached
     return position.advanced(plan.end, reached)

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from bot.errors import NeedsPersonError
 from bot.git.history import Commit
-from bot.git.objects import Change
+from bot.git.objects import Change, Entry
 from bot.replay.merge import Sides
 
 
@@ -34,6 +34,10 @@ class Problem(Struct, frozen=True):
     place: bytes
     cause: str
     sides: Sides | None = None  # Set if a person can settle it by choosing the file's content.
+
+
+Landing = tuple[bytes, Entry | None]  # A monorepo path, and what it is to become.
+Refusals = dict[Landing, Problem]
 
 
 class BlockedError(NeedsPersonError):

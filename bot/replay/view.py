@@ -2,8 +2,12 @@
 
 from collections.abc import Callable, Iterable, Mapping
 
+from bot.git.gitmodules import fsck_objection
 from bot.git.history import History
-from bot.git.objects import LINK, SUBMODULE, Change, Entry, Objects, TooLargeError, blob_id, is_regular
+from bot.git.lfs_pointer import parse_pointer
+from bot.git.objects import LINK, SUBMODULE, Change, Entry, TooLargeError, blob_id, is_regular
+from bot.git.workbench import Workbench
+from bot.replay.declared import Declared
 from bot.rules.content import ContentRules
 from bot.rules.paths import Layout
 
@@ -11,11 +15,13 @@ Edit = tuple[bytes, bytes, Entry | None, Entry | None]  # upstream path, monorep
 
 
 class View:
-    def __init__(self, layout: Layout, content: ContentRules, upstream: History, objects: Objects) -> None:
+    def __init__(self, layout: Layout, content: ContentRules, upstream: History, bench: Workbench) -> None:
         self.layout = layout
         self.content = content
         self._upstream = upstream
-        self._objects = objects
+        self._bench = bench
+        self._objects = bench.objects
+        self.declared = Declared(layout, content, upstream, bench)
         self._rewritten: dict[tuple[object, Entry], Entry] = {}
         self._rewrites: dict[bytes, tuple[Callable[[bytes], bytes], ...]] = {}
         self._too_large: set[Entry] = set()
@@ -56,8 +62,12 @@ class View:
         """Why this file must not land."""
         if entry in self._too_large and self.reads(source, entry):
             return str(TooLargeError())
-        if entry.startswith(LINK) and place.lower().rpartition(b"/")[2] == b".gitmodules":
-            return "git does not allow a link of this name"
+        if place in self.layout.modules_files:
+            if not is_regular(entry):
+                return "git does not allow a link or submodule of this name"
+            self._upstream.need([entry])
+            if found := fsck_objection(self._bench, place.rpartition(b"/")[2], entry):
+                return found
         if not self.content.forbids_any:
             return None
         if entry.startswith(SUBMODULE):
@@ -80,7 +90,7 @@ class View:
         except TooLargeError:
             self._too_large.add(entry)
             return entry
-        if text is None:
+        if text is None or parse_pointer(text):
             return entry
         if entry.startswith(LINK):
             text = self.layout.retarget(source, text)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import TypeVar
 
 from bot.config import FILE_NAME, Mirror
+from bot.git.gitmodules import GITMODULES
 from bot.rules.patterns import encode, glob_matcher, replacer, shown
 
 MAX_PATH_BYTES = 4096
@@ -18,6 +19,9 @@ _Place = TypeVar("_Place", bound=bytes | None)
 # What `git fsck` takes for `.git`, on NTFS too, after dropping the code points that HFS+ ignores.
 _UNSAFE = re.compile(rb"(?:\A|/)\.{0,2}(?:/|\Z)|(?:\A|[/\\])(?:\.git|git~1)[. ]*(?:[/\\:]|\Z)", re.IGNORECASE)
 _IGNORED_BY_HFS = re.compile(rb"\xe2\x80[\x8c-\x8f\xaa-\xae]|\xe2\x81[\xaa-\xaf]|\xef\xbb\xbf")
+_MODULES_NAME = rb"(?:\A|[/\\])(?:\.gitmodules|gitmod~[1-4]|gi7eba~[1-9])[. ]*"
+_MODULES_FOLDER = re.compile(_MODULES_NAME + rb"/")
+_MODULES_FILE = re.compile(_MODULES_NAME + rb"(?::[^/]*)?\Z")
 _STEERING = (b".github", b".lfsconfig", FILE_NAME.encode())
 
 
@@ -40,6 +44,11 @@ def ancestors(path: bytes) -> Iterator[bytes]:
 
 def is_under(path: bytes, folder: bytes) -> bool:
     return not folder or path == folder or path.startswith(folder + b"/")
+
+
+def is_modules_file(path: bytes) -> bool:
+    """Whether `git fsck` takes it for a `.gitmodules`, which it does in any folder."""
+    return bool(_MODULES_FILE.search(_IGNORED_BY_HFS.sub(b"", path).lower()))
 
 
 def join(folder: bytes, rest: bytes) -> bytes:
@@ -71,6 +80,7 @@ class Layout:
         self.moves = moves
         self.one_to_one = len(table) == 1 and not mirror.rename and not moves
         self.refusals: dict[bytes, str] = {}  # By upstream path, once `place` was asked about it.
+        self.modules_files: set[bytes] = set()  # Likewise: the places that `git fsck` reads as a `.gitmodules`.
         self._excluded = glob_matcher(mirror.exclude)
         self._renames = [replacer(rule) for rule in mirror.rename]
         self._steering = (*_STEERING, *([config_path.lower()] if config_path else []))
@@ -78,7 +88,8 @@ class Layout:
 
     @property
     def sources(self) -> list[bytes]:
-        return list(self.table)
+        """What to read of upstream. Its `.gitmodules` speaks of submodules anywhere."""
+        return [*self.table, GITMODULES]
 
     @property
     def homes(self) -> list[bytes]:
@@ -105,8 +116,12 @@ class Layout:
             place = self.ruled(source)
         if place is not None:
             place = translate(self.moves, place) or place
-            if refusal := self._refusal(source, place):
+            if place == GITMODULES:
+                place = None  # The monorepo's own file, which only gains entries.
+            elif refusal := self._refusal(source, place):
                 self.refusals[source] = refusal
+            elif is_modules_file(place):
+                self.modules_files.add(place)
         self._places[source] = place
         return place
 
@@ -133,7 +148,7 @@ class Layout:
         if len(place) > MAX_PATH_BYTES or place.count(b"/") >= MAX_PATH_DEPTH:
             return f"the path is past the limit of {MAX_PATH_BYTES} bytes or {MAX_PATH_DEPTH} levels"
         folded = _IGNORED_BY_HFS.sub(b"", place).lower()
-        if _UNSAFE.search(folded):
+        if _UNSAFE.search(folded) or _MODULES_FOLDER.search(folded):
             return "git does not allow this path"
         for steering in self._steering if folded.startswith(self._steering) else ():
             named = self.table[longest_match(self.table, source) or b""].lower()

@@ -8,6 +8,7 @@ from bot.errors import UsageError
 from bot.git.graph import mainline, oldest_first
 from bot.provenance.position import Ahead
 from bot.replay.context import Context
+from bot.replay.declared import redeclaration
 from bot.replay.plan import Plan, step_of
 from bot.rules.patterns import shown
 from bot.workflows.prepare import prepare
@@ -64,7 +65,7 @@ def _bring_in_order(run: Run, wanted: dict[str, None]) -> None:
             left.remove(step.commit.id)
             for commit in (step.commit, *step.members):
                 wanted.pop(commit.id, None)
-        elif lander.echoes.edits(run.context.view(lander.position), step):
+        elif lander.echoes.edits(run.context.view(lander.position), step) or redeclaration(step.changes):
             break
         if not left:
             break

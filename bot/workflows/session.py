@@ -19,6 +19,7 @@ from bot.git.workbench import open_workbench
 from bot.replay.apply import Resolutions
 from bot.replay.context import Context
 from bot.replay.land import Lander
+from bot.replay.lfs import Lfs
 from bot.replay.locate import Located, locate
 from bot.rules.authors import Authors
 from bot.workflows.earlier_rules import find_rules, path_in_checkout
@@ -118,15 +119,18 @@ class Session:
         resolutions: Callable[[Context], Resolutions] | None = None,
     ) -> MirrorResult:
         """Delivers what `job` lands before it ends or stops. Who loses a race replans on the new tip."""
+        lfs = Lfs()
         for race in range(MOST_RACES):
             with self.context(mirror) as context:
                 run = self.begin(context, resolutions and resolutions(context), dry_run=self.options.dry_run)
-                stop = None
+                run.lander.refusals, stop = lfs.refusals, None
                 try:
                     job(run)
                 except NeedsPersonError as error:
                     stop = self.stop(mirror, error, resolve_with)
                 run.lander.record_present()
+                if not self.options.dry_run and not lfs.admits(context, run.lander.writer.drafts):
+                    continue
                 ids = run.lander.writer.finish()
                 commits = landed(run.lander.writer.drafts, ids)
                 if self._deliver(context, ids[-1] if ids else None):

@@ -10,6 +10,8 @@ from bot.errors import MirrorError, NeedsPersonError
 from bot.provenance.position import Position
 from bot.replay.adoption import Pending
 from bot.replay.context import Context
+from bot.replay.declared import redeclaration
+from bot.replay.echo import Echoes
 from bot.replay.plan import planned_files
 from bot.replay.step import RewrittenError
 from bot.rules.paths import is_under, table_of
@@ -69,10 +71,11 @@ def _status_of(session: Session, mirror: Mirror) -> MirrorStatus:
             catch_up(run)
         except NeedsPersonError as error:
             stop = session.stop(mirror, error)
+        echoes = Echoes(context)
         pending = [
             PendingCommit(commit.id, commit.subject)
             for step, edits in Pending(context, position).steps
-            if edits
+            if edits or (redeclaration(step.changes) and not echoes.exports(step))
             for commit in step.originals
         ]
         folder = folder_of(session.config, mirror)

@@ -21,6 +21,7 @@ class Protection:
 
 class FakeRepo:
     def __init__(self, hub, full_name, branch, private, parent=None):
+        self.lfs_objects, self.lfs_batches, self.lfs_size_limit = {}, [], 2**31
         self.hub, self.full_name, self.default_branch = hub, full_name, branch
         self.private, self.parent = private, parent
         self.id = hub.register(self)

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import requests
 import responses
 
-from tests.fake_github import smart_http
+from tests.fake_github import lfs, smart_http
 from tests.fake_github.hub import FakeGitHub
 from tests.fake_github.protocol import Request
 
@@ -59,7 +59,12 @@ class _Handler(BaseHTTPRequestHandler):
         headers = {name.lower(): ",".join(self.headers.get_all(name)) for name in self.headers}
         request = Request(self.command, url.path, url.query, headers, self._read_body())
         with self.server.lock:
-            reply = smart_http.answer(hub, request) if smart_http.GIT_PATH.fullmatch(url.path) else hub.handle(request)
+            if lfs.LFS_PATH.fullmatch(url.path):
+                reply = lfs.answer(hub, request)
+            elif smart_http.GIT_PATH.fullmatch(url.path):
+                reply = smart_http.answer(hub, request)
+            else:
+                reply = hub.handle(request)
         if reply is None:
             self.close_connection = True
             return
@@ -71,6 +76,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
     def do_POST(self):
+        self.do_GET()
+
+    def do_PUT(self):
         self.do_GET()
 
     def log_message(self, *_):

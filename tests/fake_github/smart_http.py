@@ -37,7 +37,7 @@ def answer(hub, request):
     repo = hub.repos.get(match["repo"].lower())
     pushing = "git-receive-pack" in request.path + request.query
     try:
-        grant = _authorize(hub, repo, request.headers.get("authorization"), pushing)
+        grant = authorize(hub, repo, request.headers.get("authorization"), pushing)
     except ApiError as error:
         headers = {"Content-Type": "text/plain", "WWW-Authenticate": 'Basic realm="GitHub"'}
         return Reply(error.status, str(error).encode(), headers)
@@ -64,7 +64,7 @@ def answer(hub, request):
     return Reply(int(headers.pop("Status", "200").split()[0]), body, headers)
 
 
-def _authorize(hub, repo, header, pushing):
+def authorize(hub, repo, header, pushing):
     if header is None:
         if pushing or repo is None or repo.private:
             raise ApiError(401, "Authentication required.")

@@ -1,0 +1,172 @@
+"""Files in LFS, with the real git-lfs."""
+
+import hashlib
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.repos import Repo, World
+
+TRACKED = {".gitattributes": "*.bin filter=lfs diff=lfs merge=lfs -text\n"}
+
+
+@pytest.fixture(autouse=True)
+def git_lfs(program, sealed):
+    program("git-lfs")
+
+
+def oid(content):
+    return hashlib.sha256(content.encode()).hexdigest()
+
+
+def pointer(content):
+    return f"version https://git-lfs.github.com/spec/v1\noid sha256:{oid(content)}\nsize {len(content)}\n"
+
+
+def object_file(repo, content):
+    id = oid(content)
+    return repo.path / ("" if repo.bare else ".git") / "lfs/objects" / id[:2] / id[2:4] / id
+
+
+def stored(repo, content):
+    """Puts `content` in the repository's store, and gives its pointer."""
+    file = object_file(repo, content)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(content)
+    return pointer(content)
+
+
+def objects(repo):
+    return {file.read_text() for file in repo.path.glob("**/lfs/objects/*/*/*")}
+
+
+def install(repo):
+    repo.git("lfs", "install", "--skip-repo")
+
+
+def test_every_version_arrives_and_a_clone_has_the_content(either):
+    up = either.up
+    either.configure(replace=[{"files": ["*.bin", "*.txt"], "old": "version", "new": "edition"}])
+    elsewhere = {".lfsconfig": f"[lfs]\nurl = {(either.root / 'elsewhere').as_uri()}\n"}
+    up.commit({**TRACKED, **elsewhere, "a.bin": stored(up, "one"), "sample.txt": pointer("nowhere")})
+    up.commit({"a.bin": stored(up, "two")})
+    either.sync("--dry-run")
+    assert objects(either.mono) == set()
+    either.sync()
+    assert objects(either.mono) == {"one", "two"}
+    either.check()
+    install(up)
+    assert (either.mono.clone(either.root / "fresh").path / "lib/a.bin").read_text() == "two"
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda file: file.write_text("owt")], ids=["missing", "corrupt"])
+def test_an_object_that_cannot_be_had_stops_there(either, damage):
+    up = either.up
+    good = up.commit({**TRACKED, "a.bin": stored(up, "one")})
+    bad = up.commit({"b.bin": stored(up, "two")})
+    up.commit({"c": "c"})
+    damage(object_file(up, "two"))
+    error = either.sync(code=1).err
+    assert bad[:12] in error
+    assert f"lib/b.bin (upstream: b.bin): its LFS object {oid('two')} cannot be fetched" in error
+    assert (either.mono.origins(), objects(either.mono)) == ([good], {"one"})
+    stored(up, "two")
+    either.sync()
+    either.check()
+
+
+def test_a_checkout_with_and_without_push(checkout):
+    up, mono = checkout.up, checkout.mono
+    origin = mono.clone(checkout.root / "origin.git", "--bare")
+    mono.git("remote", "add", "origin", origin.url)
+    install(mono)
+    up.commit({**TRACKED, "a.bin": stored(up, "one")})
+    checkout.sync()
+    assert ((mono.path / "lib/a.bin").read_text(), objects(origin)) == ("one", set())
+    up.commit({"a.bin": stored(up, "two")})
+    checkout.sync("--push")
+    assert (origin.rev(), objects(origin)) == (mono.rev(), {"one", "two"})
+    assert not (mono.path / ".git/hooks").exists()
+    assert mono.git("status", "--porcelain", "-uno") == ""
+
+
+def test_an_upstream_clone_gets_what_it_lacks_from_its_origin(world):
+    world.up.commit({**TRACKED, "a.bin": stored(world.up, "one")})
+    world.configure(upstream=str(world.up.clone(world.root / "clone").path))
+    world.sync()
+    assert objects(world.mono) == {"one"}
+
+
+def test_a_filter_that_upstream_names_does_not_run(checkout):
+    ran = checkout.root / "ran"
+    checkout.mono.git("config", "filter.mine.smudge", f"touch {ran}; cat")
+    checkout.up.commit({".gitattributes": "*.txt filter=mine\n", "a.txt": "a"})
+    assert "your filter `mine`" in checkout.sync(code=1).err
+    assert not ran.exists()
+
+
+def test_attributes_outside_the_mirrored_folder(either):
+    up = either.up
+    either.configure(paths={"src": "lib"})
+    good = up.commit({**TRACKED, "src/a": "a"})
+    up.commit({"src/big [1].bin": stored(up, "one")})
+    line = re.search(r"/lib/.* -text", either.sync(code=1).err)[0]
+    assert either.mono.origins() == [good]
+    either.mono.commit({".gitattributes": line})
+    either.sync()
+    assert objects(either.mono) == {"one"}
+    assert "/moved/big" in either.mirror("move", "lib", "moved", code=1).err
+
+
+def test_rules_that_take_the_attributes_away(world):
+    world.up.commit({**TRACKED, "a.bin": stored(world.up, "one")})
+    world.sync()
+    world.configure(exclude=[".gitattributes"])
+    assert "/lib/a.bin filter=lfs" in world.sync(code=1).err
+    world.mono.commit(TRACKED)
+    world.sync()
+    assert world.lib() == {"a.bin": pointer("one")}
+
+
+def test_forbidden_text_in_an_object(world):
+    world.configure(forbid=["internal"])
+    world.up.commit({**TRACKED, "a.bin": stored(world.up, "internal")})
+    assert "matches `forbid` entry 1" in world.sync(code=1).err
+    assert objects(world.mono) == set()
+
+
+def test_a_squash_needs_only_its_own_objects(world):
+    world.configure(history="squash")
+    world.up.commit({**TRACKED, "a.bin": pointer("lost")})
+    world.up.commit({"a.bin": stored(world.up, "two")})
+    bad = world.up.commit({"b.bin": pointer("lost too")}, "Add b (#2)")
+    assert bad[:12] in world.sync(code=1).err
+    assert (world.lib()["a.bin"], objects(world.mono)) == (pointer("two"), {"two"})
+
+
+def test_batches_over_http_and_a_refused_upload(served_hub, tmp_path):
+    theirs, ours = served_hub.create_repo("acme/lib"), served_hub.create_repo("acme/mono", private=True)
+    world, up = World(tmp_path), Repo(theirs.path, bare=True, create=False)
+    helper = f"!printf 'username=x\\npassword={served_hub.env['GITHUB_TOKEN']}\\n' #"
+    up.git("config", "--global", "credential.helper", helper)
+    world.configure(upstream=theirs.url, destination={"url": ours.url}, paths={".": "lib"})
+
+    def commit(*contents):
+        theirs.lfs_objects |= {oid(content): content.encode() for content in contents}
+        return up.commit(TRACKED | {f"{content}.bin": pointer(content) for content in contents})
+
+    for tens in range(3):
+        commit(*(f"{tens}{ones}" for ones in range(10)))
+    world.sync()
+    assert ours.lfs_objects == theirs.lfs_objects
+    assert (theirs.lfs_batches, ours.lfs_batches) == ([("download", 30)], [("upload", 30)])
+    ours.lfs_size_limit = 5
+    good, bad = commit("small"), commit("too-large")
+    commit("tiny")
+    error = world.sync(code=1).err
+    assert bad[:12] in error
+    assert "lib/too-large.bin" in error
+    assert "Size must be less" in error
+    assert Repo(ours.path, bare=True, create=False).origins()[-1] == good
+    assert oid("small") in ours.lfs_objects
