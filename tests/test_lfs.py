@@ -170,3 +170,11 @@ def test_batches_over_http_and_a_refused_upload(served_hub, tmp_path):
     assert "Size must be less" in error
     assert Repo(ours.path, bare=True, create=False).origins()[-1] == good
     assert oid("small") in ours.lfs_objects
+
+
+def test_the_monorepos_lfsconfig_names_its_store(tmp_path):
+    world, store = World(tmp_path, remote=True), Repo(tmp_path / "store", bare=True)
+    world.mono.commit({".lfsconfig": f"[lfs]\nurl = {store.url}\n"})
+    world.up.commit({**TRACKED, "a.bin": stored(world.up, "one")})
+    world.sync()
+    assert (objects(store), objects(world.mono)) == ({"one"}, set())
