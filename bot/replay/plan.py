@@ -14,15 +14,16 @@ from bot.replay.ahead import Overlay, changes_of
 from bot.replay.context import Context
 from bot.replay.merge import Clash
 from bot.replay.step import Problem, RewrittenError, Step, blocked, compose
+from bot.replay.view import View
 from bot.rules.messages import pull_in_subject
-from bot.rules.paths import Layout
 
 
 class Plan:
     def __init__(self, context: Context, position: Position, until: str | None = None) -> None:
         self._context = context
         self._position = position
-        self._layout = context.view(position).layout
+        self._view = context.view(position)
+        self._layout = self._view.layout
         self._snapshot = None if position.base else self._since()
         start = position.base or self._snapshot
         self.graph = self._pending_graph(start)
@@ -46,7 +47,7 @@ class Plan:
         """
         landing = {commit for commits in self._landings.values() for commit in commits}
         pending = [ahead for ahead in self._position.ahead if ahead.commit in landing or self.is_pending(ahead.commit)]
-        return Overlay(self._context, self._position.base, changes_of(self._context, self._layout, pending))
+        return Overlay(self._context, self._position.base, changes_of(self._context, self._view, pending))
 
     @cached_property
     def given(self) -> set[str]:
@@ -116,7 +117,7 @@ class Plan:
         upstream, sources = self._context.upstream, self._layout.sources
         if self._snapshot:
             everything = upstream.diff(None, self._snapshot, sources)
-            commit = _mirrored(self._layout, replace(upstream.commit(self._snapshot), changes=everything))
+            commit = _mirrored(self._view, replace(upstream.commit(self._snapshot), changes=everything))
             yield Step(commit, commit.changes, None, commit.id, "snapshot")
         if not line:
             return
@@ -127,7 +128,7 @@ class Plan:
             pairs.append((link.commit, link.previous if len(self.graph[link.commit]) > 1 else None))
         members: dict[str, Commit] = {}
         for commit in upstream.commits(pairs, sources, empty_too=empty_too):
-            _mirrored(self._layout, commit)
+            _mirrored(self._view, commit)
             if commit.id not in links:
                 members[commit.id] = commit
                 continue
@@ -199,28 +200,28 @@ def _folded(steps: list[Step], done: set[str]) -> Step:
 
 def steps_of(context: Context, position: Position, ids: list[str]) -> list[Step]:
     """Each commit's own change, wherever it lies. For a merge, that is all that it brings."""
-    upstream, layout = context.upstream, context.view(position).layout
+    upstream, view = context.upstream, context.view(position)
     if not upstream.cut.isdisjoint(ids):
         upstream.complete()
     steps = []
-    for commit in upstream.commits([(id, None) for id in ids], layout.sources, empty_too=True) if ids else ():
+    for commit in upstream.commits([(id, None) for id in ids], view.layout.sources, empty_too=True) if ids else ():
         id, parents = commit.id, context.objects.header(commit.id).parents
-        changes = _mirrored(layout, commit).changes
+        changes = _mirrored(view, commit).changes
         step = Step(commit, changes, parents[0] if parents else None, id, pull=pull_in_subject(commit.message))
         if len(parents) > 1:
-            step.shape, step.members = "merge", commits_in(context, layout, upstream.graph(id, beyond=parents[0]), id)
+            step.shape, step.members = "merge", commits_in(context, view, upstream.graph(id, beyond=parents[0]), id)
         steps.append(step)
     return steps
 
 
-def commits_in(context: Context, layout: Layout, graph: Graph, *tips: str) -> list[Commit]:
+def commits_in(context: Context, view: View, graph: Graph, *tips: str) -> list[Commit]:
     """The commits of `graph` that change mirrored files, oldest first. Merges are left out."""
     seen: set[str] = set()
     ids = [id for tip in tips if tip in graph and tip not in seen for id in oldest_first(graph, tip, seen)]
-    commits = context.upstream.commits([(id, None) for id in ids if len(graph[id]) < 2], layout.sources)
-    return [commit for commit in commits if _mirrored(layout, commit).changes]
+    commits = context.upstream.commits([(id, None) for id in ids if len(graph[id]) < 2], view.layout.sources)
+    return [commit for commit in commits if _mirrored(view, commit).changes]
 
 
-def _mirrored(layout: Layout, commit: Commit) -> Commit:
-    commit.changes = [change for change in commit.changes if layout.place(change[0]) is not None]
+def _mirrored(view: View, commit: Commit) -> Commit:
+    commit.changes = view.declared.mirrored(commit.changes)
     return commit

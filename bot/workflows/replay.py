@@ -10,6 +10,7 @@ from bot.errors import UsageError
 from bot.git.graph import mainline, oldest_first
 from bot.provenance.position import ROOT, Ahead
 from bot.replay.context import Context
+from bot.replay.declared import redeclaration
 from bot.replay.plan import Plan, steps_of
 from bot.replay.pull import list_own_commits, pull_step
 from bot.replay.squash import groups, squashed
@@ -116,7 +117,7 @@ def _bring_commits(run: Run, wanted: dict[str, None], *, squash: bool) -> None:
         for step in steps:
             _bring_ahead(run, plan, step, Ahead(step.reaches, pull=step.pull))
         return
-    list_own_commits(context, context.view(run.lander.position).layout, steps)
+    list_own_commits(context, context.view(run.lander.position), steps)
     for group in groups(steps, None, by_pull=False):
         step = squashed(group)
         _bring_ahead(run, plan, step, Ahead(step.reaches, (step.previous or ROOT) if group[1:] else None, step.pull))
@@ -133,7 +134,7 @@ def _next_anyway(run: Run, plan: Plan, wanted: dict[str, None]) -> Iterator[Step
             for commit in (step.commit, *step.members):
                 wanted.pop(commit.id, None)
             yield step
-        elif run.lander.echoes.edits(view, step):
+        elif run.lander.echoes.edits(view, step) or redeclaration(step.changes):
             return
         if not left:
             return

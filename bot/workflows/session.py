@@ -19,6 +19,7 @@ from bot.git.workbench import open_workbench
 from bot.replay.apply import Resolutions
 from bot.replay.context import Context
 from bot.replay.land import Lander
+from bot.replay.lfs import Lfs
 from bot.replay.locate import Located
 from bot.replay.pull_facts import PullFacts
 from bot.rules.authors import Authors
@@ -113,15 +114,18 @@ class Session:
         """Delivers what `job` lands before it ends or stops. Who loses a race replans on the new tip."""
         delivery = delivery or self.delivery(mirror)
         destination = self.sides.destination if isinstance(delivery, Push) else self.sides.hosted_destination
+        lfs = Lfs()
         for race in range(MOST_RACES):
             with self.context(mirror, destination) as context:
                 run = self.begin(context, delivery, resolutions and resolutions(context), dry_run=self.options.dry_run)
-                stop = None
+                run.lander.refusals, stop = lfs.refusals, None
                 try:
                     job(run)
                 except NeedsPersonError as error:
                     stop = self.stop(mirror, error, resolve_with)
                 run.lander.record_present()
+                if not self.options.dry_run and not lfs.admits(context, run.lander.writer.drafts):
+                    continue
                 ids = run.lander.writer.finish()
                 if ids and self.config.destination.sign:
                     ids = sign(context.bench, destination, ids)

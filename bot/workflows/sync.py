@@ -97,7 +97,7 @@ def land_all(
 ) -> None:
     context, lander = run.context, run.lander
     if squash and context.pulls.has_api:
-        steps = _after(steps, None, partial(list_own_commits, context, context.view(lander.position).layout))
+        steps = _after(steps, None, partial(list_own_commits, context, context.view(lander.position)))
     if context.upstream.repository.partial or context.monorepo.repository.partial:
         # One round trip, unless a limit makes it likely that the rest is not needed.
         steps = _after(steps, limit and limit + 1, lander.prefetch)
