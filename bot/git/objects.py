@@ -23,7 +23,7 @@ SNIFF_BYTES = 8000  # Git looks this far for a NUL.
 
 _PIPELINED = 256  # So many requests fit in a pipe, so writing them never waits for us to read.
 _TREE_ENTRY = re.compile(rb"0*(\d+) ([^\0]*)\0(.{20})", re.DOTALL)
-_AUTHOR_TIME = re.compile(rb"\nauthor [^\n]*> (\d+)")
+_TIME = re.compile(rb"\n(author|committer) [^\n]*> (\d{1,18})")
 
 
 class TooLargeError(NeedsPersonError):
@@ -35,6 +35,7 @@ class Header(NamedTuple):
     tree: str
     parents: list[str]
     author_time: int
+    commit_time: int
 
 
 def is_regular(entry: Entry) -> bool:
@@ -67,9 +68,9 @@ class Objects:
 
     def header(self, commit: str) -> Header:
         head = self.read(commit).partition(b"\n\n")[0]
-        time = _AUTHOR_TIME.search(head)
+        times = dict(_TIME.findall(head))
         parents = [parent.decode() for parent in re.findall(rb"\nparent (\w{40})", head)]
-        return Header(head[5:45].decode(), parents, int(time[1]) if time else 0)
+        return Header(head[5:45].decode(), parents, int(times.get(b"author", 0)), int(times.get(b"committer", 0)))
 
     def tree(self, id: str) -> list[tuple[bytes, bytes, bytes]]:
         """Mode, name and binary id of each entry."""

@@ -24,6 +24,7 @@ class Pending:
         self._context = context
         view, echoes = context.view(position), Echoes(context)
         self._layout = view.layout
+        self._tip = context.tree(context.monorepo_tip)
         steps: list[Step] = []
         with suppress(RewrittenError, BlockedError):  # The sync reports it. The steps before it still count.
             steps += Plan(context, position).steps()
@@ -41,7 +42,12 @@ class Pending:
         """Where the pending steps would create files."""
         return (place for place, versions in self._versions.items() if not versions[0][1][2])
 
-    def adopt(self, position: Position, expected: Tree, unexplained: Files) -> Position:
+    def renames(self, old: bytes, new: bytes | None) -> bool:
+        """Whether upstream itself is about to delete the one and create the other."""
+        gone, made = (self._edits_at(place or b"") for place in (old, new))
+        return any(not edit[3] for edit in gone) and any(not edit[2] for edit in made)
+
+    def adopt(self, position: Position, commit: str, expected: Tree, unexplained: Files) -> Position:
         """Takes the first steps that explain the most of a commit, and applies them to `expected`.
 
         `unexplained` has the commit's files wherever they are not as in `expected`.
@@ -51,11 +57,28 @@ class Pending:
         start, applier = expected.mark(), Applier(self._context, expected)
         end = self._best_prefix(applier, expected, unexplained)
         expected.go_back(start)
+        adopted = position
         for step, edits in self.steps[self._first : end]:
             applier.apply(self._layout, edits)
-            position = position.advanced(step.reaches, step.reached)
+            adopted = adopted.advanced(step.reaches, step.reached)
+        if adopted.base and adopted != position and self._is_coincidence(commit, adopted.base, expected, start):
+            expected.go_back(start)
+            return position
         self._first = end
-        return position
+        return adopted
+
+    def _is_coincidence(self, commit: str, upstream_commit: str, expected: Tree, start: int) -> bool:
+        """An edit that is older than upstream's, and undone since, was no copy of it, and its undoing no refusal."""
+        context = self._context
+        if context.objects.header(upstream_commit).commit_time <= context.objects.header(commit).commit_time:
+            return False
+        return any(
+            context.merger.contains(after, self._tip.get(place), before, context.monorepo)
+            for place, (before, after) in expected.changed_since(start).items()
+        )
+
+    def _edits_at(self, place: bytes) -> list[Edit]:
+        return [edit for index, edit in self._versions.get(place, ()) if index >= self._first]
 
     def _best_prefix(self, applier: Applier, tree: Tree, unexplained: Files) -> int:
         context = self._context
@@ -77,7 +100,7 @@ class Pending:
                 if place in unexplained:
                     (exact if after == unexplained[place] else inexact).add(place)
                 elif any(
-                    edit[3] == self._version_before(place) for at, edit in self._versions.get(place, ()) if at > index
+                    edit[3] == self._edits_at(place)[0][2] for at, edit in self._versions.get(place, ()) if at > index
                 ):
                     strays.add(place)
                 else:
@@ -97,18 +120,20 @@ class Pending:
                     break
         return best
 
-    def _version_before(self, place: bytes) -> Entry | None:
-        return next(edit[2] for index, edit in self._versions[place] if index >= self._first)
+    def doubt(self, unexplained: Files, added: Iterable[bytes], *, partly_adopted: bool) -> bytes | None:
+        """A path at which replaying could apply a change twice, or one that was left out on purpose.
 
-    def doubt(self, unexplained: Files, added: Iterable[bytes]) -> bytes | None:
-        """A path at which replaying could apply a change twice.
-
-        That is a file that has jumped to a later version, or one of `added` that upstream has yet to add.
+        That is a file that has jumped to a later version, one of `added` that upstream has yet to add, or, in a commit
+        that holds upstream's first commits, one that has a later commit's change.
         """
         added = set(added)
         for place, entry in unexplained.items():
-            edits = [edit for index, edit in self._versions.get(place, ()) if index >= self._first]
-            if not edits or entry in (edits[0][2], edits[0][3]):
+            edits = self._edits_at(place)
+            if (
+                not edits
+                or edits[0][2] in (entry, self._tip.get(place))
+                or (entry == edits[0][3] and not partly_adopted)
+            ):
                 continue
             if (entry and any(edit[3] == entry for edit in edits)) or (place in added and not edits[0][2]):
                 return place

@@ -21,6 +21,14 @@ def changes_of(context: Context, view: View, aheads: Sequence[Ahead]) -> dict[st
     return {commit: view.declared.mirrored(batch) for commit, batch in changes.items()}
 
 
+def commits_inside(context: Context, ahead: Ahead) -> Collection[str]:
+    """The commit, with the rest of its range or all that it merges."""
+    parents = context.objects.header(ahead.commit).parents
+    if not ahead.base and len(parents) < 2:
+        return [ahead.commit]
+    return context.upstream.graph(ahead.commit, beyond=commit_or_none(ahead.base or parents[0]))
+
+
 class Overlay:
     def __init__(self, context: Context, base: str | None, ahead: dict[str, list[Change]]) -> None:
         self._context = context

@@ -65,7 +65,7 @@ class Applier:
                 self._problems.append(Problem(source, place, layout.refusals[source]))
             elif target := renames.get(place):
                 doubt = None
-                if given is None and ours and layout.was_moved_alone(source):
+                if given is None and ours and target != place and layout.was_moved_alone(source):
                     doubt = f"upstream renamed it to this, and the monorepo to {shown(place)}"
                 carried[target] = old, ours, doubt
                 tree.set(place, None)

@@ -161,7 +161,7 @@ class Lander:
         try:
             problems = self._applier.apply(self._view.layout, edits)
             problems = self._rivals(step) or problems or self._objections(self._view, edits)
-            problems = problems or self._refused(mark) or self._opposite_rules(step, marker, edits)
+            problems = problems or self._refused(mark) or self._opposite_rules(step, marker, edits, mark)
             if problems := problems or self._submodules.follow_step(self._view, step, edits, mark, self.echoes):
                 raise blocked(step.commit, problems)
             if not edits and self.tree.mark() == mark and self.echoes.exports(step):
@@ -192,7 +192,7 @@ class Lander:
                 marker = replace(whole.marker, rev=part.commit.id, after=after, base=None, merge=merge.reaches)
                 marker = replace(marker, pull=part.pull, note="unmerged" if merge.is_unmerged else None)
                 draft = self._draft(part, marker)
-                if part.members or (draft and draft.files):
+                if part.members or (draft and (draft.files or draft.marker.note == "resolved")):
                     drafts.append(draft or self._described(part, marker, {}, []))
         except BlockedError:
             drafts = []
@@ -234,8 +234,9 @@ class Lander:
             if rival != source and place and is_under(place, taken)
         ]
 
-    def _opposite_rules(self, step: Step, marker: Marker, edits: list[Edit]) -> list[Problem]:
+    def _opposite_rules(self, step: Step, marker: Marker, edits: list[Edit], mark: int) -> list[Problem]:
         """A mirror in the other direction that drops or moves its copies does not mean the originals to go."""
-        if edits and marker.kind == "sync" and any(echo.kind == "rules" for echo in self.echoes.markers(step)):
+        is_rule_change = marker.kind == "sync" and any(echo.kind == "rules" for echo in self.echoes.markers(step))
+        if is_rule_change and self.tree.changed_since(mark):
             return [Problem(*edits[0][:2], "a mirror of this monorepo changed its rules here, which is not an edit")]
         return []

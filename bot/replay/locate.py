@@ -5,7 +5,8 @@ is a local edit.
 """
 
 from collections.abc import Sequence
-from itertools import pairwise
+from functools import partial
+from itertools import groupby, pairwise
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -112,7 +113,9 @@ class _Walk:
                 self._chain = self._taken(markers[link.commit])
                 continue
             position = self._chain.position
-            places = [*position.paths.values(), *(place for place in position.moves.values() if place is not None)]
+            tables = [table for each in markers.get(link.commit, ()) for table in (each.paths, each.moves)]
+            tables += [position.paths, position.moves]
+            places = [place for table in tables if table for place in table.values() if place is not None]
             if any(longest_match(homes, place) is None for place in places):
                 homes |= dict.fromkeys(places)
                 pairs = [(later.commit, later.previous) for later in line[index:] if later.commit not in settled]
@@ -148,38 +151,52 @@ class _Walk:
         return chain
 
     def _explain(self, link: Link, markers: list[Marker], touched: dict[bytes, Entry | None], is_copy: bool) -> None:
-        chain, linked, loose = self._chain.follow(markers)
-        if any(not marker.carries_change for marker in linked):
-            self._chain = self._taken(markers)  # A decision: there is no upstream change to hold it against.
+        commit = Explanation(self._context, link, touched, self._looks_original(link, markers))
+        if not self._take_markers(commit, markers):
             return
-        commit = Explanation(self._context, self._chain.position, link, touched, self._looks_original(link, markers))
-        if linked and commit.holds(linked):
+        marked = self._chain.position
+        position = self._adopt(link, commit, marked)
+        if (moves := commit.follow_moves(position, partial(self._is_upstreams_rename, position))) is not None:
+            position = self._adopt(link, commit, replace(position, moves=moves))
+        if unexplained := commit.unexplained():
+            added = commit.added() if is_copy else ()
+            place = self._pending_at(position).doubt(unexplained, added, partly_adopted=position.base != marked.base)
+            self._doubt = self._doubt or (Doubt(link.commit, place) if place else None)
+        if position != marked:
+            self._chain, self.inferred = Chain(position), True
+
+    def _take_markers(self, commit: Explanation, markers: list[Marker]) -> bool:
+        """Follows those that the commit bears out. False if a person has declared what its files are."""
+        _, linked, loose = self._chain.follow(markers)
+        if any(marker.kind in ("adopt", "rewind") for marker in linked):
+            self._chain = self._taken(markers)
+            return False
+        for changes_rules, run in groupby(linked, lambda marker: marker.kind == "rules"):
+            group, before = list(run), self._chain.position
+            chain = self._chain.follow(group)[0]
+            if not (commit.holds_rules(before, chain.position) if changes_rules else commit.holds(before, group)):
+                self.inferred = True
+                break
             self._chain, self._doubt = chain, None
-        elif linked:
-            self.inferred = True
         for marker in loose:
-            if not marker.carries_change or commit.holds([marker]):
+            if not marker.carries_change or commit.holds(self._chain.position, [marker]):
                 self._chain = self._chain.loose(marker)
             else:
                 self.inferred = True
-        position = self._adopt(commit, self._chain.position)
-        if (moves := commit.follow_moves(position)) is not None:
-            position = self._adopt(commit, replace(position, moves=moves))
-        if unexplained := commit.unexplained():
-            place = self._pending_at(position).doubt(unexplained, commit.added() if is_copy else ())
-            self._doubt = self._doubt or (Doubt(link.commit, place) if place else None)
-        if position != self._chain.position:
-            self._chain, self.inferred = Chain(position), True
+        return True
 
-    def _adopt(self, commit: Explanation, position: Position) -> Position:
+    def _adopt(self, link: Link, commit: Explanation, position: Position) -> Position:
         if not (unexplained := commit.unexplained()):
             return position
         pending = self._pending_at(position)
-        adopted = pending.adopt(position, commit.expected, unexplained)
+        adopted = pending.adopt(position, link.commit, commit.expected, unexplained)
         self._pending = adopted, pending
         if adopted != position:
             self._doubt = None
         return adopted
+
+    def _is_upstreams_rename(self, position: Position, old: bytes, new: bytes | None) -> bool:
+        return self._pending_at(position).renames(old, new)
 
     def _pending_at(self, position: Position) -> Pending:
         if not self._pending or self._pending[0] != position:

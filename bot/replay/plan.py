@@ -8,12 +8,11 @@ from msgspec.structs import replace
 from bot.errors import UsageError
 from bot.git.graph import Graph, Link, mainline, oldest_first
 from bot.git.history import Commit
-from bot.git.objects import Entry
-from bot.provenance.position import Position, commit_or_none
-from bot.replay.ahead import Overlay, changes_of
+from bot.provenance.position import Position
+from bot.replay.ahead import Overlay, changes_of, commits_inside
 from bot.replay.context import Context
-from bot.replay.merge import Clash
-from bot.replay.step import Problem, RewrittenError, Step, blocked, compose
+from bot.replay.skips import Skips
+from bot.replay.step import RewrittenError, Step, compose
 from bot.replay.view import View
 from bot.rules.messages import pull_in_subject
 
@@ -53,10 +52,12 @@ class Plan:
     def given(self) -> set[str]:
         """The commits that came ahead, alone or inside a range or a pull request."""
         given = {ahead.commit for ahead in self._position.ahead}
-        for ahead in self._position.ahead:
-            if ahead.base and self.is_pending(ahead.commit):
-                given.update(self._context.upstream.graph(ahead.commit, beyond=commit_or_none(ahead.base)))
-        return given
+        pending = (ahead for ahead in self._position.ahead if self.is_pending(ahead.commit))
+        return given.union(*(commits_inside(self._context, ahead) for ahead in pending))
+
+    @cached_property
+    def skips(self) -> Skips:
+        return Skips(self._context, self._position)
 
     def steps(self) -> Iterator[Step]:
         """One for each mainline commit that changes the planned tree, and perhaps for some that do not."""
@@ -118,7 +119,9 @@ class Plan:
         if self._snapshot:
             everything = upstream.diff(None, self._snapshot, sources)
             commit = _mirrored(self._view, replace(upstream.commit(self._snapshot), changes=everything))
-            yield Step(commit, commit.changes, None, commit.id, "snapshot")
+            decided = (*self._position.skipped, *(ahead.commit for ahead in self._position.ahead))
+            merged = [each for each in decided if each not in self.graph and self.is_pending(each)]
+            yield Step(commit, commit.changes, None, commit.id, "snapshot", merged=merged)
         if not line:
             return
         links = {link.commit: link for link in line}
@@ -137,7 +140,7 @@ class Plan:
             if len(self.graph[commit.id]) > 1:
                 step.shape = "merge"
                 step.members = [members[id] for id in link.merged if id in members and members[id].changes]
-                step.reached = link.merged
+                step.merged = link.merged
                 members = {}
             yield step
 
@@ -146,9 +149,7 @@ class Plan:
         ahead = set(overlay.waiting)
         held: list[Step] = []
         for step in steps:
-            if step.shape == "snapshot":
-                step.reached = [commit for commit in ahead if commit not in self.graph]
-            reached = (*self._landings.get(step.reaches, ()), *step.reached, step.reaches)
+            reached = (*self._landings.get(step.reaches, ()), *step.merged, step.reaches)
             step.reached = [commit for commit in reached if commit in ahead]
             step.members = [member for member in step.members if member.id not in self.given]
             held.append(step)
@@ -158,28 +159,9 @@ class Plan:
                 held = []
 
     def _without_skipped(self, step: Step) -> Step:
-        skipped, context = self._position.skipped, self._context
-        if step.commit.id in skipped and step.shape != "fold":
+        if step.commit.id in self._position.skipped and step.shape not in ("fold", "snapshot"):
             return replace(step, changes=[])
-        planned = {path: (old, new) for path, old, new in step.changes}
-        for member in reversed([member for member in step.members if member.id in skipped]):
-            for path, before, after in member.changes:
-                if path in planned:
-                    undone = context.merger.merge(after, planned[path][1], before, context.upstream)
-                    if isinstance(undone, Clash):
-                        cause = f"it builds on the skipped commit {member.id[:12]}"
-                        raise blocked(step.commit, [Problem(path, self._layout.place(path) or path, cause)])
-                    planned[path] = planned[path][0], undone
-        changes = [(path, old, new) for path, (old, new) in planned.items() if old != new]
-        return replace(step, changes=changes, members=[member for member in step.members if member.id not in skipped])
-
-
-def planned_files(context: Context, position: Position, sources: list[bytes]) -> dict[bytes, Entry]:
-    """All that the monorepo has been given of upstream, under `sources`."""
-    files: dict[bytes, Entry | None] = {**context.upstream.files(position.base, sources)}
-    if position.ahead:
-        files |= Plan(context, position).overlay.planned
-    return {path: entry for path, entry in files.items() if entry}
+        return self.skips.without(step)
 
 
 def _folded(steps: list[Step], done: set[str]) -> Step:
@@ -195,7 +177,8 @@ def _folded(steps: list[Step], done: set[str]) -> Step:
         if commit is not head.commit
     ]
     reached = [commit for step in steps for commit in step.reached]
-    return Step(head.commit, [], steps[0].previous, steps[-1].reaches, "fold", members, reached, head.pull)
+    merged = [commit for step in steps for commit in (*step.merged, step.reaches)]
+    return Step(head.commit, [], steps[0].previous, steps[-1].reaches, "fold", members, reached, head.pull, merged)
 
 
 def steps_of(context: Context, position: Position, ids: list[str]) -> list[Step]:
@@ -209,7 +192,9 @@ def steps_of(context: Context, position: Position, ids: list[str]) -> list[Step]
         changes = _mirrored(view, commit).changes
         step = Step(commit, changes, parents[0] if parents else None, id, pull=pull_in_subject(commit.message))
         if len(parents) > 1:
-            step.shape, step.members = "merge", commits_in(context, view, upstream.graph(id, beyond=parents[0]), id)
+            graph = upstream.graph(id, beyond=parents[0])
+            step.shape, step.members = "merge", commits_in(context, view, graph, id)
+            step.merged = [each for each in graph if each != id]
         steps.append(step)
     return steps
 

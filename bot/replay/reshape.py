@@ -6,11 +6,13 @@ from bot.errors import UsageError
 from bot.provenance.position import ROOT, Marker, Position
 from bot.replay.context import Context
 from bot.replay.declared import redeclaration
+from bot.replay.given import given_files
 from bot.replay.land import Lander
 from bot.replay.moves import after_rule_change, pinned
-from bot.replay.plan import Plan, planned_files
+from bot.replay.plan import Plan
 from bot.replay.step import BlockedError, Problem
 from bot.replay.view import Edit
+from bot.rules.paths import is_under
 from bot.rules.patterns import shown
 
 
@@ -34,10 +36,12 @@ def check_paths_match(context: Context, position: Position) -> None:
 def reshape(lander: Lander, until: str | None) -> None:
     context = lander.context
     old = _past_idle_commits(context, lander.position, until)
-    new = replace(old, rules=context.fresh.rules, paths=context.fresh.paths)
+    new = replace(old, rules=context.fresh.rules, paths=_paths_for_now(context, old))
+    if (new.rules, new.paths) == (old.rules, old.paths):
+        return
     new = replace(new, moves=after_rule_change(old.moves, old.paths, new.paths))
     old_view = context.view(old)
-    before = {edit[0]: edit for edit in old_view.listing(planned_files(context, old, list(old.paths)))}
+    before = {edit[0]: edit for edit in old_view.listing(given_files(context, old, list(old.paths)))}
     # A file whose own rule is the same stays wherever the monorepo has it.
     ruled = context.view(new).layout.ruled
     staying = {
@@ -46,7 +50,7 @@ def reshape(lander: Lander, until: str | None) -> None:
         if (path := ruled(source)) and path == old_view.layout.ruled(source)
     }
     new = replace(new, moves=pinned(new.moves, staying))
-    after = {edit[0]: edit for edit in context.view(new).listing(planned_files(context, new, list(new.paths)))}
+    after = {edit[0]: edit for edit in context.view(new).listing(given_files(context, new, list(new.paths)))}
     title = f"Apply the changed rules of {context.mirror.name}"
     _check_one_source_each(title, after)
     edits, renames = differences(before, after)
@@ -69,6 +73,20 @@ def differences(before: dict[bytes, Edit], after: dict[bytes, Edit]) -> tuple[li
         if old and new:
             renames[old[1]] = new[1]
     return edits, renames
+
+
+def _paths_for_now(context: Context, position: Position) -> dict[bytes, bytes]:
+    """Today's table. While upstream has yet to move a folder to its new name, the entry for its old name stays too.
+
+    Otherwise its files would be deleted now, edits and all, only to come back with that commit.
+    """
+    wanted, now, tip = context.fresh.paths, context.tree(position.base), context.tree(context.upstream_tip)
+    awaited = [place for source, place in wanted.items() if source and not now.has(source) and tip.has(source)]
+    return {
+        source: place
+        for source, place in position.paths.items()
+        if position.base and any(is_under(place, other) or is_under(other, place) for other in awaited)
+    } | wanted
 
 
 def _past_idle_commits(context: Context, position: Position, until: str | None) -> Position:

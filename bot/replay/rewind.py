@@ -1,16 +1,20 @@
 """Going on after upstream was rewritten: the dropped commits are undone, as one three-way step."""
 
+from contextlib import suppress
+
 from msgspec.structs import replace
 
-from bot.errors import NeedsPersonError
+from bot.errors import ExternalError, NeedsPersonError
+from bot.git.objects import Entry
 from bot.provenance.position import ROOT, Marker, Position, commit_or_none
 from bot.provenance.trailers import SOURCE, read_markers
 from bot.replay.adoption import Pending, closest
 from bot.replay.context import Context
 from bot.replay.land import Lander
 from bot.replay.merge import Clash
+from bot.replay.plan import commits_in
 from bot.replay.reshape import differences
-from bot.replay.step import BlockedError
+from bot.replay.step import Step
 from bot.replay.view import Edit
 from bot.rules.paths import translate
 
@@ -25,22 +29,56 @@ def rewind(lander: Lander) -> None:
     context, position = lander.context, lander.position
     assert position.base
     kept, carriers = _last_kept(context, position)
+    given = None
     if context.objects.has_commit(position.base):
         kept = kept or context.upstream.merge_base(position.base, context.upstream_tip)
-        given = _listing(context, position, position.base)
-    elif carriers is None:
-        raise LostError
-    else:
+        with suppress(ExternalError):  # The cache may have the commit, and upstream no longer its files.
+            given = _exactly(lander, kept)
+    if given is None:
+        if carriers is None:
+            raise LostError
         given = _reconstructed(context, position, kept, carriers)
-    if kept:
-        try:
-            return _go_to(lander, given, kept)
-        except BlockedError:
-            pass
-    # Undoing all would undo the monorepo's edits too. Upstream has most likely made the same changes anew.
-    pending = Pending(context, replace(position, base=kept, ahead=(), skipped={}))
-    nearest = closest(pending.steps, {place: edit[3] for place, edit in given.items()})
-    return _go_to(lander, given, nearest.commit if nearest else kept)
+    fragile = _fragile(lander, given, _listing(context, position, kept))
+    if kept and not fragile:
+        return _go_to(lander, given, kept)
+    # Upstream has most likely made the same changes anew, so those files go straight to what it has now.
+    steps = Pending(context, replace(position, base=kept, ahead=(), skipped={})).steps
+    nearest = closest(steps, {place: edit[3] for place, edit in given.items()})
+    target = nearest.commit if nearest else kept
+    if nearest and nearest.differences:
+        due = (step for step, edits in reversed(steps) if step.reaches == target or any(e[1] in fragile for e in edits))
+        target = next(due).reaches
+    return _go_to(lander, given, target)
+
+
+def _exactly(lander: Lander, kept: str | None) -> Listing:
+    """What the monorepo was given, from the dropped commits. What they only echoed is its own."""
+    context, position = lander.context, lander.position
+    assert position.base
+    view, given = context.view(position), _listing(context, position, position.base)
+    context.upstream.need(old for _, old, _ in context.upstream.diff(position.base, kept, view.layout.sources))
+    dropped = context.upstream.graph(position.base, beyond=kept)
+    for commit in reversed(commits_in(context, view, dropped, position.base)):
+        step = Step(commit, commit.changes, None, commit.id)
+        if not lander.echoes.markers(step):
+            continue
+        own = {place: expected for _, place, expected, _ in lander.echoes.edits(view, step)}
+        for source, place, old, new in view.edits(commit.changes):
+            _merge_into(context, given, source, place, own.get(place, new), old)
+    return given
+
+
+def _fragile(lander: Lander, given: Listing, wanted: Listing) -> set[bytes]:
+    """The files in which the undo would conflict with what the monorepo did, or erase it, as it would a revert."""
+    context, fragile = lander.context, set()
+    edits = [edit for edit in differences(given, wanted)[0] if lander.tree.get(edit[1]) != edit[2]]
+    context.monorepo.need(lander.tree.get(place) for _, place, _, _ in edits)
+    for _, place, old, new in edits:
+        ours = lander.tree.get(place)
+        undone = context.merger.merge(old, ours, new, context.monorepo)
+        if isinstance(undone, Clash) or context.merger.merge(new, undone, old, context.monorepo) != ours:
+            fragile.add(place)
+    return fragile
 
 
 def _go_to(lander: Lander, given: Listing, commit: str | None) -> None:
@@ -99,10 +137,19 @@ def _reconstructed(context: Context, position: Position, kept: str | None, carri
     for path, old, new in changes:
         moved = translate(position.moves, path)
         place = moved if moved and path not in given else path
-        source, _, _, before = given.pop(place, (place, place, None, None))
-        after = context.merger.merge(old, before, new, context.upstream)
-        if isinstance(after, Clash):
+        if not _merge_into(context, given, place, place, old, new):
             raise LostError
-        if after:
-            given[place] = (source, place, None, after)
     return given
+
+
+def _merge_into(
+    context: Context, given: Listing, source: bytes, place: bytes, old: Entry | None, new: Entry | None
+) -> bool:
+    source, _, _, before = given.get(place, (source, place, None, None))
+    after = context.merger.merge(old, before, new, context.upstream)
+    if isinstance(after, Clash):
+        return False
+    given.pop(place, None)
+    if after:
+        given[place] = (source, place, None, after)
+    return True

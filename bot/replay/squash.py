@@ -37,5 +37,8 @@ def squashed(group: list[Step]) -> Step:
     members = [commit for step in real for commit in step.originals]
     changes = compose([step.changes for step in group])
     reached = [commit for step in group for commit in step.reached]
+    merged = [commit for step in group for commit in step.merged]
     pull = real[0].pull if all(step.pull == real[0].pull for step in real) else None
-    return Step(real[-1].commit, changes, group[0].previous, group[-1].reaches, "squash", members, reached, pull)
+    return Step(
+        real[-1].commit, changes, group[0].previous, group[-1].reaches, "squash", members, reached, pull, merged
+    )

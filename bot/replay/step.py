@@ -23,6 +23,7 @@ class Step(Struct, gc=False):
     members: Sequence[Commit] = ()  # The other commits that it holds, oldest first.
     reached: Sequence[str] = ()  # Commits that were replayed ahead, and are in order from here on.
     pull: int | None = None
+    merged: Sequence[str] = ()  # All the other commits that it holds, whatever they change.
     is_unmerged: bool = False  # A pull request that upstream has not merged.
 
     @property

@@ -12,7 +12,7 @@ from bot.replay.apply import Applier
 from bot.replay.context import Context
 from bot.replay.declared import redeclaration
 from bot.replay.echo import Echoes
-from bot.replay.plan import planned_files
+from bot.replay.given import given_files
 from bot.replay.step import Problem, Step
 from bot.replay.view import Edit, View
 from bot.replay.write import Files
@@ -50,8 +50,8 @@ class Submodules:
             return {}
         if position.base and not context.objects.has_commit(position.base):
             return None
-        if position.ahead and context.upstream.reaches(context.upstream_tip, position.base):
-            entry = planned_files(context, position, [GITMODULES]).get(GITMODULES)
+        if position.ahead:
+            entry = given_files(context, position, [GITMODULES]).get(GITMODULES)
         else:
             entry = context.tree(position.base).get(GITMODULES)
         return context.view(position).declared.modules(entry)

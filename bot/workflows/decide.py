@@ -27,7 +27,8 @@ def skip(
         if commit in position.skipped:
             run.notes.append(f"{commit[:12]} is already skipped.")
             return
-        if any(ahead.commit == commit for ahead in position.ahead) or not Plan(context, position).is_pending(commit):
+        plan = Plan(context, position)
+        if commit in plan.given or not plan.is_pending(commit):
             raise UsageError(f"{commit[:12]} is not pending. To undo a commit that has landed, use `git revert`.")
         text = f"Skip {context.repo or context.mirror.name} commit {commit[:12]}\n\n{reason}"
         run.lander.decide(text, Marker("skip", commit, position.rules, reason=reason))

@@ -12,8 +12,8 @@ from bot.config import Config, Mirror, clean_path
 from bot.errors import NeedsPersonError, UsageError
 from bot.git.objects import LINK, blob_id
 from bot.provenance.position import ROOT, Marker, Position
+from bot.replay.given import given_files
 from bot.replay.moves import after_rule_change, pinned
-from bot.replay.plan import planned_files
 from bot.rules.paths import Layout, ancestors, is_under, stored, table_of, translate
 from bot.rules.patterns import decode, shown
 from bot.workflows.prepare import require_certainty
@@ -62,7 +62,7 @@ def move(config: Config, old: str, new: str, *, mirror: str | None = None, optio
         # Links that point into or out of what moves get their new text.
         links = {
             path: entry
-            for path, entry in planned_files(run.context, before, list(before.paths)).items()
+            for path, entry in given_files(run.context, before, list(before.paths)).items()
             if entry.startswith(LINK)
         }
         texts = {edit[0]: edit[3] for edit in run.context.view(before).listing(links)}
@@ -93,7 +93,7 @@ def _position_after(run: Run, old: bytes, new: bytes) -> Position:
     context, before = run.context, run.lander.position
     layout = context.view(before).layout
     places = {
-        source: place for source in planned_files(context, before, layout.sources) if (place := layout.place(source))
+        source: place for source in given_files(context, before, layout.sources) if (place := layout.place(source))
     }
     moving = [source for source, place in places.items() if is_under(place, old)]
     if not moving:

@@ -13,7 +13,7 @@ from bot.workflows.stops import GuidedError
 
 
 def prepare(run: Run, until: str | None = None, *, accept_rewrite: bool = False) -> None:
-    """Afterwards the position is certain, on the upstream branch, and under today's rules."""
+    """Afterwards the position is certain, on the upstream branch, and under today's rules as far as they apply."""
     context, lander = run.context, run.lander
     check_paths_match(context, lander.position)
     require_certainty(run)

@@ -146,6 +146,12 @@ def _own_steps(run: Run, plan: Plan, commits: list[str]) -> list[Step]:
     due = []
     for commit in commits:
         behind = not plan.is_pending(commit) and position.base and context.upstream.reaches(position.base, commit)
+        if (merge := plan.skips.covered.get(commit, commit)) != commit:
+            raise GuidedError(
+                f"{commit[:12]} is part of the skipped merge {merge[:12]}.",
+                [("To bring that", ["replay", merge])],
+                commit,
+            )
         if commit in plan.given or (behind and commit not in position.skipped):
             run.notes.append(f"{commit[:12]} is already there.")
         else:
@@ -163,7 +169,7 @@ def _bring_ahead(run: Run, plan: Plan, step: Step, ahead: Ahead) -> None:
         if not step.changes:
             run.notes.append(f"{step.reaches[:12]} changes nothing in what has been mirrored so far.")
             return
-    run.lander.land_ahead(step, ahead)
+    run.lander.land_ahead(plan.skips.without(step), ahead)
 
 
 def _needs_earlier(run: Run, plan: Plan, commit: str, path: bytes) -> GuidedError:

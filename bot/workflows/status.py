@@ -1,7 +1,6 @@
 """`mirror status`: where each mirror stands. It changes nothing."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 
 from msgspec import Struct
 
@@ -12,8 +11,7 @@ from bot.replay.adoption import Pending
 from bot.replay.context import Context
 from bot.replay.declared import redeclaration
 from bot.replay.echo import Echoes
-from bot.replay.plan import planned_files
-from bot.replay.step import RewrittenError
+from bot.replay.given import given_files
 from bot.rules.paths import is_under, table_of
 from bot.rules.patterns import shown
 from bot.workflows.resolve import folder_of
@@ -100,12 +98,11 @@ def _status_of(session: Session, mirror: Mirror) -> MirrorStatus:
 
 
 def _local_edits(config: Config, context: Context, position: Position) -> list[FileChange]:
-    view, given = context.view(position), None
-    with suppress(RewrittenError):
-        if not position.base or context.objects.has_commit(position.base):
-            given = {edit[1]: edit for edit in view.listing(planned_files(context, position, view.layout.sources))}
-    if not given:
+    view = context.view(position)
+    # After a rewrite, only some caches could tell what was given.
+    if not (position.base or position.ahead) or not context.upstream.reaches(context.upstream_tip, position.base):
         return []
+    given = {edit[1]: edit for edit in view.listing(given_files(context, position, view.layout.sources))}
     files = context.monorepo.files(context.monorepo_tip, view.layout.homes)
     # The monorepo's own files count where they lie among this mirror's: not at its root, nor in another mirror.
     homes = [home for home in position.paths.values() if home]

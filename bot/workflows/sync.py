@@ -13,6 +13,7 @@ from bot.git.cache import recall, remember
 from bot.replay.land import Lander
 from bot.replay.plan import Plan
 from bot.replay.pull import list_own_commits
+from bot.replay.reshape import reshape
 from bot.replay.squash import groups, squashed
 from bot.replay.step import BlockedError, Step, in_batches
 from bot.workflows.delivery import branch_of
@@ -84,12 +85,16 @@ def catch_up(run: Run, *, limit: int | None = None, until: str | None = None, ac
         plan = Plan(context, lander.position, end)
         left = limit and limit - (len(lander.writer.drafts) - earlier)
         try:
-            return land_all(run, plan, unheld(run, context.pulls.numbered(plan.steps())), left, squash=squash)
+            land_all(run, plan, unheld(run, context.pulls.numbered(plan.steps())), left, squash=squash)
+            break
         except BlockedError as error:
             ahead = merged_here_unmarked(run, error.commit) if context.mirror.open_pulls and error.commit else None
             if not ahead or ahead in lander.position.ahead:
                 raise
             lander.position = lander.position.with_ahead(ahead)
+    if context.rules_changed(lander.position) and not lander.resolved:
+        lander.record_present()
+        reshape(lander, end)
 
 
 def land_all(
@@ -135,10 +140,12 @@ def _land_squashed(lander: Lander, group: list[Step]) -> None:
         lander.land(squashed(group))
     except BlockedError:
         good = lander.would_land(group)
-        if len(group) in (1, good):
+        if len(group) == 1:
             raise
-        for part in filter(None, (group[:good], group[good : good + 1])):
-            lander.land(squashed(part))
+        # If each applies on its own, that is thanks to a person's resolution of one of them.
+        for part in [group[:good], group[good : good + 1]] if good < len(group) else [[step] for step in group]:
+            if part and not lander.resolved:
+                _land_squashed(lander, part)
 
 
 def _inputs(session: Session, mirror: Mirror) -> bytes:
