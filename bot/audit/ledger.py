@@ -183,7 +183,7 @@ class _Retrospect(Walk):
         if not context.upstream.obtain(*{ahead.commit, ahead.base or ahead.commit} - {ROOT}):
             return False
         view, tree = context.view(position), context.tree(link.previous)
-        edits = view.edits(changes_of(context, view.layout, [ahead])[ahead.commit])
+        edits = view.edits(changes_of(context, view, [ahead])[ahead.commit])
         Applier(context, tree).apply(view.layout, edits)
         return not tree.changed_since(0)
 

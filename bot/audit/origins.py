@@ -11,7 +11,7 @@ from bot.git.history import Commit
 from bot.git.objects import Change
 from bot.provenance.position import ROOT, Marker
 from bot.replay.context import Context
-from bot.replay.plan import planned_files
+from bot.replay.given import given_files
 from bot.replay.step import RewrittenError
 from bot.rules.paths import Layout, below, is_under, join
 
@@ -52,7 +52,7 @@ class Origins:
         position = self._line.after
         with suppress(RewrittenError):
             if not position.base or self._context.objects.has_commit(position.base):
-                files = planned_files(self._context, position, list(position.paths))
+                files = given_files(self._context, position, list(position.paths))
                 return {place: source for source in files if (place := self.layout.place(source))}
         return None
 

@@ -14,7 +14,8 @@ from bot.provenance.position import ROOT, Marker, Position, commit_or_none
 from bot.replay.apply import Applier
 from bot.replay.context import Context
 from bot.replay.echo import Echoes
-from bot.replay.plan import Plan, planned_files
+from bot.replay.given import given_files
+from bot.replay.plan import Plan
 from bot.replay.pull import pull_step
 from bot.replay.reshape import differences
 from bot.replay.squash import squashed
@@ -153,7 +154,7 @@ class Recomputer:
         return Outcome(applier.apply(self._context.view(new).layout, edits, renames), passed)
 
     def _listing(self, position: Position) -> dict[bytes, Edit]:
-        files = planned_files(self._context, position, list(position.paths))
+        files = given_files(self._context, position, list(position.paths))
         return {edit[0]: edit for edit in self._context.view(position).listing(files)}
 
     def _steps_to(self, position: Position, target: str, *, from_nothing: bool = False) -> list[Step]:

@@ -12,7 +12,7 @@ from bot.git.tree import Tree
 from bot.provenance.position import ROOT, Chain, Marker, Position
 from bot.replay.adoption import Pending
 from bot.replay.context import Context
-from bot.replay.plan import planned_files
+from bot.replay.given import given_files
 from bot.rules.paths import is_under
 from bot.rules.patterns import glob_matcher, shown
 
@@ -197,7 +197,7 @@ class Verifier:
     def _excuse_absent(self, line: Line) -> None:
         if line.after.base in self._on_branch:
             tree, layout = self._context.tree(line.commit), self._context.view(line.after).layout
-            files = planned_files(self._context, line.after, layout.sources)
+            files = given_files(self._context, line.after, layout.sources)
             if any(marker.kind == "adopt" for marker in line.held) or not line.before.base:
                 self._excused |= {
                     shown(path) for path in files if (place := layout.place(path)) and not tree.get(place)

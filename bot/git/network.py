@@ -44,6 +44,8 @@ _LASTING = re.compile(
 
 def attempt(git: Git, *arguments: str, stdin: bytes | None = None) -> Outcome:
     """The outcome of the last try."""
+    # From a shallow remote, a partial clone would fetch the missing parents, in a fetch that does the same, forever.
+    git = git.using(GIT_NO_LAZY_FETCH="1")
     outcome = git.attempt(*arguments, stdin=stdin)
     if not _may_pass(outcome):
         return outcome

@@ -47,6 +47,11 @@ class Applier:
             self._apply_rest(layout, edits, rest, renames)
         return self._problems
 
+    def ask(self, source: bytes, place: bytes, sides: Sides, cause: str) -> list[Problem]:
+        """One more conflict of the last `apply`, unless a person has settled it."""
+        self._settle(source, place, sides, cause)
+        return self._problems
+
     def _apply_rest(
         self, layout: Layout, edits: list[Edit], rest: list[Edit], given: Mapping[bytes, bytes | None] | None
     ) -> None:
@@ -60,7 +65,7 @@ class Applier:
                 self._problems.append(Problem(source, place, layout.refusals[source]))
             elif target := renames.get(place):
                 doubt = None
-                if given is None and ours and layout.was_moved_alone(source):
+                if given is None and ours and target != place and layout.was_moved_alone(source):
                     doubt = f"upstream renamed it to this, and the monorepo to {shown(place)}"
                 carried[target] = old, ours, doubt
                 tree.set(place, None)

@@ -12,7 +12,7 @@ from bot.replay.context import Context
 from bot.replay.merge import Clash
 from bot.replay.plan import commits_in
 from bot.replay.step import Step
-from bot.rules.paths import Layout
+from bot.replay.view import View
 
 
 def pull_step(context: Context, position: Position, number: int, head: str, target: str) -> tuple[Step, Ahead]:
@@ -20,20 +20,20 @@ def pull_step(context: Context, position: Position, number: int, head: str, targ
 
     If an earlier head has come already, only what differs from that one.
     """
-    upstream, layout = context.upstream, context.view(position).layout
+    upstream, view = context.upstream, context.view(position)
     base = upstream.merge_base(target, head)
     if not base:
         raise NeedsPersonError(f"Pull request #{number} has no history in common with the upstream branch.")
     ahead = Ahead(head, base, number)
-    changes = changes_of(context, layout, [ahead])[head]
+    changes = changes_of(context, view, [ahead])[head]
     graph = upstream.graph(head, beyond=target)
     earlier = next((each for each in position.ahead if each.pull == number and each.base), None)
     if earlier and earlier.base and upstream.obtain(earlier.commit, earlier.base):
-        changes = _amendment(context, base, changes_of(context, layout, [earlier])[earlier.commit], changes)
+        changes = _amendment(context, base, changes_of(context, view, [earlier])[earlier.commit], changes)
         given = upstream.graph(earlier.commit, beyond=target)
         graph = {commit: parents for commit, parents in graph.items() if commit not in given}
-    members = commits_in(context, layout, graph, head)
-    return Step(upstream.commit(head, layout.sources), changes, base, head, "merge", members, pull=number), ahead
+    members = commits_in(context, view, graph, head)
+    return Step(upstream.commit(head, view.layout.sources), changes, base, head, "merge", members, pull=number), ahead
 
 
 def _amendment(context: Context, base: str, earlier: list[Change], now: list[Change]) -> list[Change]:
@@ -46,7 +46,7 @@ def _amendment(context: Context, base: str, earlier: list[Change], now: list[Cha
     return [(path, old, new) for path, (old, new) in changes.items() if old != new]
 
 
-def list_own_commits(context: Context, layout: Layout, steps: Sequence[Step]) -> None:
+def list_own_commits(context: Context, view: View, steps: Sequence[Step]) -> None:
     """Gives each pull request that upstream squashed the commits that it really had, to be listed and credited."""
     known = context.pulls.known
     heads = [
@@ -61,7 +61,7 @@ def list_own_commits(context: Context, layout: Layout, steps: Sequence[Step]) ->
     tips = [head for _, head in heads if context.objects.has_commit(head)]
     if tips:
         graph = context.upstream.graph(*tips, beyond=context.upstream_tip)
-        commits = {commit.id: commit for commit in commits_in(context, layout, graph, *tips)}
+        commits = {commit.id: commit for commit in commits_in(context, view, graph, *tips)}
         for step, head in heads:
             own = oldest_first(graph, head, set()) if head in graph else ()
             step.members = [commits[id] for id in own if id in commits]

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from bot.errors import NeedsPersonError
 from bot.git.history import Commit
-from bot.git.objects import Change
+from bot.git.objects import Change, Entry
 from bot.replay.merge import Sides
 
 
@@ -23,6 +23,7 @@ class Step(Struct, gc=False):
     members: Sequence[Commit] = ()  # The other commits that it holds, oldest first.
     reached: Sequence[str] = ()  # Commits that were replayed ahead, and are in order from here on.
     pull: int | None = None
+    merged: Sequence[str] = ()  # All the other commits that it holds, whatever they change.
     is_unmerged: bool = False  # A pull request that upstream has not merged.
 
     @property
@@ -36,6 +37,10 @@ class Problem(Struct, frozen=True):
     place: bytes
     cause: str
     sides: Sides | None = None  # Set if a person can settle it by choosing the file's content.
+
+
+Landing = tuple[bytes, Entry | None]  # A monorepo path, and what it is to become.
+Refusals = dict[Landing, Problem]
 
 
 class BlockedError(NeedsPersonError):

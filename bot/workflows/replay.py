@@ -10,6 +10,7 @@ from bot.errors import UsageError
 from bot.git.graph import mainline, oldest_first
 from bot.provenance.position import ROOT, Ahead
 from bot.replay.context import Context
+from bot.replay.declared import redeclaration
 from bot.replay.plan import Plan, steps_of
 from bot.replay.pull import list_own_commits, pull_step
 from bot.replay.squash import groups, squashed
@@ -116,7 +117,7 @@ def _bring_commits(run: Run, wanted: dict[str, None], *, squash: bool) -> None:
         for step in steps:
             _bring_ahead(run, plan, step, Ahead(step.reaches, pull=step.pull))
         return
-    list_own_commits(context, context.view(run.lander.position).layout, steps)
+    list_own_commits(context, context.view(run.lander.position), steps)
     for group in groups(steps, None, by_pull=False):
         step = squashed(group)
         _bring_ahead(run, plan, step, Ahead(step.reaches, (step.previous or ROOT) if group[1:] else None, step.pull))
@@ -133,7 +134,7 @@ def _next_anyway(run: Run, plan: Plan, wanted: dict[str, None]) -> Iterator[Step
             for commit in (step.commit, *step.members):
                 wanted.pop(commit.id, None)
             yield step
-        elif run.lander.echoes.edits(view, step):
+        elif run.lander.echoes.edits(view, step) or redeclaration(step.changes):
             return
         if not left:
             return
@@ -145,6 +146,12 @@ def _own_steps(run: Run, plan: Plan, commits: list[str]) -> list[Step]:
     due = []
     for commit in commits:
         behind = not plan.is_pending(commit) and position.base and context.upstream.reaches(position.base, commit)
+        if (merge := plan.skips.covered.get(commit, commit)) != commit:
+            raise GuidedError(
+                f"{commit[:12]} is part of the skipped merge {merge[:12]}.",
+                [("To bring that", ["replay", merge])],
+                commit,
+            )
         if commit in plan.given or (behind and commit not in position.skipped):
             run.notes.append(f"{commit[:12]} is already there.")
         else:
@@ -162,7 +169,7 @@ def _bring_ahead(run: Run, plan: Plan, step: Step, ahead: Ahead) -> None:
         if not step.changes:
             run.notes.append(f"{step.reaches[:12]} changes nothing in what has been mirrored so far.")
             return
-    run.lander.land_ahead(step, ahead)
+    run.lander.land_ahead(plan.skips.without(step), ahead)
 
 
 def _needs_earlier(run: Run, plan: Plan, commit: str, path: bytes) -> GuidedError:
