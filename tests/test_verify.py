@@ -49,7 +49,7 @@ def test_a_varied_history_passes(either, history):
     up.commit({"pending": "p\n"})
     result = verdict(world)
     assert result["checked"] == len(world.mono.log()) - 2
-    assert [(each["kind"], each["path"]) for each in result["remarks"]] == [("local-edit", "lib/s")]
+    assert result["remarks"] == []
 
 
 @pytest.mark.parametrize("files", [{"lib/a": "forged\n"}, {"lib/b": None}, {"lib/extra": "x\n"}, {"ci.sh": "x\n"}])

@@ -110,8 +110,6 @@ class Verifier:
             for problem in outcome.problems:
                 conflicts[problem.place] = marker
                 self._excused.add(shown(problem.source))
-            if marker.kind == "skip" and (skipped := self._spans.get(span_of(marker))):
-                self._excused |= {shown(change[0]) for change in skipped.changes}
             if marker.kind == "sync" and marker not in linked:
                 self._gaps.append((line.commit, marker))
             if len(line.held) > 1:
