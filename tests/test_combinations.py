@@ -69,6 +69,7 @@ def test_a_reworded_upstream_does_not_bring_back_what_was_refused(world, how):
     world.up.commit({"z": "z"})
     world.sync("--accept-rewrite")
     assert world.lib()["a"] == lines()
+    world.mirror("verify")
 
 
 def test_a_rewind_keeps_the_monorepos_exported_work(world):
@@ -80,6 +81,7 @@ def test_a_rewind_keeps_the_monorepos_exported_work(world):
     world.up.reset(c0)
     world.sync("--accept-rewrite")
     assert "mine" in world.lib()
+    world.mirror("verify")
 
 
 def test_a_squash_mode_conflict_can_be_resolved(world):
@@ -120,6 +122,7 @@ def test_a_skip_holds_when_its_merge_is_replayed_ahead(world):
     skip(world, member)
     world.mirror("replay", merge)
     assert "s1" not in world.lib()
+    world.mirror("verify")
 
 
 def test_a_skip_of_an_inner_merge_holds(world):
@@ -210,6 +213,7 @@ def test_a_hand_move_squashed_with_a_rules_commit_is_followed(world):
     world.up.commit({"d/n": "n"})
     world.sync()
     assert "x/d/n" in world.mono.files()
+    world.mirror("verify")
 
 
 def test_a_hand_move_squashed_with_an_exclude_change_is_followed(world):

@@ -194,7 +194,9 @@ class _Retrospect(Walk):
         return super()._pending_at(position)
 
     def _looks_original(self, link: Link, markers: list[Marker]) -> bool:
-        return not link.merged and len(markers) == 1 and _has_own_date(link.commit, markers[0], self._times)
+        # No date tells a change of rules from a squash merge of it, so each of those few gets a second look.
+        is_alone = not link.merged and len(markers) == 1 and markers[0].kind != "rules"
+        return is_alone and _has_own_date(link.commit, markers[0], self._times)
 
 
 def _has_own_date(commit: str, marker: Marker, times: Mapping[str, bytes]) -> bool:

@@ -10,7 +10,8 @@ from bot.audit.claims import Span, span_of
 from bot.git.history import Commit
 from bot.git.objects import Change
 from bot.git.tree import Tree
-from bot.provenance.position import ROOT, Marker, Position, commit_or_none
+from bot.provenance.position import ROOT, Ahead, Marker, Position, commit_or_none
+from bot.replay.ahead import commits_inside
 from bot.replay.apply import Applier
 from bot.replay.context import Context
 from bot.replay.echo import Echoes
@@ -18,6 +19,8 @@ from bot.replay.given import given_files
 from bot.replay.plan import Plan
 from bot.replay.pull import pull_step
 from bot.replay.reshape import differences
+from bot.replay.rewind import exactly_given, undoing
+from bot.replay.skips import Skips
 from bot.replay.squash import squashed
 from bot.replay.step import BlockedError, Problem, RewrittenError, Step, in_batches
 from bot.replay.unfold import unfold
@@ -61,9 +64,13 @@ class Recomputer:
                 return self._apply_pull(tree, position, marker, marker.pull, base)
             if marker.carries_change:
                 commit = self._spans[span_of(marker)]
-                return Outcome(
-                    self._apply(tree, position, Step(commit, self._gained(position, commit), marker.base, commit.id))
-                )
+                step = Step(commit, self._gained(position, commit), marker.base, commit.id)
+                if position.skipped:
+                    step.merged = [
+                        id for id in commits_inside(self._context, Ahead(commit.id, marker.base)) if id != commit.id
+                    ]
+                    step = Skips(self._context, position).without(step)
+                return Outcome(self._apply(tree, position, step))
             if marker.kind in ("rules", "rewind") and in_order:
                 return self._apply_decision(tree, position, marker)
         except (RewrittenError, BlockedError) as error:
@@ -144,8 +151,9 @@ class Recomputer:
         new = position.advanced(commit_or_none(marker.rev))
         applier = Applier(self._context, tree)
         if marker.kind == "rewind":
-            given, wanted = ({e[1]: e for e in self._listing(replace(p, ahead=())).values()} for p in (position, new))
-            edits = [((wanted.get(p) or given[p])[0], p, old, to) for _, p, old, to in differences(given, wanted)[0]]
+            kept = self._context.upstream.merge_base(position.base, new.base) if position.base and new.base else None
+            given = exactly_given(self._context, position, self._echoes, kept) if position.base else {}
+            edits = undoing(self._context, position, given, new.base)
             return Outcome(applier.apply(self._context.view(new).layout, edits))
         passed = self.passed_over(tree, position, new.base) if new.base and new.base != position.base else []
         before = self._listing(new)

@@ -145,6 +145,7 @@ class Verifier:
             and last.kind not in ("skip", "adopt")
             and not (last.merge and last.kind == "sync" and _in_order(line)[1])
         )
+        is_exact = is_exact and not (last.kind == "rules" and line.after.moves != (last.moves or {}))
         for path, marker in conflicts.items():
             if path not in told:
                 self._note("resolved", line, marker, path, "a person settled a conflict")

@@ -10,6 +10,7 @@ from bot.provenance.position import ROOT, Marker, Position, commit_or_none
 from bot.provenance.trailers import SOURCE, read_markers
 from bot.replay.adoption import Pending, closest
 from bot.replay.context import Context
+from bot.replay.echo import Echoes
 from bot.replay.land import Lander
 from bot.replay.merge import Clash
 from bot.replay.plan import commits_in
@@ -33,7 +34,7 @@ def rewind(lander: Lander) -> None:
     if context.objects.has_commit(position.base):
         kept = kept or context.upstream.merge_base(position.base, context.upstream_tip)
         with suppress(ExternalError):  # The cache may have the commit, and upstream no longer its files.
-            given = _exactly(lander, kept)
+            given = exactly_given(context, position, lander.echoes, kept)
     if given is None:
         if carriers is None:
             raise LostError
@@ -51,18 +52,17 @@ def rewind(lander: Lander) -> None:
     return _go_to(lander, given, target)
 
 
-def _exactly(lander: Lander, kept: str | None) -> Listing:
+def exactly_given(context: Context, position: Position, echoes: Echoes, kept: str | None) -> Listing:
     """What the monorepo was given, from the dropped commits. What they only echoed is its own."""
-    context, position = lander.context, lander.position
     assert position.base
     view, given = context.view(position), _listing(context, position, position.base)
     context.upstream.need(old for _, old, _ in context.upstream.diff(position.base, kept, view.layout.sources))
     dropped = context.upstream.graph(position.base, beyond=kept)
     for commit in reversed(commits_in(context, view, dropped, position.base)):
         step = Step(commit, commit.changes, None, commit.id)
-        if not lander.echoes.markers(step):
+        if not echoes.markers(step):
             continue
-        own = {place: expected for _, place, expected, _ in lander.echoes.edits(view, step)}
+        own = {place: expected for _, place, expected, _ in echoes.edits(view, step)}
         for source, place, old, new in view.edits(commit.changes):
             _merge_into(context, given, source, place, own.get(place, new), old)
     return given
@@ -87,13 +87,18 @@ def _go_to(lander: Lander, given: Listing, commit: str | None) -> None:
         f"Undo the commits that upstream dropped from {context.mirror.name}\n\n"
         f"Upstream was rewritten, and no longer has {position.base}."
     )
-    wanted = _listing(context, position, commit)
-    edits, _ = differences(given, wanted)
-    named = [((wanted.get(place) or given[place])[0], place, old, new) for _, place, old, new in edits]
+    named = undoing(context, position, given, commit)
     # Upstream may no longer serve what it dropped.
     context.monorepo.need(lander.tree.get(place) for _, place, _, _ in named)
     context.upstream.need(new for _, _, _, new in named)
     lander.decide(text, Marker("rewind", commit or ROOT, position.rules), named)
+
+
+def undoing(context: Context, position: Position, given: Listing, commit: str | None) -> list[Edit]:
+    """The edits that lead from `given` to the files of `commit`."""
+    wanted = _listing(context, position, commit)
+    edits, _ = differences(given, wanted)
+    return [((wanted.get(place) or given[place])[0], place, old, new) for _, place, old, new in edits]
 
 
 def _listing(context: Context, position: Position, commit: str | None) -> Listing:
