@@ -5,6 +5,7 @@ class MirrorError(Exception):
     """A failure whose message is complete without a traceback."""
 
     exit_code = 3
+    wait: float | None = None  # Seconds until another try makes sense, if a remote said.
 
 
 class NeedsPersonError(MirrorError):

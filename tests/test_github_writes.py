@@ -22,7 +22,7 @@ def create(own, **options):
 
 
 def test_the_life_of_a_pull(repo, own):
-    assert own.find("mirror/lib", "main") is None
+    assert own.find("mirror/lib", "main").latest is None
     pull = create(own, draft=True)
     [fake] = repo.pulls
     fake.label("by hand")
@@ -30,10 +30,10 @@ def test_the_life_of_a_pull(repo, own):
     own.request_reviews(pull, ["maintainer", "mirror-bot", "acme/gatekeepers"])
     assert (fake.title, fake.body, fake.draft, fake.labels) == ("Sync", "Two commits", False, ["by hand", "mirror"])
     assert fake.requested_reviewers == ["maintainer", "acme/gatekeepers"]
-    assert own.find("mirror/lib", "main") == pull
+    assert own.find("mirror/lib", "main").latest == pull
     own.close(own.set_draft(pull, True))
-    assert (own.find("mirror/lib", "main").state, fake.draft) == ("closed", True)
-    assert create(own).number == own.find("mirror/lib", "main").number == 2
+    assert (own.find("mirror/lib", "main").latest.state, fake.draft) == ("closed", True)
+    assert create(own).number == own.find("mirror/lib", "main").latest.number == 2
 
 
 def test_nothing_is_written_when_nothing_differs(hub, own):
@@ -47,7 +47,7 @@ def test_nothing_is_written_when_nothing_differs(hub, own):
 
 def test_a_forks_branch_of_the_same_name_is_not_the_bots(repo, own):
     repo.open_pull({"x": "1"}, author="stranger", fork=True, head="mirror/lib")
-    assert own.find("mirror/lib", "main") is None
+    assert own.find("mirror/lib", "main").latest is None
 
 
 @LOST_REPLIES
@@ -100,7 +100,7 @@ def test_merging_waits_for_the_rules_and_takes_only_the_known_head(repo, own, co
     repo.pulls[0].review("maintainer")
     with pytest.raises(NeedsPersonError, match="Head branch was modified"):
         own.merge(pull, "merge")
-    assert own.merge(own.find("mirror/lib", "main"), "rebase").state == "merged"
+    assert own.merge(own.find("mirror/lib", "main").latest, "rebase").state == "merged"
 
 
 def test_auto_merge(repo, own):

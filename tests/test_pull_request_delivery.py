@@ -5,6 +5,8 @@ import tomllib
 
 import pytest
 
+import bot
+from bot.audit.records import SummaryLine
 from tests.repos import lines
 
 METHODS = ["merge", "squash", "rebase"]
@@ -29,6 +31,7 @@ def test_one_pull_request_is_updated_in_place(hosted):
     assert pull.title == "Mirror 2 commits from example/lib"
     assert f"| example/lib@{first} | maintainer | Add b \\| \\<b\\>x\\</b\\> @\u200bmaintainer fixes issue" in pull.body
     assert "| <code>.</code> | <code>lib</code> | 1 |" in pull.body
+    assert pull.body.endswith(bot.summary_markdown([SummaryLine("imported", 1, "lib/b")]).strip())
     assert hosted.mono.rev("main^") == tip
     assert hosted.status()["pull_request"] == pull.url
 
@@ -115,10 +118,10 @@ def test_a_commit_pushed_after_the_merge_is_not_thrown_away(hosted):
     hosted.upstream.commit({"b": "b"})
     hosted.sync()
     hosted.monorepo.pulls[0].merge("squash")
-    late = hosted.monorepo.commit({"late": "l"}, branch="mirror/lib")
+    late = hosted.monorepo.commit({"late": "l"}, branch="mirror/main/lib")
     hosted.upstream.commit({"c": "c"})
     assert late[:12] in hosted.sync(code=1).err
-    assert hosted.mono.rev("mirror/lib") == late
+    assert hosted.mono.rev("mirror/main/lib") == late
 
 
 def test_commits_that_upstream_drops_leave_the_pull_request(hosted):

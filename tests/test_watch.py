@@ -66,3 +66,19 @@ def test_sigterm_ends_it_cleanly_even_while_a_remote_hangs(over_http, monkeypatc
         events += map(json.loads, process.stdout)
     assert process.returncode == 0
     assert [event["event"] for event in events] == ["watching", "landed", "exiting"]
+
+
+def test_a_rate_limit_is_waited_out(hosted):
+    hosted.configure(open_pulls={})
+    hosted.sync()
+    hosted.hub.rate_limit(3000, times=10**6)
+    hosted.hub.calls.clear()
+    events, stop = [], threading.Event()
+
+    def on_event(event):
+        events.append(event.event)
+        if event.event == "failed":
+            threading.Timer(0.2, stop.set).start()
+
+    bot.watch(hosted.file, interval=0.001, on_event=on_event, stop=stop)
+    assert (events, len(hosted.hub.calls)) == (["watching", "failed", "exiting"], 1)

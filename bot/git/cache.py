@@ -15,6 +15,10 @@ def cache_path(kind: str, key: str) -> Path:
     return Path(root).absolute() / kind / hashlib.sha256(os.fsencode(key)).hexdigest()[:24]
 
 
+def digest(*inputs: object) -> str:
+    return hashlib.sha256(repr(inputs).encode(errors="backslashreplace")).hexdigest()
+
+
 def recall(kind: str, key: str) -> bytes | None:
     try:
         return cache_path(kind, key).read_bytes()

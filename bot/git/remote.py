@@ -100,9 +100,11 @@ class RemoteRepository(Repository):
     def push(self, scratch: Scratch, ref: str, expected: str | None, new: str | None) -> bool:
         """Sets any branch, or deletes it, if it is still at `expected`. False: someone else moved it first."""
         refusal = network.push(self._connected(scratch.as_user()), _REMOTE, ref, expected, new or "")
-        now = new if refusal is None else self._list("--heads", _REMOTE).get(ref)
+        listed = {self.ref: self.tip, ref: new} if refusal is None else self._list("--heads", _REMOTE)
+        now = listed.get(ref)
         self._heads = {name: tip for name, tip in {**self.heads(), ref: now}.items() if tip}
-        if now == expected != new:
+        # Once the remote has no tip that this clone knows, git would send all of history, which it lacks.
+        if now == expected != new and listed.get(self.ref) == self.tip:
             branch = ref.removeprefix("refs/heads/")
             raise ExternalError(f"{self.label} refused the push to `{branch}`. Nothing changed.\n  {refusal}")
         return now == new

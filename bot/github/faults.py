@@ -13,7 +13,6 @@ class UnavailableError(ExternalError):
     def __init__(self, message: str, wait: float | None = None) -> None:
         super().__init__(message)
         self.wait = wait
-        """Seconds until another try makes sense, if GitHub said."""
 
 
 class RateLimitError(UnavailableError):
@@ -62,6 +61,7 @@ _FIXES_BY_PHRASE = {
     "auto merge is not allowed": 'Turn on "Allow auto-merge" under Settings > General.',
     "draft pull requests are not supported": "The repository's plan has no drafts; open the PR as ready for review.",
     "only be requested from collaborators": "Give these reviewers access to the repository, or name others.",
+    "is locked": "Unlock the conversation, or turn `comment` off.",
     "no history in common": "The PR's branch must start from the base branch.",
 }
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from bot.errors import NeedsPersonError
 from bot.github import queries
@@ -20,20 +21,30 @@ _AUTO_MERGE = Purpose("set auto-merge", "pull-requests: write, contents: write")
 _MERGE = Purpose("merge a pull request", "pull-requests: write, contents: write")
 
 
+_NOTHING_TO_WAIT_FOR = ("in clean status", "in unstable status", "Protected branch rules not configured")
+
+
+class BranchPulls(NamedTuple):
+    latest: PullRequest | None
+    """The open one, or else the latest closed or merged one."""
+    merged: PullRequest | None
+    """The latest merged one."""
+
+
 class OwnPulls:
     def __init__(self, transport: Transport, pulls: Pulls) -> None:
         self._transport = transport
         self._pulls = pulls
         self._host = transport.address.host
 
-    def find(self, head: str, base: str) -> PullRequest | None:
-        """The open PR from this repository's branch `head`, or else the latest closed or merged one."""
+    def find(self, head: str, base: str) -> BranchPulls:
+        """The PRs from this repository's branch `head`."""
         return self._find(head, base)[1]
 
     def create(self, head: str, base: str, title: str, body: str, *, draft: bool = False) -> PullRequest:
         """Open a PR. If one is already open for these branches, it is returned as it is."""
         fields = {"title": fit(title, TITLE_LIMIT), "body": fit(body, BODY_LIMIT), "draft": draft}
-        repository, earlier = self._find(head, base)
+        repository, (earlier, _) = self._find(head, base)
         if earlier and earlier.state == "open":
             return earlier
         sent = False
@@ -41,7 +52,7 @@ class OwnPulls:
         def attempt() -> PullRequest:
             nonlocal sent
             # In any state: what a lost request opened may have been closed or merged during the wait.
-            if sent and (landed := self.find(head, base)) and (not earlier or landed.number != earlier.number):
+            if sent and (landed := self.find(head, base).latest) and (not earlier or landed.number != earlier.number):
                 return landed
             sent = True
             try:
@@ -49,7 +60,7 @@ class OwnPulls:
                     queries.CREATE_PULL, _OPEN, repositoryId=repository, headRefName=head, baseRefName=base, **fields
                 )
             except RefusedError as error:
-                if "already exists" in str(error) and (rival := self.find(head, base)) and rival.state == "open":
+                if "already exists" in str(error) and (rival := self.find(head, base).latest) and rival.state == "open":
                     return rival
                 raise
 
@@ -99,7 +110,7 @@ class OwnPulls:
         try:
             return self._change(pull, done, queries.ENABLE_AUTO_MERGE, _AUTO_MERGE, mergeMethod=method.upper())
         except RefusedError as error:
-            if "in clean status" in str(error) or "in unstable status" in str(error):
+            if any(phrase in str(error) for phrase in _NOTHING_TO_WAIT_FOR):
                 return pull
             raise
 
@@ -114,16 +125,18 @@ class OwnPulls:
     def close(self, pull: PullRequest) -> PullRequest:
         return self._change(pull, lambda pull: pull.state != "open", queries.CLOSE_PULL, _EDIT)
 
-    def _find(self, head: str, base: str) -> tuple[str, PullRequest | None]:
-        """The repository's id, and the PR."""
-        latest = None
+    def _find(self, head: str, base: str) -> tuple[str, BranchPulls]:
+        """The repository's id too."""
+        own: list[PullRequest] = []
         for page in self._transport.pages(queries.BRANCH_PULLS, READ_PULLS, "pullRequests", head=head, base=base):
             # Anyone can give a fork's branch the same name.
-            own = [read_pull(node, self._host) for node in nodes(page["pullRequests"]) if not node["isCrossRepository"]]
-            if own:
-                latest = next((pull for pull in own if pull.state == "open"), own[0])
+            own += [
+                read_pull(node, self._host) for node in nodes(page["pullRequests"]) if not node["isCrossRepository"]
+            ]
+            if any(pull.state == "merged" for pull in own):
                 break
-        return page["id"], latest
+        latest = next((pull for pull in own if pull.state == "open"), own[0] if own else None)
+        return page["id"], BranchPulls(latest, next((pull for pull in own if pull.state == "merged"), None))
 
     def _change(
         self, pull: PullRequest, done: Callable[[PullRequest], bool], mutation: str, purpose: Purpose, **fields: object

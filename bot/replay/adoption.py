@@ -72,7 +72,8 @@ class Pending:
         context = self._context
         if context.objects.header(upstream_commit).commit_time <= context.objects.header(commit).commit_time:
             return False
-        return any(
+        # With `open_pulls` it may be an earlier head of that pull request, which GitHub knows better than content.
+        return context.mirror.open_pulls is not None or any(
             context.merger.contains(after, self._tip.get(place), before, context.monorepo)
             for place, (before, after) in expected.changed_since(start).items()
         )

@@ -72,11 +72,19 @@ class Plan:
         outside = [ahead for ahead in self._position.ahead if ahead.pull and not self.is_pending(ahead.commit)]
         if not outside:
             return {}
-        steps = self._context.pulls.numbered(self._upstream_steps(self._whole_line, empty_too=False))
-        last = {step.pull: step.reaches for step in steps}
+        context, view = self._context, self._view
+        outside = [ahead for ahead in outside if context.upstream.obtain(ahead.commit, ahead.base or ahead.commit)]
+        if context.pulls.has_api:
+            numbers = context.pulls.ask(link.commit for link in self._whole_line)
+        else:
+            # A subject may only mention the number.
+            paths = {change[0] for changes in changes_of(context, view, outside).values() for change in changes}
+            steps = self._upstream_steps(self._whole_line, empty_too=False)
+            numbers = {step.reaches: step.pull for step in steps if any(change[0] in paths for change in step.changes)}
+        last = {number: commit for commit, number in numbers.items()}
         landings: dict[str, list[str]] = {}
         for ahead in outside:
-            if ahead.pull in last and self._context.upstream.obtain(ahead.commit, ahead.base or ahead.commit):
+            if ahead.pull in last:
                 landings.setdefault(last[ahead.pull], []).append(ahead.commit)
         return landings
 

@@ -24,6 +24,11 @@ def pull_step(context: Context, position: Position, number: int, head: str, targ
     base = upstream.merge_base(target, head)
     if not base:
         raise NeedsPersonError(f"Pull request #{number} has no history in common with the upstream branch.")
+    for other in position.ahead:
+        # It may be stacked on another pull request that has come already.
+        is_other = other.pull != number and other.base and other.commit != head and upstream.obtain(other.commit)
+        if is_other and upstream.reaches(head, other.commit) and upstream.reaches(other.commit, base):
+            base = target = other.commit
     ahead = Ahead(head, base, number)
     changes = changes_of(context, view, [ahead])[head]
     graph = upstream.graph(head, beyond=target)

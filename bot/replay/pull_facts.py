@@ -46,4 +46,5 @@ class PullFacts:
         return {commit: self._numbers.get(commit) for commit in commits}
 
     def number_of(self, commit: Commit) -> int | None:
-        return self._numbers.get(commit.id) or pull_in_subject(commit.message)
+        """Where GitHub has answered, a number in the subject is only a mention."""
+        return self._numbers[commit.id] if commit.id in self._numbers else pull_in_subject(commit.message)

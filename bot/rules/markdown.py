@@ -3,10 +3,11 @@
 import re
 
 _SPECIAL = re.compile(r"[\\`*_\[\]<>|~&$]")
+_BARE_REFERENCE = re.compile(r"(?<!\w)#(?=\d)")  # It would link to the monorepo's own.
 
 
 def escaped(text: str) -> str:
-    return _SPECIAL.sub(r"\\\g<0>", " ".join(text.split()))
+    return _SPECIAL.sub(r"\\\g<0>", _BARE_REFERENCE.sub("#\N{WORD JOINER}", " ".join(text.split())))
 
 
 def code(text: str) -> str:

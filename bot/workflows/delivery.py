@@ -5,14 +5,16 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from bot.config import Mirror
+from bot.git.repository import Repository
 from bot.replay.context import Context
 from bot.replay.locate import Located, locate
 from bot.workflows.results import MirrorResult
 
 
-def branch_of(mirror: Mirror, number: int | str | None = None) -> str:
+def branch_of(destination: Repository, mirror: Mirror, number: int | str | None = None) -> str:
     """The branch of the mirror's pull request, or of the one that mirrors upstream's `number`."""
-    return f"mirror/{mirror.name}" if number is None else f"mirror-pr/{mirror.name}/{number}"
+    name = f"{destination.branch}/{mirror.name}"
+    return f"mirror/{name}" if number is None else f"mirror-pr/{name}/{number}"
 
 
 class Delivery(Protocol):

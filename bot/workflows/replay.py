@@ -6,7 +6,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from bot.config import Config, Mirror
-from bot.errors import UsageError
+from bot.errors import NeedsPersonError, UsageError
 from bot.git.graph import mainline, oldest_first
 from bot.provenance.position import ROOT, Ahead
 from bot.replay.context import Context
@@ -40,26 +40,36 @@ def replay_commits(
     chosen = _chosen(session, mirror, revisions)
     words = [*revisions, *["--squash"] * squash]
     return Report(
-        [session.run(chosen, partial(bring, revisions=revisions, squash=squash), words)], session.options.dry_run
+        [session.run(chosen, partial(bring, revisions=revisions, squash=squash, heads={}), words)],
+        session.options.dry_run,
     )
 
 
-def bring(run: Run, *, revisions: Sequence[str], squash: bool) -> None:
+def bring(run: Run, *, revisions: Sequence[str], squash: bool, heads: dict[int, str]) -> None:
+    """`heads` gains the head of each pull request, and holds a later try to it."""
     context = run.context
     squash = squash or context.mirror.history == "squash"
     targets = [
         find_pull(run, number) if (number := pull_number(context, revision)) else _commits_of(context, revision)
         for revision in revisions
     ]
+    pulls = [target for target in targets if isinstance(target, PullHead)]
+    for pull in pulls:
+        require_same_head(heads, pull.number, pull.head)
     prepare(run)
     lines = [target for target in targets if isinstance(target, list)]
     for commits in lines if squash else [[commit for line in lines for commit in line]]:
         _bring_commits(run, dict.fromkeys(commits), squash=squash)
-    for target in targets:
-        if isinstance(target, PullHead):
-            if target.is_unmerged:
-                run.notes.append(f"Upstream has not merged #{target.number}.")
-            bring_head(run, target, squash=squash)
+    for pull in pulls:
+        if pull.is_unmerged:
+            run.notes.append(f"Upstream has not merged #{pull.number}.")
+        bring_head(run, pull, squash=squash)
+
+
+def require_same_head(heads: dict[int, str], number: int, head: str) -> None:
+    """A person's word covers the head that they started with."""
+    if heads.setdefault(number, head) != head:
+        raise NeedsPersonError(f"#{number} has a new head, {head[:12]}. Look at it, and start again.")
 
 
 def bring_head(run: Run, pull: PullHead, *, squash: bool) -> None:

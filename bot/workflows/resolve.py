@@ -6,7 +6,7 @@ The folder is no state of the mirror's. `--continue` runs the same job again, wi
 import re
 import shlex
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -25,7 +25,9 @@ from bot.replay.context import Context
 from bot.replay.merge import Sides
 from bot.replay.step import BlockedError, Problem
 from bot.rules.patterns import shown
-from bot.workflows.replay import bring
+from bot.workflows.delivery import Delivery
+from bot.workflows.pulls.gates import bring_open, closed_gate
+from bot.workflows.replay import bring, require_same_head
 from bot.workflows.results import Report, StopPath
 from bot.workflows.session import Options, Run, Session
 from bot.workflows.sync import catch_up
@@ -50,21 +52,36 @@ class _File(Struct):
 
 class _Job(Struct):
     revisions: list[str]
+    open_pull: int | None
     squash: bool
     accept_rewrite: bool
     push: bool
     commit: str | None = None
+    heads: dict[int, str] = {}  # Of the pull requests, as the person was shown them.
     files: list[_File] = []
 
     @property
     def words(self) -> list[str]:
-        return [*self.revisions, *["--squash"] * self.squash, *["--accept-rewrite"] * self.accept_rewrite]
+        pull = ["--open-pull", str(self.open_pull)] if self.open_pull else []
+        return [*self.revisions, *pull, *["--squash"] * self.squash, *["--accept-rewrite"] * self.accept_rewrite]
 
-    def run(self, run: Run) -> None:
+    def prepared(self, session: Session, mirror: Mirror) -> tuple[Callable[[Run], None], Delivery | None]:
         if self.revisions:
-            bring(run, revisions=self.revisions, squash=self.squash)
-        else:
-            catch_up(run, accept_rewrite=self.accept_rewrite)
+            return partial(bring, revisions=self.revisions, squash=self.squash, heads=self.heads), None
+        if not self.open_pull:
+            return partial(catch_up, accept_rewrite=self.accept_rewrite), None
+        api = session.sides.upstream_api(mirror)
+        if not api or not mirror.open_pulls:
+            raise UsageError("--open-pull needs `open_pulls` in the mirror, and a token.")
+        status = api.pulls.status(self.open_pull)
+        if reason := closed_gate(mirror.open_pulls, status):
+            raise NeedsPersonError(f"#{self.open_pull} may not cross: {reason}.")
+        require_same_head(self.heads, self.open_pull, status.pull.head)
+        session.sides.hosted_destination.poll()
+        from bot.workflows.pulls.delivery import PullRequestDelivery
+
+        delivery = PullRequestDelivery(session.config, session.sides, mirror, asked_for=True, source=status.pull)
+        return partial(bring_open, pull=status.pull), delivery
 
 
 def folder_of(config: Config, mirror: Mirror) -> Path:
@@ -76,11 +93,12 @@ def resolve(
     revisions: Sequence[str] = (),
     *,
     mirror: str | None = None,
+    open_pull: int | None = None,
     squash: bool = False,
     accept_rewrite: bool = False,
     options: Options | None = None,
 ) -> Conflict:
-    """Lays out the conflict at which `sync`, or a `replay` of `revisions`, stops."""
+    """Lays out the conflict at which `sync`, a `replay` of `revisions`, or the mirror of `open_pull` stops."""
     session, chosen = Session(config, options), config.one(mirror)
     folder = folder_of(config, chosen)
     commands = [session.command(chosen, ["resolve", flag]) for flag in ("--continue", "--abort")]
@@ -88,10 +106,11 @@ def resolve(
         raise NeedsPersonError(
             "A conflict is laid out in {} already. Finish it, or drop it:\n  {}\n  {}".format(folder, *commands)
         )
-    job = _Job(list(revisions), squash, accept_rewrite, session.options.push)
-    with session.context(chosen) as context:
+    job = _Job(list(revisions), open_pull, squash, accept_rewrite, session.options.push)
+    work, delivery = job.prepared(session, chosen)
+    with session.context(chosen, session.sides.hosted_destination if delivery else None) as context:
         try:
-            job.run(session.begin(context, dry_run=True))
+            work(session.begin(context, delivery, dry_run=True))
         except NeedsPersonError as error:
             stop = session.stop(chosen, error, job.words)
             if not (isinstance(error, BlockedError) and error.is_resolvable):
@@ -110,9 +129,11 @@ def resolve_continue(config: Config, *, mirror: str | None = None, options: Opti
     options = options or Options()
     session = Session(config, replace(options, push=options.push or job.push))
 
+    work, delivery = job.prepared(session, chosen)
+
     def finish(run: Run) -> None:
         try:
-            job.run(run)
+            work(run)
         except BlockedError as error:
             if run.lander.resolved or error.commit != job.commit or not error.is_resolvable:
                 raise
@@ -127,7 +148,7 @@ def resolve_continue(config: Config, *, mirror: str | None = None, options: Opti
             used.append(run.lander.resolved)
 
     used: list[bool] = []
-    result = session.run(chosen, finish, job.words, partial(_answers, folder, job))
+    result = session.run(chosen, finish, job.words, partial(_answers, folder, job), delivery)
     if not session.options.dry_run and (used[-1] or not result.stop):
         _remove(folder)
     return Report([result], session.options.dry_run)

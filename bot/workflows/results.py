@@ -44,6 +44,8 @@ class Stop(Struct, frozen=True):
     upstream_commit: str | None = None
     paths: list[StopPath] = []
     commands: list[str] = []  # The ways to go on, as `message` gives them.
+    is_resolvable: bool = False  # `mirror resolve` can lay it out.
+    retry_after: float | None = None  # Seconds, if a remote said when to come back.
 
 
 class Held(Struct, frozen=True):
@@ -61,7 +63,7 @@ class MirroredPull(Struct, frozen=True):
     """What became of an open upstream pull request."""
 
     number: int
-    state: Literal["waiting", "mirrored", "stopped", "landed", "closed"]
+    state: Literal["waiting", "mirrored", "stopped", "failed", "landed", "closed"]
     pull_request: str | None = None  # The monorepo's.
     detail: str = ""
 

@@ -82,14 +82,19 @@ class Sides:
             own.tip = own.resolve(revision)
             self.destination, self._polled[own] = own, None
 
-    def forget_tips(self) -> None:
+    def forget_tips(self, only: Repository | None = None) -> None:
         """The next use polls again. Tokens and connections stay."""
-        self._polled.clear()
+        self._polled = {each: error for each, error in self._polled.items() if only not in (None, each)}
+
+    @property
+    def has_tips(self) -> bool:
+        return self.destination in self._polled
 
     def upstream_api(self, mirror: Mirror) -> "github.Repository | None":
         url = self.address(mirror.upstream).url
-        # A named token is meant for the upstream's own host, whichever that is.
-        return self.api(url if mirror.token_env and not mirror.repo else mirror.repo or url, mirror.token_env)
+        if mirror.token_env and url and not url.startswith("file:"):
+            return self.api(url, mirror.token_env)  # A named token is meant for that host alone.
+        return self.api(mirror.repo or url, mirror.token_env)
 
     @cached_property
     def destination_api(self) -> "github.Repository | None":

@@ -39,7 +39,8 @@ def stop_for(error: MirrorError, command: Callable[[Words], str], resolve_with: 
         ways = _ways_past(error, resolve_with)
     commands = [command(words) for _, words in ways]
     advice = "".join(f"\n{purpose}:\n  {line}" for (purpose, _), line in zip(ways, commands, strict=True))
-    return Stop(error.exit_code, message + advice, commit, paths, commands)
+    is_resolvable = isinstance(error, BlockedError) and error.is_resolvable
+    return Stop(error.exit_code, message + advice, commit, paths, commands, is_resolvable, error.wait)
 
 
 def _listed(paths: list[StopPath]) -> str:
@@ -51,13 +52,13 @@ def _listed(paths: list[StopPath]) -> str:
     return "\n".join([*lines, f"  and {more} more"] if more else lines)
 
 
-def _ways_past(error: BlockedError, resolve_with: Words) -> Ways:
-    again = ["replay" if resolve_with and resolve_with[0] != "--accept-rewrite" else "sync", *resolve_with]
-    first = (
-        ("To finish it by hand", ["resolve", *resolve_with])
-        if error.is_resolvable
-        else ("Change the rules, or move what is in the way, and then", again)
-    )
-    if not error.commit or again[0] == "replay":
-        return [first]
-    return [first, ("To pass over this commit", ["skip", error.commit, "--reason", "not wanted here"])]
+def _ways_past(error: BlockedError, job: Words) -> Ways:
+    """`job` is what `resolve` has to be told: revisions for a replay, and for a sync only flags."""
+    is_replay = bool(job) and not job[0].startswith("--")
+    ways: list[tuple[str, Words]] = [("To finish it by hand", ["resolve", *job])]
+    if not error.is_resolvable:
+        again = ["replay", *job] if is_replay else ["sync", *{"--accept-rewrite"}.intersection(job)]
+        ways = [("Remove the cause, and then", again)]
+    if error.commit and not is_replay and "--open-pull" not in job:
+        ways.append(("To pass over this commit", ["skip", error.commit, "--reason", "not wanted here"]))
+    return ways

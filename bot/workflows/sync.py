@@ -1,22 +1,20 @@
 """`mirror sync`: replays all that is pending."""
 
-import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from functools import partial, reduce
 
-import msgspec
 from msgspec.structs import replace
 
 from bot.config import Config, Mirror
 from bot.errors import MirrorError, UsageError
-from bot.git.cache import recall, remember
+from bot.provenance.position import Position
 from bot.replay.land import Lander
 from bot.replay.plan import Plan
 from bot.replay.pull import list_own_commits
 from bot.replay.reshape import reshape
 from bot.replay.squash import groups, squashed
 from bot.replay.step import BlockedError, Step, in_batches
-from bot.workflows.delivery import branch_of
+from bot.workflows.idle import known_ending, note_ending
 from bot.workflows.prepare import prepare
 from bot.workflows.pulls.holds import unheld
 from bot.workflows.pulls.references import merged_here_unmarked
@@ -56,22 +54,21 @@ def sync_one(
     until: str | None = None,
     accept_rewrite: bool = False,
 ) -> MirrorResult:
-    key, partway = f"{session.config.file} {mirror.name}", limit is not None or until or session.options.dry_run
-    if not partway and recall("idle", key) == _inputs(session, mirror) and not session.sides.destination.out_of_step:
-        result = MirrorResult(mirror.name, head=session.sides.destination.tip)
-    else:
+    partway = limit is not None or until or accept_rewrite or session.options.dry_run
+    result = None if partway else known_ending(session, mirror)
+    if not result:
         job = partial(catch_up, limit=limit, until=until, accept_rewrite=accept_rewrite)
         flags = ["--accept-rewrite"] if accept_rewrite else []
         result = session.run(mirror, job, flags, delivery=session.delivery(mirror, asked_for=False))
-        if not (partway or result.stop or result.held):
-            remember("idle", key, _inputs(session, mirror))
+        if not partway:
+            note_ending(session, mirror, result)
     if mirror.open_pulls:
         from bot.workflows.pulls.open_pulls import mirror_open_pulls
 
         try:
-            result = mirror_open_pulls(session, mirror, result)
+            result = replace(result, pulls=mirror_open_pulls(session, mirror, result))
         except MirrorError as error:
-            result = replace(result, stop=result.stop or session.stop(mirror, error))
+            result = replace(result, stop=session.stop(mirror, error))
     return result
 
 
@@ -80,18 +77,12 @@ def catch_up(run: Run, *, limit: int | None = None, until: str | None = None, ac
     context, lander = run.context, run.lander
     end = context.upstream.repository.resolve(until) if until else None
     prepare(run, end, accept_rewrite=accept_rewrite)
-    squash, earlier = context.mirror.history == "squash", len(lander.writer.drafts)
-    while True:
+    plan = Plan(context, lander.position, end)
+    if context.mirror.open_pulls and (unmarked := merged_here_unmarked(run, plan)):
+        lander.position = reduce(Position.with_ahead, unmarked, lander.position)
         plan = Plan(context, lander.position, end)
-        left = limit and limit - (len(lander.writer.drafts) - earlier)
-        try:
-            land_all(run, plan, unheld(run, context.pulls.numbered(plan.steps())), left, squash=squash)
-            break
-        except BlockedError as error:
-            ahead = merged_here_unmarked(run, error.commit) if context.mirror.open_pulls and error.commit else None
-            if not ahead or ahead in lander.position.ahead:
-                raise
-            lander.position = lander.position.with_ahead(ahead)
+    steps = unheld(run, context.pulls.numbered(plan.steps()))
+    land_all(run, plan, steps, limit, squash=context.mirror.history == "squash")
     if context.rules_changed(lander.position) and not lander.resolved:
         lander.record_present()
         reshape(lander, end)
@@ -146,12 +137,3 @@ def _land_squashed(lander: Lander, group: list[Step]) -> None:
         for part in [group[:good], group[good : good + 1]] if good < len(group) else [[step] for step in group]:
             if part and not lander.resolved:
                 _land_squashed(lander, part)
-
-
-def _inputs(session: Session, mirror: Mirror) -> bytes:
-    """All that a sync depends on. Once one has run to its end, the same inputs mean that there is nothing to do."""
-    sides, wanted = session.sides, session.config.destination
-    tips = [sides.polled(mirror).tip, sides.destination.tip]
-    if wanted.deliver == "pull-request":
-        tips.append(sides.hosted_destination.heads().get(f"refs/heads/{branch_of(mirror)}"))
-    return hashlib.sha256(msgspec.json.encode([tips, mirror, wanted])).digest()

@@ -10,7 +10,7 @@ from typing import Literal
 from msgspec import Struct
 
 from bot.config import Config, Mirror, load
-from bot.errors import ExternalError, MirrorError
+from bot.errors import ExternalError, MirrorError, NeedsPersonError
 from bot.git.process import terminate_all
 from bot.workflows.results import MirrorResult
 from bot.workflows.session import Options, Session
@@ -110,18 +110,20 @@ class _Watcher:
         while not self.retire.wait(pause):
             self._session.sides.forget_tips()
             try:
-                self._report(sync_one(self._session, self._mirror))
-                pause = self._interval
+                result = sync_one(self._session, self._mirror)
             except Exception as error:  # A service outlives whatever one poll meets.
-                stop = self._session.stop(
-                    self._mirror, error if isinstance(error, MirrorError) else ExternalError(repr(error))
-                )
-                self._tell({("failed", stop.message)})
+                known = error if isinstance(error, MirrorError) else ExternalError(repr(error))
+                result = MirrorResult(self._mirror.name, stop=self._session.stop(self._mirror, known))
+            self._report(result)
+            if result.stop and result.stop.exit_code != NeedsPersonError.exit_code:
                 backoff = min(max(pause, self._interval) * 2, max(LONGEST_BACKOFF, self._interval))
-                pause = max(backoff, getattr(error, "wait", None) or 0)
+                pause = max(backoff, result.stop.retry_after or 0)
+            else:
+                pause = self._interval
 
     def _report(self, result: MirrorResult) -> None:
-        if any(kind in ("failed", "stopped") for kind, _ in self._standing) and not result.stop:
+        trouble = {entry for entry in self._standing if entry[0] in ("failed", "stopped")}
+        if trouble and not result.stop:
             self._log("recovered", result.mirror, "")
         for commit in result.commits:
             self._log("landed", result.mirror, f"{commit.upstream_commit} as {commit.commit}: {commit.subject}")
@@ -130,11 +132,11 @@ class _Watcher:
         standing: set[tuple[Kind, str]] = {("upstream-pull", str(pull)) for pull in result.pulls}
         if result.held:
             standing.add(("held", str(result.held)))
-        if result.stop:
+        if result.stop and result.stop.exit_code == NeedsPersonError.exit_code:
             standing.add(("stopped", result.stop.message))
-        self._tell(standing)
-
-    def _tell(self, standing: set[tuple[Kind, str]]) -> None:
+        elif result.stop:
+            # One outage is one event, though its words may differ from poll to poll.
+            standing |= {entry for entry in trouble if entry[0] == "failed"} or {("failed", result.stop.message)}
         for kind, message in sorted(standing - self._standing):
             self._log(kind, self._mirror.name, message)
         self._standing = standing

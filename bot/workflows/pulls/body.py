@@ -1,17 +1,24 @@
 """The title and text of the bot's pull requests. They describe the whole branch, and depend on nothing else."""
 
-import re
 from collections import Counter
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
+from bot.audit.affected import affected_tests
+from bot.audit.formats import summary_markdown
+from bot.git.gitmodules import GITMODULES
 from bot.git.history import Commit
+from bot.provenance.position import Position
 from bot.provenance.trailers import read_markers
 from bot.replay.compose import Composer
 from bot.replay.context import Context
+from bot.replay.write import Draft
 from bot.rules.markdown import code, escaped
 from bot.rules.messages import Messages
-from bot.rules.paths import longest_match
+from bot.rules.paths import longest_match, translate
 from bot.rules.patterns import encode, shown
+from bot.workflows.pulls.flags import Flags
 from bot.workflows.results import Stop
 
 if TYPE_CHECKING:
@@ -19,12 +26,9 @@ if TYPE_CHECKING:
 
 MOST_ROWS = 100
 
-# What the bot has to remember about a pull request is in the first line of its text, where nothing else can get.
-_FLAGS = re.compile(r"<!-- mirror:([\w =]*)-->")
-
 
 def describe(
-    context: Context, base: str, head: str, stop: Stop | None, source: "PullRequest | None", *, replaceable: bool
+    context: Context, position: Position, base: str, head: str, blocked: Stop | None, source: "PullRequest | None"
 ) -> tuple[str, str]:
     monorepo, label = context.monorepo, context.repo or context.mirror.name
     fork = monorepo.merge_base(base, head)
@@ -33,7 +37,6 @@ def describe(
     commits = list(monorepo.commits([(id, None) for id in ids], empty_too=True))
     origins = {commit.id: read_markers(commit.message, context.mirror.name) for commit in commits}
     mirrored = [commit for commit in commits if origins[commit.id]]
-    blocked = stop if stop and stop.paths else None
     if source:
         title = f"PR {label}#{source.number}: {source.title}"
     elif len(mirrored) == 1:
@@ -45,8 +48,8 @@ def describe(
         _conflict(context, blocked, source) if blocked else "",
         _commits(context, [commit for commit in commits if commit.changes or origins[commit.id]]),
         _paths(context, [path for path, _, _ in monorepo.diff(fork, head)]),
+        summary_markdown(affected_tests(context, position, _as_drafts(context, position, commits))),
     ]
-    flags = [f"replaceable={head}"] * replaceable + ["blocked"] * bool(blocked)
     messages, composer = Messages(context.mirror, context.repo), Composer(context)
     title = shown(messages.qualified(encode(title))) if source else title
     title, text = (
@@ -55,55 +58,45 @@ def describe(
     )
     if context.view(context.fresh).content.objection(encode(title)):
         title = f"Mirror {label}"
-    return title, f"<!-- mirror: {' '.join(flags)} -->\n{text}"
+    return title, text
 
 
 def ended(text: str, why: str) -> str:
     """The text of a pull request that the bot itself closes."""
-    return f"<!-- mirror: ended -->\n{why}\n\n{_FLAGS.sub('', text, count=1).strip()}"
+    return replace(Flags.of(text), ended=True).on(f"{why}\n\n{text}")
 
 
-def has_ended(text: str) -> bool:
-    return "ended" in _flags(text)
-
-
-def is_blocked(text: str) -> bool:
-    return "blocked" in _flags(text)
-
-
-def replaceable_head(text: str) -> str | None:
-    """The commit up to which the branch holds only what the bot can make again."""
-    return next((flag.removeprefix("replaceable=") for flag in _flags(text) if flag.startswith("replaceable=")), None)
-
-
-def _flags(text: str) -> list[str]:
-    found = _FLAGS.match(text)
-    return found[1].split() if found else []
+def _as_drafts(context: Context, position: Position, commits: list[Commit]) -> list[Draft]:
+    """The branch's mirrored commits, as if one run had just made them all."""
+    layout = context.view(position).layout
+    unmoved = {place: ruled for ruled, place in layout.moves.items() if place is not None}
+    unplaced = {place: source for table in (layout.table, context.fresh.paths) for source, place in table.items()}
+    context.monorepo.need(entry for commit in commits for _, *entries in commit.changes for entry in entries)
+    return [
+        Draft(
+            commit.message,
+            marker,
+            {path: (old, new) for path, old, new in commit.changes},
+            [
+                (translate(unplaced, translate(unmoved, path)), path, old, new)
+                for path, old, new in commit.changes
+                if path not in (context.config_path, GITMODULES)
+            ],
+        )
+        for commit in commits
+        for marker in read_markers(commit.message, context.mirror.name)[:1]
+    ]
 
 
 def _conflict(context: Context, stop: Stop, source: "PullRequest | None") -> str:
     what = f"Upstream's commit {stop.upstream_commit}" if stop.upstream_commit else "The next step"
     lines = [f"- {code(each.path) + ': ' if each.path else ''}{escaped(each.cause)}" for each in stop.paths[:MOST_ROWS]]
     which = f"--mirror {context.mirror.name}"
-    ways = [f"mirror resolve '#{source.number}' {which}" if source else f"mirror resolve {which}"]
+    ways = [f"mirror resolve {f'--open-pull {source.number} ' if source else ''}{which}"] * stop.is_resolvable
     if stop.upstream_commit and not source:
         ways.append(f"mirror skip {stop.upstream_commit} {which} --reason 'not wanted here'")
-    advice = "Finish it by hand, or pass over it:" if len(ways) > 1 else "Finish it by hand:"
-    return "\n".join(
-        [
-            "### Stopped",
-            "",
-            f"{what} cannot be applied, and is not here.",
-            "",
-            *lines,
-            "",
-            advice,
-            "",
-            "```sh",
-            *ways,
-            "```",
-        ]
-    )
+    advice = ["", "To go on:", "", "```sh", *ways, "```"] if ways else []
+    return "\n".join(["### Stopped", "", f"{what} cannot be applied, and is not here.", "", *lines, *advice])
 
 
 def _commits(context: Context, commits: list[Commit]) -> str:

@@ -44,13 +44,20 @@ def is_outdated(context: Context, base: str, head: str, homes: list[bytes]) -> b
     return fork != base and bool(context.monorepo.diff(fork, base, homes) or markers_between(context, fork, base))
 
 
-def merge_base_in(context: Context, base: str, head: str) -> str | None:
+def is_same_work(context: Context, base: str, tip: str, head: str) -> bool:
+    """Whether the branch at `tip` has the commits of `head` already, but for their time and an unrelated base."""
+    monorepo = context.monorepo
+    same_markers = markers_between(context, base, tip) == markers_between(context, base, head)
+    return same_markers and monorepo.diff(monorepo.merge_base(base, tip), tip) == monorepo.diff(base, head)
+
+
+def merge_base_in(context: Context, base: str, head: str, lent: Lent) -> str | None:
     """A merge of the base branch into the bot's, which follows the base's moves. None if they conflict."""
     monorepo, tree = context.monorepo, context.tree(base)
     fork = monorepo.merge_base(base, head)
     if not fork:
         return None
-    moves = _moves_between(context, fork, base)
+    moves = _moves_between(context, fork, base, lent)
     changes = monorepo.diff(fork, head)
     monorepo.need(entry for _, *entries in changes for entry in entries)
     for path, old, new in sorted(changes, key=lambda change: change[2] is not None):
@@ -89,16 +96,16 @@ def require_nothing_stranded(context: Context, base: str, head: str, pull: "Pull
         if (commit.changes or markers) and (len(markers) != 1 or markers[0].note == "resolved"):
             raise NeedsPersonError(
                 f"The branch `{ref}` has the commit {commit.id[:12]}, which came after {pull.url} was {pull.state}. "
-                "Open a pull request from the branch, or delete the branch."
+                "Take it to another branch, and delete this one."
             )
 
 
-def _moves_between(context: Context, fork: str, base: str) -> dict[bytes, bytes]:
+def _moves_between(context: Context, fork: str, base: str, lent: Lent) -> dict[bytes, bytes]:
     """Where the base branch now has what was at each of the mirror's places."""
     layouts = []
     for commit in (fork, base):
         context.monorepo_tip = commit
-        position = locate(context).position
+        position = locate(context, lent).position
         layouts.append(context.view(position).layout)
     before, after = layouts
     sources = {*before.table, *after.table}

@@ -1,12 +1,13 @@
 """Delivery by pull request.
 
-While the pull request is open its branch is the destination, so whatever people and decisions put there stays. Only a
-branch that holds nothing but what the bot can make again is ever replaced.
+The pull request's branch is the destination, so whatever people and decisions put there stays. Only a branch that
+holds nothing but what the bot can make again is ever replaced.
 """
 
 import dataclasses
 from typing import TYPE_CHECKING
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.config import Config, Mirror
@@ -16,11 +17,25 @@ from bot.replay.context import Context
 from bot.replay.locate import Located, locate
 from bot.workflows.delivery import branch_of
 from bot.workflows.pulls import body, branch
+from bot.workflows.pulls.flags import Flags
 from bot.workflows.results import MirrorResult
 from bot.workflows.sides import Sides
 
 if TYPE_CHECKING:
     from bot.github import PullRequest
+
+
+class _Found(Struct):
+    """How things stood when a run started."""
+
+    branch: str
+    base: str
+    tip: str | None  # The branch's.
+    pull: "PullRequest | None"  # The open one, or else the latest.
+    start: str  # What the run builds on.
+    position: Located  # At the base.
+    is_replaceable: bool = True
+    notes: list[str] = []
 
 
 class PullRequestDelivery:
@@ -30,116 +45,118 @@ class PullRequestDelivery:
         """`source` is the open upstream pull request that this one mirrors."""
         self._wanted = config.destination
         self._sides = sides
+        self._mirror = mirror
         self._asked_for = asked_for
         self._source = source
-        self._branch = branch_of(mirror, source.number if source else None)
-        self._ref = f"refs/heads/{self._branch}"
-        self._pull: PullRequest | None = None
         self.open_pull_request: str | None = None
-        self._base = ""
-        self._tip: str | None = None  # The branch's, as it was found.
-        self._start = ""
-        self._replaceable = True
-        self._notes: list[str] = []
 
     def start(self, context: Context) -> Located:
         destination, api = self._sides.hosted_destination, self._sides.destination_api
         if not destination.tip:
             raise UsageError(f"{destination.label} is empty, and a pull request needs a commit to start from.")
-        base = self._base = self._start = destination.tip
-        self._tip = tip = destination.heads().get(self._ref)
-        self._pull = pull = api.own_pulls.find(self._branch, str(destination.branch)) if api else None
+        name = branch_of(destination, self._mirror, self._source.number if self._source else None)
+        base, tip = destination.tip, destination.heads().get(f"refs/heads/{name}")
+        pull, merged = api.own_pulls.find(name, str(destination.branch)) if api else (None, None)
         self.open_pull_request = pull.url if pull and pull.state == "open" else None
-        self._replaceable, self._notes = True, []
-        on_base = locate(context, branch.dropped_by_squash(context, base, pull))
+        lent = branch.dropped_by_squash(context, base, merged)
+        found = self._found = _Found(name, base, tip, pull, base, locate(context, lent))
         if not tip or not context.monorepo.obtain(tip) or context.monorepo.reaches(base, tip):
-            return on_base
-        if pull and pull.state != "open":
-            branch.require_nothing_stranded(context, base, tip, pull, self._branch)
-            return on_base
-        self._replaceable = bool(pull and body.replaceable_head(pull.body) == tip)
-        is_outdated = branch.is_outdated(context, base, tip, context.view(on_base.position).layout.homes)
-        if self._replaceable and (is_outdated or self._source or not branch.markers_between(context, base, tip)):
-            return on_base
-        merge = branch.merge_base_in(context, base, tip) if is_outdated else None
+            return found.position
+        if pull and pull.state == "merged":
+            branch.require_nothing_stranded(context, base, tip, pull, name)
+            return found.position
+        found.is_replaceable = bool(pull and Flags.of(pull.body).replaceable == tip)
+        is_outdated = branch.is_outdated(context, base, tip, context.view(found.position.position).layout.homes)
+        is_growing = self.open_pull_request and not self._source and branch.markers_between(context, base, tip)
+        if found.is_replaceable and (is_outdated or not is_growing):
+            return found.position
+        merge = branch.merge_base_in(context, base, tip, lent) if is_outdated else None
         if is_outdated and not merge:
-            self._notes.append(f"`{self._branch}` conflicts with `{destination.branch}`. Merge that into it by hand.")
-        self._start = context.monorepo_tip = self._signed(context, merge) if merge else tip
-        located = locate(context)
-        if self._replaceable and not context.upstream.reaches(context.upstream_tip, located.position.base):
-            # Upstream dropped commits that the base branch never got.
-            self._start = context.monorepo_tip = base
-            return on_base
+            found.notes.append(f"`{name}` conflicts with `{destination.branch}`. Merge that into it by hand.")
+        context.monorepo_tip = self._signed(context, merge) if merge else tip
+        located = locate(context, lent)
+        if found.is_replaceable and not context.upstream.reaches(context.upstream_tip, located.position.base):
+            context.monorepo_tip = base  # Upstream dropped commits that the base branch never got.
+            return found.position
+        found.start = context.monorepo_tip
         return located
 
     def finish(self, context: Context, head: str | None, result: MirrorResult) -> MirrorResult | None:
-        api, destination = self._sides.required_api("A pull request"), self._sides.hosted_destination
-        pull, blocked = self._pull, bool(result.stop and result.stop.paths)
-        is_open = bool(pull and pull.state == "open")
-        result = replace(result, notes=[*result.notes, *self._notes])
-        head = head or self._start
-        if head == self._base and not blocked:
-            if pull and is_open and not result.stop:
-                api.own_pulls.close(
-                    api.own_pulls.update(pull, pull.title, body.ended(pull.body, "Nothing is left to bring."))
-                )
+        own, found = self._sides.required_api("A pull request").own_pulls, self._found
+        destination, pull = self._sides.hosted_destination, found.pull
+        result, head = replace(result, notes=[*result.notes, *found.notes]), head or found.start
+        blocked = result.stop if result.stop and result.stop.paths else None
+        if head == found.base and not blocked:
+            if pull and self.open_pull_request and not (result.stop or result.held):
+                own.close(own.update(pull, pull.title, body.ended(pull.body, "Nothing is left to bring.")))
             return result
         if pull and self._was_declined(context, pull, head):
             return replace(
-                result, commits=[], notes=[*result.notes, f"{pull.url} was closed; it had the same commits."]
+                result, commits=[], tests=[], notes=[*result.notes, f"{pull.url} was closed; it had the same commits."]
             )
-        if is_open and self._tip and self._start == self._base and self._same_work(context, self._tip, head):
-            head, result = self._tip, replace(result, commits=[])
-        elif head == self._base:
+        if (
+            self.open_pull_request
+            and found.tip
+            and found.start == found.base
+            and branch.is_same_work(context, found.base, found.tip, head)
+        ):
+            head, result = found.tip, replace(result, commits=[], tests=[])
+        elif head == found.base:
             # GitHub opens no pull request without a commit.
             head = self._signed(
                 context, branch.commit_on(context, [head], "Wait for a conflict to be settled", {}, head)
             )
-        if head != self._tip and not destination.push(context.monorepo, self._ref, self._tip, head):
+        if head != found.tip and not destination.push(context.monorepo, f"refs/heads/{found.branch}", found.tip, head):
             return None
-        decided = any(commit.kind != "sync" for commit in result.commits) and not self._source
-        replaceable = self._replaceable and not (decided or self._asked_for)
-        title, text = body.describe(context, self._base, head, result.stop, self._source, replaceable=replaceable)
-        pull = self._show(str(destination.branch), title, text, head, blocked=blocked)
-        return replace(result, head=head, pull_request=pull.url)
+        is_decided = self._asked_for or (not self._source and any(each.kind != "sync" for each in result.commits))
+        flags = Flags(replaceable=head if found.is_replaceable and not is_decided else None)
+        title, text = body.describe(context, found.position.position, found.base, head, blocked, self._source)
+        shown = self._show(title, text, flags, blocked=bool(blocked))
+        # What upstream has not merged never lands unseen.
+        notes = [] if shown.draft or self._source else self._auto_merge(context, shown, head)
+        return replace(result, head=head, pull_request=shown.url, notes=[*result.notes, *notes])
 
-    def _show(self, base: str, title: str, text: str, head: str, *, blocked: bool) -> "PullRequest":
+    def _show(self, title: str, text: str, flags: Flags, *, blocked: bool) -> "PullRequest":
         """Brings the pull request in line, writing only what differs."""
         own, wanted = self._sides.required_api("A pull request").own_pulls, self._wanted.pull_request
-        pull = self._pull if self._pull and self._pull.state == "open" else None
-        if pull:
-            # A draft that a person made stays one.
-            if blocked or (body.is_blocked(pull.body) and not wanted.draft):
-                pull = own.set_draft(pull, blocked)
-            pull = own.update(pull, title, text)
-        else:
-            pull = own.create(self._branch, base, title, text, draft=blocked or wanted.draft)
+        pull = self._found.pull if self.open_pull_request else None
+        if not pull:
+            first = replace(flags, drafted=blocked and not wanted.draft, unasked=bool(wanted.reviewers))
+            base = str(self._sides.hosted_destination.branch)
+            pull = own.create(self._found.branch, base, title, first.on(text), draft=blocked or wanted.draft)
+        earlier = Flags.of(pull.body)
+        flags = replace(flags, drafted=blocked and (earlier.drafted or not pull.draft))
+        if earlier.drafted and not blocked:
+            pull = own.set_draft(pull, False)
+        if earlier.unasked:
             own.request_reviews(pull, wanted.reviewers)
-        pull = own.add_labels(pull, wanted.labels)
-        # What upstream has not merged never lands unseen.
-        if wanted.auto_merge and not pull.draft and not self._source:
-            pull = own.set_auto_merge(pull, wanted.auto_merge)
-            if pull.state == "open" and not pull.auto_merge:
-                pull = own.merge(dataclasses.replace(pull, head=head), wanted.auto_merge)
-        return pull
+        pull = own.update(pull, title, flags.on(text))
+        return own.add_labels(own.set_draft(pull, True) if blocked else pull, wanted.labels)
+
+    def _auto_merge(self, context: Context, pull: "PullRequest", head: str) -> list[str]:
+        own, method = self._sides.required_api("A pull request").own_pulls, self._wanted.pull_request.auto_merge
+        if not method:
+            return []
+        if method == "rebase" and any(map(_is_merge, context.monorepo.graph(head, beyond=self._found.base).values())):
+            own.set_auto_merge(pull, None)
+            return [f"{pull.url} has a merge commit, which a rebase would drop. Merge or squash it by hand."]
+        pull = own.set_auto_merge(pull, method)
+        if pull.state == "open" and not pull.auto_merge:
+            pull = own.merge(dataclasses.replace(pull, head=head), method)
+        if pull.state == "merged":
+            self._sides.forget_tips(self._sides.hosted_destination)
+        return []
 
     def _was_declined(self, context: Context, pull: "PullRequest", head: str) -> bool:
-        if (
-            self._asked_for
-            or pull.state != "closed"
-            or body.has_ended(pull.body)
-            or not context.monorepo.obtain(pull.head)
-        ):
+        if self._asked_for or pull.state != "closed" or Flags.of(pull.body).ended:
             return False
-        offered = {marker.rev for marker in branch.markers_between(context, self._base, pull.head)}
-        return all(marker.rev in offered for marker in branch.markers_between(context, self._base, head))
-
-    def _same_work(self, context: Context, tip: str, head: str) -> bool:
-        """Whether the branch has the same commits already, but for their time and an unrelated base."""
-        monorepo = context.monorepo
-        return branch.markers_between(context, self._base, tip) == branch.markers_between(
-            context, self._base, head
-        ) and monorepo.diff(monorepo.merge_base(self._base, tip), tip) == monorepo.diff(self._base, head)
+        context.monorepo.obtain(pull.head)
+        offered = {marker.rev for marker in branch.markers_between(context, self._found.base, pull.head)}
+        return all(marker.rev in offered for marker in branch.markers_between(context, self._found.base, head))
 
     def _signed(self, context: Context, commit: str) -> str:
         return sign(context.bench, context.monorepo.repository, [commit])[0] if self._wanted.sign else commit
+
+
+def _is_merge(parents: list[str]) -> bool:
+    return len(parents) > 1

@@ -28,12 +28,18 @@ class Dependencies:
         self._states |= dict.fromkeys(unknown)
         for api in self._apis if unknown else ():
             pulls = {name: self._sides.github.pull_address(name) for name in unknown}
-            numbers = {name: pull[1] for name, pull in pulls.items() if pull and pull[0].is_same(api.address)}
+            known = [api.address]
+            if any(pull and not pull[0].is_same(api.address) for pull in pulls.values()):
+                known += filter(None, [self._sides.github.address(api.access.facts().full_name)])  # It may be renamed.
+            numbers = {name: pull[1] for name, pull in pulls.items() if pull and any(map(pull[0].is_same, known))}
             states = api.pulls.states(numbers.values())
             self._states |= {name: states.get(number, "missing") for name, number in numbers.items()}
 
     def still_open(self, names: Iterable[str]) -> list[str]:
         return [name for name in names if self._states.get(name) == "open"]
+
+    def any_ended(self, names: Iterable[str]) -> bool:
+        return any(self._states.get(name) not in ("open", None) for name in names)
 
     def remarks(self, names: Iterable[str]) -> Iterator[str]:
         """On those that hold nothing, though they are not known to be merged."""
@@ -76,10 +82,11 @@ def unheld(run: Run, steps: Iterable[Step]) -> Iterator[Step]:
 
 def _named_by(run: Run, step: Step) -> list[str]:
     text = step.commit.message
-    if step.members:
-        text = b"\n".join([text, *(member.message for member in step.members)])
-    if pull := run.context.pulls.known.get(step.pull or 0):
-        text += b"\n" + encode(pull.body)
+    pulls = run.context.pulls
+    if step.members or pulls.known:
+        numbers = {step.pull, *map(pulls.number_of, step.members)}
+        bodies = (encode(pulls.known[number].body) for number in numbers if number in pulls.known)
+        text = b"\n".join([text, *(member.message for member in step.members), *bodies])
     if not step.changes or step.shape == "snapshot" or b"depends" not in text.lower():
         return []
     return list(dict.fromkeys(dependencies(text)))

@@ -1,77 +1,64 @@
 """Upstream's open pull requests: each that passes the gates gets one of its own in the monorepo."""
 
-import hashlib
+from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
 
 from bot import github
 from bot.config import Mirror, OpenPulls
-from bot.errors import UsageError
-from bot.git.cache import recall, remember
-from bot.provenance.position import Position
+from bot.errors import ExternalError, MirrorError, UsageError
+from bot.git.cache import digest, recall, remember
+from bot.replay.locate import locate
 from bot.replay.pull import pull_step
-from bot.rules.messages import dependencies
-from bot.rules.patterns import encode
 from bot.workflows.delivery import branch_of
-from bot.workflows.prepare import require_certainty
 from bot.workflows.pulls import body
 from bot.workflows.pulls.delivery import PullRequestDelivery
+from bot.workflows.pulls.flags import Flags
+from bot.workflows.pulls.gates import bring_open, closed_gate
 from bot.workflows.pulls.holds import Dependencies
-from bot.workflows.pulls.references import PullHead
-from bot.workflows.replay import bring_head
 from bot.workflows.results import MirroredPull, MirrorResult
-from bot.workflows.session import Run, Session
+from bot.workflows.session import Session
+
+
+class _Settled(Struct):
+    """What came of a pull request. It stands while its inputs are the same, and all that it waits for is open."""
+
+    inputs: str
+    outcome: MirroredPull | None
+    waits_for: list[str] = []
 
 
 class _Memory(Struct):
     """Only saves calls: without it, all is looked at again and found to be in order."""
 
     open: github.OpenPulls | None = None
-    settled: dict[int, tuple[str, MirroredPull | None]] = {}  # What each came to, and from which inputs.
+    settled: dict[int, _Settled] = {}
+    base: tuple[str | None, str] = (None, "")  # The monorepo's tip, and a digest of what it has of this mirror.
 
 
-def mirror_open_pulls(session: Session, mirror: Mirror, result: MirrorResult) -> MirrorResult:
-    """`result` is that of the mirror's own sync, which runs first."""
+def mirror_open_pulls(session: Session, mirror: Mirror, synced: MirrorResult) -> list[MirroredPull]:
+    """`synced` is the result of the mirror's own sync, which runs first."""
     sides, gates = session.sides, mirror.open_pulls
     upstream = sides.upstream_api(mirror)
     if not upstream or not gates:
         raise UsageError("`open_pulls` needs a token for the upstream, and its owner/repo in `upstream` or `repo`.")
-    sides.required_api("`open_pulls`")
+    branch = sides.polled(mirror).branch
     if sides.hosted_destination is not sides.destination:
         sides.hosted_destination.poll()
     key, memory = f"{session.config.file} {mirror.name} {upstream.address}", _Memory()
     with suppress(msgspec.DecodeError):
         memory = msgspec.json.decode(recall("pulls", key) or b"", type=_Memory)
-    memory.open = upstream.pulls.poll(memory.open)
-    statuses = {
-        each.pull.number: each for each in memory.open.statuses if each.pull.base_branch == sides.polled(mirror).branch
-    }
     keeper = _Keeper(session, mirror, gates, upstream, memory)
-    pulls = [*keeper.update(statuses), *keeper.close_all_but(statuses, result)]
+    memory.open = upstream.pulls.poll(memory.open)
+    statuses = {each.pull.number: each for each in memory.open.statuses if each.pull.base_branch == branch}
+    outcomes = [*keeper.update(statuses), *keeper.close_all_but(statuses, synced)]
     if not session.options.dry_run:
-        memory.settled = {number: entry for number, entry in memory.settled.items() if number in statuses}
+        memory.settled = {number: memory.settled[number] for number in memory.settled.keys() & keeper.seen}
         remember("pulls", key, msgspec.json.encode(memory))
-    return replace(result, pulls=pulls)
-
-
-def closed_gate(gates: OpenPulls, status: github.PullStatus) -> str | None:
-    pull = status.pull
-    if pull.draft:
-        return "it is a draft"
-    if missing := [label for label in gates.labels if label.casefold() not in map(str.casefold, pull.labels)]:
-        return f"it lacks the label {missing[0]}"
-    needed = max(gates.approvals, 0 if status.trusted or gates.trust_strangers else 1)
-    if len(pull.approvers) < needed:
-        return f"its head has {len(pull.approvers)} of {needed} approvals by people with write access"
-    if needed and pull.changes_requested:
-        return "changes are requested"
-    if gates.checks and status.checks != "passed":
-        return "its checks have not passed"
-    return None
+    return sorted(filter(None, outcomes), key=lambda outcome: outcome.number)
 
 
 class _Keeper:
@@ -84,82 +71,44 @@ class _Keeper:
         self._upstream = upstream
         self._memory = memory
         self._destination = session.sides.hosted_destination
-        self._own = session.sides.required_api("`open_pulls`").own_pulls
+        self._api = session.sides.required_api("`open_pulls`")
+        self.seen: set[int] = set()
 
-    def update(self, statuses: dict[int, github.PullStatus]) -> list[MirroredPull]:
+    def update(self, statuses: dict[int, github.PullStatus]) -> list[MirroredPull | None]:
         reasons = {number: closed_gate(self._gates, status) for number, status in statuses.items()}
-        named = {number: dependencies(encode(statuses[number].pull.body)) for number in statuses if not reasons[number]}
+        passed = {number: status.pull for number, status in statuses.items() if not reasons[number]}
+        settled = {
+            n: each
+            for n, each in self._memory.settled.items()
+            if n in passed and each.inputs == self._inputs(n, passed[n])
+        }
         known = Dependencies(self._session.sides, self._mirror)
-        known.look_up(name for names in named.values() for name in names)
-        reasons |= {
-            number: f"it depends on {open[0]}" for number, names in named.items() if (open := known.still_open(names))
-        }
-        settled = self._memory.settled
-        due = [
-            each.pull
-            for n, each in statuses.items()
-            if not reasons[n] and settled.get(n, ("",))[0] != self._inputs(each.pull)
-        ]
-        touching = self._touching(due)
-        outcomes = [MirroredPull(number, "waiting", detail=reason) for number, reason in reasons.items() if reason]
-        for pull in due:
-            outcome = self._mirror_one(pull.number) if pull.number in touching else None
-            settled[pull.number] = "", outcome
-            settled[pull.number] = self._inputs(pull), outcome
-            outcomes += filter(None, [outcome])
-        return sorted(outcomes, key=lambda outcome: outcome.number)
-
-    def close_all_but(self, statuses: dict[int, github.PullStatus], result: MirrorResult) -> list[MirroredPull]:
-        """A branch of the bot's stands for a pull request that it has yet to close."""
-        prefix = f"refs/heads/{branch_of(self._mirror, '')}"
-        tips = {
-            int(name): tip
-            for ref, tip in self._destination.heads().items()
-            if (name := ref.removeprefix(prefix)).isdecimal()
-        }
-        states = self._upstream.pulls.states(tips.keys() - statuses.keys())
-        outcomes = []
-        for number, state in states.items():
-            pull = self._own.find(branch_of(self._mirror, number), str(self._destination.branch))
-            outcomes.append(MirroredPull(number, "closed", pull.url if pull else None, f"upstream's is {state}"))
-            if self._session.options.dry_run:
-                continue
-            if pull and pull.state == "open":
-                pull = self._own.close(
-                    self._own.update(pull, pull.title, body.ended(pull.body, f"Upstream's pull request is {state}."))
-                )
-            self._comment(number, self._fate(number, state, pull, result))
-            # GitHub keeps the pull request's own head. Anything pushed since has only the branch.
-            if pull and pull.head == tips[number]:
-                with self._session.context(self._mirror, self._destination) as context:
-                    self._destination.push(context.monorepo, f"{prefix}{number}", tips[number], None)
+        known.look_up(name for each in settled.values() for name in each.waits_for)
+        settled = {number: each for number, each in settled.items() if not known.any_ended(each.waits_for)}
+        touching = self._touching([pull for number, pull in passed.items() if number not in settled])
+        self.seen |= passed.keys()
+        outcomes: list[MirroredPull | None] = []
+        for number, reason in reasons.items():
+            if reason or number in settled:
+                outcomes.append(MirroredPull(number, "waiting", detail=reason) if reason else settled[number].outcome)
+            elif number in touching:
+                outcomes.append(_on_its_own(number, partial(self._mirror_one, number)))
+            else:
+                self._memory.settled[number] = _Settled(self._inputs(number, passed[number]), None)
         return outcomes
 
-    def _inputs(self, pull: github.PullRequest) -> str:
-        """All that the outcome depends on. The monorepo's tip counts where it may settle a conflict or be a landing."""
-        _, earlier = self._memory.settled.get(pull.number, ("", None))
-        watch_base = earlier and (earlier.state == "stopped" or (self._gates.comment and earlier.state == "mirrored"))
-        tip = self._destination.heads().get(f"refs/heads/{branch_of(self._mirror, pull.number)}")
-        inputs = [pull.head, pull.title, pull.body, pull.approvers, tip, watch_base and self._destination.tip]
-        return hashlib.sha256(msgspec.json.encode([inputs, self._mirror, self._session.config.destination])).hexdigest()
-
-    def _touching(self, pulls: list[github.PullRequest]) -> set[int]:
-        """Those that change mirrored files, or have done so."""
-        if not pulls:
-            return set()
-        with self._session.context(self._mirror, self._destination) as context:
-            context.upstream.obtain(*(pull.head for pull in pulls))
-            position = Position(context.fresh.rules, context.fresh.paths)
-            return {
-                pull.number
-                for pull in pulls
-                if f"refs/heads/{branch_of(self._mirror, pull.number)}" in self._destination.heads()
-                or (
-                    context.objects.has_commit(pull.head)
-                    and context.upstream.merge_base(context.upstream_tip, pull.head)
-                    and pull_step(context, position, pull.number, pull.head, context.upstream_tip)[0].changes
-                )
-            }
+    def close_all_but(self, statuses: dict[int, github.PullStatus], synced: MirrorResult) -> list[MirroredPull | None]:
+        """A branch of the bot's stands for a pull request that it has yet to close."""
+        prefix = self._ref("")
+        names = (ref.removeprefix(prefix) for ref in self._destination.heads())
+        ended = {int(name) for name in names if name.isdecimal()} - statuses.keys()
+        self.seen |= ended
+        settled = {
+            n: each for n, each in self._memory.settled.items() if n in ended and each.inputs == self._inputs(n, None)
+        }
+        states = self._upstream.pulls.states(ended - settled.keys())
+        closed = [_on_its_own(number, partial(self._close, number, state, synced)) for number, state in states.items()]
+        return [*closed, *(each.outcome for each in settled.values())]
 
     def _mirror_one(self, number: int) -> MirroredPull:
         status = self._upstream.pulls.status(number)  # A poll may lag, and only the head that passed may cross.
@@ -167,38 +116,113 @@ class _Keeper:
             return MirroredPull(number, "waiting", detail=reason)
         session, pull = self._session, status.pull
         delivery = PullRequestDelivery(session.config, session.sides, self._mirror, asked_for=False, source=pull)
-        result = session.run(self._mirror, partial(self._bring, pull), [f"#{number}"], delivery=delivery)
+        result = session.run(
+            self._mirror, partial(bring_open, pull=pull), ["--open-pull", str(number)], delivery=delivery
+        )
         if result.stop:
-            return MirroredPull(number, "stopped", result.pull_request, result.stop.message)
-        if result.pull_request:
+            outcome = MirroredPull(number, "stopped", result.pull_request, result.stop.message)
+        elif result.held:
+            outcome = MirroredPull(number, "waiting", detail=f"it depends on {', '.join(result.held.waits_for)}")
+        elif result.pull_request or session.options.dry_run:
+            outcome = MirroredPull(number, "mirrored", result.pull_request)
             self._comment(number, f"Mirrored as {result.pull_request}.")
-        elif not session.options.dry_run:
-            own = self._own.find(branch_of(self._mirror, number), str(self._destination.branch))
-            if not own or own.state != "merged":
-                return MirroredPull(number, "closed", own.url if own else None, " ".join(result.notes))
-            self._comment(number, f"Landed through {own.url}.")
-            return MirroredPull(number, "landed", own.url)
-        return MirroredPull(number, "mirrored", result.pull_request)
+        else:
+            own = self._find(number)
+            outcome = MirroredPull(number, "closed", own.url if own else None, " ".join(result.notes))
+            if own and own.state == "merged":
+                outcome = MirroredPull(number, "landed", own.url)
+                self._comment(number, f"Landed through {own.url}.")
+        if not result.stop or result.stop.is_resolvable:
+            waits_for = result.held.waits_for if result.held else []
+            self._memory.settled[number] = _Settled(self._inputs(number, pull), outcome, waits_for)
+        return outcome
 
-    def _bring(self, pull: github.PullRequest, run: Run) -> None:
-        require_certainty(run)
-        run.context.pulls.known[pull.number] = pull
-        if run.context.upstream.obtain(pull.head):
-            head = PullHead(pull.number, pull.head, run.context.upstream_tip, is_unmerged=True)
-            bring_head(run, head, squash=self._mirror.history == "squash")
+    def _close(self, number: int, state: github.PullState, synced: MirrorResult) -> MirroredPull:
+        own, ref = self._find(number), self._ref(number)
+        why = "now goes into another branch" if state == "open" else f"is {state}"
+        outcome = MirroredPull(number, "closed", own.url if own else None, f"upstream's {why}")
+        if self._session.options.dry_run:
+            return outcome
+        if own and own.state == "open":
+            pulls = self._api.own_pulls
+            own = pulls.close(pulls.update(own, own.title, body.ended(own.body, f"Upstream's pull request {why}.")))
+        fate = self._fate(number, state, own, synced)
+        self._comment(number, fate or "Merged here, and still on its way.")
+        tip = self._destination.heads()[ref]
+        if not own or tip != (own.head if own.state == "merged" else Flags.of(own.body).replaceable):
+            detail = f"{outcome.detail}; the branch stays, for it has work of people's, up to {tip[:12]}"
+            outcome = MirroredPull(number, "closed", outcome.pull_request, detail)
+            if fate:
+                self._memory.settled[number] = _Settled(self._inputs(number, None), outcome)
+        elif fate:
+            with self._session.context(self._mirror, self._destination) as context:
+                self._destination.push(context.monorepo, ref, tip, None)
+        return outcome
 
-    def _fate(self, number: int, state: str, pull: github.PullRequest | None, result: MirrorResult) -> str:
-        if pull and pull.state == "merged":
-            return f"Landed through {pull.url}."
+    def _fate(self, number: int, state: str, own: github.PullRequest | None, synced: MirrorResult) -> str | None:
+        """Where the change is. None while the mirror has yet to get to it."""
+        if own and own.state == "merged":
+            return f"Landed through {own.url}."
         if state != "merged":
             return "No longer mirrored."
-        address = self._session.sides.required_api("`open_pulls`").address
-        commit = next((each.commit for each in reversed(result.commits) if each.pull == number), None)
-        if commit and not result.pull_request:
+        address = self._api.address
+        commit = next((each.commit for each in reversed(synced.commits) if each.pull == number), None)
+        if commit and not synced.pull_request:
             return f"Landed as {address.host.url}/{address.full_name}/commit/{commit}."
-        return f"Mirrored with the rest of the branch, to {result.pull_request or address.full_name}."
+        if not commit and (synced.stop or synced.held):
+            return None
+        return f"Mirrored with the rest of the branch, to {synced.pull_request or address.full_name}."
+
+    def _inputs(self, number: int, pull: github.PullRequest | None) -> str:
+        upstream = [pull.head, pull.title, pull.body, pull.approvers, self._base] if pull else None
+        return digest(
+            upstream, self._destination.heads().get(self._ref(number)), self._mirror, self._session.config.destination
+        )
+
+    @cached_property
+    def _base(self) -> str:
+        """Changes with the mirror's position and files, but not with every commit to the monorepo."""
+        if self._memory.base[0] != self._destination.tip:
+            with self._session.context(self._mirror, self._destination) as context:
+                position = locate(context).position
+                files = context.monorepo.files(context.monorepo_tip, context.view(position).layout.homes)
+                self._memory.base = context.monorepo_tip, digest(position.base, position.ahead, list(files.items()))
+        return self._memory.base[1]
+
+    def _touching(self, pulls: list[github.PullRequest]) -> set[int]:
+        """Those that change mirrored files, or have done so."""
+        if not pulls:
+            return set()
+        with self._session.context(self._mirror, self._destination) as context:
+            upstream, tip = context.upstream, context.upstream_tip
+            upstream.obtain(*(pull.head for pull in pulls))
+            related = [
+                pull for pull in pulls if context.objects.has_commit(pull.head) and upstream.merge_base(tip, pull.head)
+            ]
+            return {
+                pull.number
+                for pull in related
+                if self._ref(pull.number) in self._destination.heads()
+                or pull_step(context, context.fresh, pull.number, pull.head, tip)[0].changes
+            }
+
+    def _ref(self, number: int | str) -> str:
+        return f"refs/heads/{branch_of(self._destination, self._mirror, number)}"
+
+    def _find(self, number: int) -> github.PullRequest | None:
+        name = branch_of(self._destination, self._mirror, number)
+        return self._api.own_pulls.find(name, str(self._destination.branch)).latest
 
     def _comment(self, number: int, text: str) -> None:
-        if self._gates.comment:
-            key = self._session.sides.required_api("`open_pulls`").address.full_name
-            self._upstream.comments.upsert(number, f"{key} {self._mirror.name}", text)
+        if self._gates.comment and not self._session.options.dry_run:
+            self._upstream.comments.upsert(number, f"{self._api.address.full_name} {self._mirror.name}", text)
+
+
+def _on_its_own(number: int, act: Callable[[], MirroredPull]) -> MirroredPull:
+    """What is wrong with one pull request holds up no other. An outage is wrong with all."""
+    try:
+        return act()
+    except github.UnavailableError:
+        raise
+    except MirrorError as error:
+        return MirroredPull(number, "failed" if isinstance(error, ExternalError) else "stopped", detail=str(error))

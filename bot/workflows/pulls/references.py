@@ -10,6 +10,7 @@ from bot.git.graph import mainline
 from bot.provenance.position import Ahead
 from bot.provenance.trailers import read_markers
 from bot.replay.context import Context
+from bot.replay.plan import Plan
 from bot.rules.messages import pull_in_subject
 from bot.workflows.delivery import branch_of
 from bot.workflows.pulls.branch import dropped_by_squash
@@ -17,6 +18,9 @@ from bot.workflows.session import Run
 
 if TYPE_CHECKING:
     from bot.github import PullRequest
+
+# Each costs a call. The oldest are the likeliest to have been open at an earlier run.
+MOST_LOOKUPS = 10
 
 _REFERENCE = re.compile(r"([\w-]+/[\w.-]+)?#(\d{1,9})|https?://[^/]+/([\w-]+/[\w.-]+)/pull/(\d{1,9})(?:[/?#].*)?")
 
@@ -52,13 +56,20 @@ def find_pull(run: Run, number: int) -> list[str] | PullHead:
     pull = api and api.pulls.get(number)
     if pull:
         context.pulls.known[number] = pull
-    if commits := _merged_as(context, pull) if pull else _named_in_subjects(context, number):
+    commits = _merged_as(context, pull) if pull else _named_in_subjects(context, number)
+    # What came while it was open is amended from its final head.
+    came_before = any(
+        ahead.pull == number and ahead.base and ahead.commit not in commits for ahead in run.lander.position.ahead
+    )
+    if commits and not came_before:
         return commits
     head = pull.head if pull else upstream.repository.pull_head(number)
     if not head or not upstream.obtain(head):
         raise UsageError(
             f"{upstream.repository.label} has no pull request #{number}: it lacks refs/pull/{number}/head."
         )
+    if commits:
+        return PullHead(number, head, context.objects.header(commits[0]).parents[0], is_unmerged=False)
     if upstream.reaches(context.upstream_tip, head) and (merge := _merge_of(context, head)):
         return [merge]
     elsewhere = pull and pull.base_branch != upstream.repository.branch and upstream.obtain(pull.base)
@@ -66,15 +77,22 @@ def find_pull(run: Run, number: int) -> list[str] | PullHead:
     return PullHead(number, head, target, is_unmerged=not pull or pull.state != "merged")
 
 
-def merged_here_unmarked(run: Run, commit: str) -> Ahead | None:
-    """What the monorepo took of this commit's pull request while that was open, if a squash dropped the markers."""
-    context, api = run.context, run.session.sides.destination_api
-    number = context.pulls.ask([commit])[commit]
-    base = str(run.session.sides.destination.branch)
-    own = api.own_pulls.find(branch_of(context.mirror, number), base) if api and number else None
-    messages = b"".join(dropped_by_squash(context, str(context.monorepo_tip), own).values())
-    newest = next((marker for marker in read_markers(messages, context.mirror.name) if marker.base), None)
-    return Ahead(newest.target, newest.base, number) if newest else None
+def merged_here_unmarked(run: Run, plan: Plan) -> list[Ahead]:
+    """What the monorepo took of pending pull requests while they were open, where a squash dropped the markers."""
+    context, sides = run.context, run.session.sides
+    api = sides.destination_api
+    if not api or not run.lander.position.base:
+        return []
+    pending = list(dict.fromkeys(filter(None, context.pulls.ask(link.commit for link in plan.line).values())))
+    found = []
+    for index, number in enumerate(pending):
+        branch = branch_of(sides.destination, context.mirror, number)
+        if index < MOST_LOOKUPS or f"refs/heads/{branch}" in sides.hosted_destination.heads():
+            merged = api.own_pulls.find(branch, str(sides.destination.branch)).merged
+            messages = b"".join(dropped_by_squash(context, str(context.monorepo_tip), merged).values())
+            markers = [marker for marker in read_markers(messages, context.mirror.name) if marker.base]
+            found += [Ahead(newest.target, newest.base, number) for newest in markers[:1]]
+    return found
 
 
 def _merged_as(context: Context, pull: "PullRequest") -> list[str]:
