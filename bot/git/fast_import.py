@@ -15,8 +15,10 @@ class FastImport:
         self._parent = parent
         self._committer = committer
         self._count = 0
+        # Trees are mostly ids and do not shrink. Trying takes a third of the time, to save a sixth of the bytes.
+        git = bench.git.configured({"pack.compression": "0"})
         options = ("--quiet", "--done", "--force", f"--export-marks={self._marks}")
-        self._process = bench.processes.enter_context(bench.git.start("fast-import", *options, stdin=subprocess.PIPE))
+        self._process = bench.processes.enter_context(git.start("fast-import", *options, stdin=subprocess.PIPE))
 
     def commit(self, author: bytes, message: bytes, files: Mapping[bytes, tuple[Entry | None, Entry | None]]) -> None:
         """`author` has its date. `files` maps each path to its old and new entry."""

@@ -34,6 +34,7 @@ class History:
     def __init__(self, bench: Workbench, repository: Repository) -> None:
         self.repository = repository
         self._bench = bench
+        self.processes = bench.processes
         # One for each side: they may share commits, and be cut off at different ones.
         self._shallow_file = bench.folder / f"shallow-{id(self)}"
         self.git = bench.git.using(GIT_SHALLOW_FILE=str(self._shallow_file))

@@ -2,12 +2,16 @@
 
 import os
 import shlex
+import subprocess
 from pathlib import Path
 
 from bot.errors import ExternalError, NeedsPersonError, UsageError
 from bot.git import network
 from bot.git.process import Git, without_credentials
 from bot.git.repository import Repository, Scratch
+
+COMMITS_FOR_A_PACK = 5000
+MOST_PACKS = 8
 
 _REF_FIELDS = "%(refname)%00%(objectname)%00%(HEAD)%00%(worktreepath)%00%(upstream:remotename)%00%(upstream:remoteref)"
 
@@ -20,6 +24,7 @@ class LocalRepository(Repository):
         self._may_be_inside = may_be_inside
         self._push = push
         self._opened = False
+        self._copying: dict[str, list[subprocess.Popen[bytes]]] = {}
         self._own_tip: str | None = None  # With --push, `tip` is the remote's where that is ahead.
         self._remote_tip: str | None = None
         self._checked_out_in: str | None = None
@@ -96,9 +101,30 @@ class LocalRepository(Repository):
     def is_checked_out(self) -> bool:
         return bool(self._checked_out_in)
 
+    def stage(self, scratch: Scratch, commits: list[str]) -> None:
+        """Copies all that the commits reach: fast-import leaves out the trees that upstream has too.
+
+        A long line is cut into stretches, one for each core.
+        """
+        objects = self.git_dir / "objects"
+        git = scratch.git.writing_to(objects)
+        count = min(os.cpu_count() or 1, MOST_PACKS, len(commits) // COMMITS_FOR_A_PACK + 1)
+        ends = [commits[len(commits) * number // count - 1] for number in range(1, count + 1)]
+        command = ("pack-objects", "--quiet", "--revs", "--window=0", "--delta-base-offset", str(objects / "pack/pack"))
+        processes = [scratch.processes.enter_context(git.start(*command, stdin=subprocess.PIPE)) for _ in ends]
+        for process, start, end in zip(processes, [self.tip, *ends], ends, strict=False):
+            assert process.stdin
+            # The empty line ends the list.
+            process.stdin.write((f"{end}\n^{start}\n\n" if start else f"{end}\n\n").encode())
+            process.stdin.flush()
+        self._copying = {commits[-1]: processes}
+
     def publish(self, scratch: Scratch, new: str) -> bool:
         if new != self.tip:
-            self._copy_objects(scratch.git, new)
+            if new not in self._copying:
+                self.stage(scratch, [new])
+            for process in self._copying.pop(new):
+                scratch.git.finish("pack-objects", process)
         if self._push and not self._push_to_remote(new):
             return False
         if not self._move_branch(new):
@@ -155,15 +181,6 @@ class LocalRepository(Repository):
 
     def _reaches(self, commit: str, ancestor: str) -> bool:
         return not self.git.attempt("merge-base", "--is-ancestor", ancestor, commit).code
-
-    def _copy_objects(self, scratch: Git, new: str) -> None:
-        """Copies all that `new` reaches: fast-import leaves out the trees that upstream has too."""
-        objects = self.git_dir / "objects"
-        revisions = f"{new}\n^{self.tip}\n" if self.tip else f"{new}\n"
-        scratch.writing_to(objects).run(
-            *("pack-objects", "--quiet", "--revs", "--window=0", "--delta-base-offset", str(objects / "pack/pack")),
-            stdin=revisions.encode(),
-        )
 
     def _push_to_remote(self, new: str) -> bool:
         if self._checked_out_in and self._own_tip:

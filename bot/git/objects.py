@@ -1,10 +1,12 @@
 """Reading and writing single objects, through one long-lived git process."""
 
 import hashlib
+import os
 import re
 import subprocess
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -56,6 +58,7 @@ class Objects:
         assert cat_file.stdout
         self._requests, self._replies = cat_file.stdin, cat_file.stdout
         self._folder = folder
+        self._written: set[str] = set()
 
     def has_commit(self, id: str) -> bool:
         return self._ask(b"info", id)[1:2] == [b"commit"]
@@ -112,10 +115,13 @@ class Objects:
         """Stores a loose object, which git processes that are already running can see."""
         raw = b"%s %d\0%s" % (kind, len(content), content)
         id = hashlib.sha1(raw).hexdigest()
-        file = self._folder / id[:2] / id[2:]
-        if not file.exists():
-            file.parent.mkdir(exist_ok=True)
-            file.write_bytes(zlib.compress(raw, 0))  # It is compressed when it is packed.
+        if id not in self._written:
+            self._written.add(id)
+            folder = f"{self._folder}/{id[:2]}"
+            with suppress(FileExistsError):
+                os.mkdir(folder)
+            with suppress(FileExistsError), open(f"{folder}/{id[2:]}", "xb") as file:
+                file.write(zlib.compress(raw, 0))  # It is compressed when it is packed.
         return id.encode()
 
     def write_tree(self, files: Mapping[bytes, Entry]) -> str:

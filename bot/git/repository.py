@@ -2,6 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Protocol
 
@@ -16,6 +17,7 @@ class Scratch(Protocol):
     """The workbench, where new commits are until they are published."""
 
     git: Git
+    processes: ExitStack
 
     def as_user(self) -> Git: ...
 
@@ -69,6 +71,9 @@ class Repository(ABC):
     @abstractmethod
     def deepen(self) -> None:
         """Brings more history into a shallow clone, or raises."""
+
+    def stage(self, scratch: Scratch, commits: list[str]) -> None:  # noqa: B027
+        """May start, in the background, on what publishing this line of commits will take."""
 
     @abstractmethod
     def publish(self, scratch: Scratch, new: str) -> bool:

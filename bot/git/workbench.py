@@ -19,6 +19,7 @@ from bot.git.repository import Repository
 _CONFIG = f"""\
 attributesFile = {os.devnull}
 bigFileThreshold = 32m
+deltaBaseCacheLimit = 32m
 [fastimport]
 unpackLimit = 0
 [pack]

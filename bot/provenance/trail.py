@@ -9,7 +9,7 @@ from bot.git.graph import Link, mainline
 from bot.git.history import History
 from bot.git.objects import Objects
 from bot.provenance.position import Marker, Position
-from bot.provenance.trailers import SOURCE, STATE, read_checkpoints, read_markers
+from bot.provenance.trailers import SOURCE, read_checkpoints, read_markers
 
 Checkpoint = tuple[str | None, Position]
 Lent = Mapping[str, bytes]  # The messages that a squash merge dropped, by its commit.
@@ -22,25 +22,32 @@ class Trail(Struct):
     stated: Position | None  # The oldest checkpoint seen, even if the commit that it describes is gone.
 
 
-def find_checkpoint(monorepo: History, objects: Objects, name: str, tip: str, lent: Lent) -> Checkpoint | None:
-    """The newest one that holds. A shallow clone is deepened only until there is one."""
+def _find_checkpoint(
+    monorepo: History, objects: Objects, name: str, tip: str, known: Lent
+) -> tuple[Checkpoint | None, dict[str, bytes]]:
+    """The newest one that holds, or else every message with a marker. A shallow clone is deepened only that far."""
     while True:
-        for carrier, message in chain(lent.items(), monorepo.search(f"{STATE}: {name} ", tip)):
+        seen = {}
+        for carrier, message in chain(known.items(), monorepo.search(f"{SOURCE}: {name} ", tip)):
+            seen[carrier] = message
             for on, position in read_checkpoints(message, name):
                 if on is None or (
                     objects.has_commit(on) and (on in objects.header(carrier).parents or monorepo.reaches(tip, on))
                 ):
-                    return on, position
+                    return (on, position), {}
         if not monorepo.cut:
-            return None
+            return None, seen
         monorepo.deepen()
 
 
-def read_trail(monorepo: History, name: str, tip: str, checkpoint: Checkpoint | None, lent: Lent) -> Trail | None:
-    """The trail since `checkpoint`. None if the mirror has left no trace."""
+def read_trail(monorepo: History, objects: Objects, name: str, tip: str, lent: Lent, recalled: bytes) -> Trail | None:
+    """None if the mirror has left no trace. `recalled` may hold a checkpoint that no commit has."""
+    checkpoint, messages = _find_checkpoint(monorepo, objects, name, tip, {**lent, tip: recalled} if recalled else lent)
     on, start = checkpoint or (None, None)
     graph = monorepo.graph(tip, beyond=on) if checkpoint else None
-    messages = {**dict(monorepo.search(f"{SOURCE}: {name} ", tip, beyond=on)), **lent}
+    if checkpoint:
+        messages = dict(monorepo.search(f"{SOURCE}: {name} ", tip, beyond=on))
+    messages |= lent
     if not checkpoint and not messages:
         return None
     line = mainline(monorepo.graph(tip) if graph is None else graph, tip, on) or []

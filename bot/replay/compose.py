@@ -62,9 +62,14 @@ class Composer:
 
     def sealed(self, text: bytes, trailers: Sequence[bytes] = (), live: bytes = b"") -> bytes:
         """Text that can steer neither the bot nor GitHub, but for `live`. One more trailer can follow it."""
-        message = self._messages.inert(text) + (b"\n\n%s\n\n" % live if live else b"\n\n")
-        if trailers:
-            message += self._messages.inert(b"\n".join(trailers)) + b"\n"
+        if live:
+            message = b"%s\n\n%s\n%s" % (
+                self._messages.inert(text),
+                live,
+                self._messages.inert(b"\n".join([b"", *trailers, b""])),
+            )
+        else:
+            message = self._messages.inert(b"\n".join([text, b"", *trailers, b""]))
         return defused(message, self._context.mirror.trailer)
 
     def _of_pull(self, step: Step) -> bytes:

@@ -236,7 +236,7 @@ class Lander:
 
     def _opposite_rules(self, step: Step, marker: Marker, edits: list[Edit], mark: int) -> list[Problem]:
         """A mirror in the other direction that drops or moves its copies does not mean the originals to go."""
-        is_rule_change = marker.kind == "sync" and any(echo.kind == "rules" for echo in self.echoes.markers(step))
-        if is_rule_change and self.tree.changed_since(mark):
+        echoes = self.echoes.markers(step) if marker.kind == "sync" else ()
+        if echoes and any(echo.kind == "rules" for echo in echoes) and self.tree.changed_since(mark):
             return [Problem(*edits[0][:2], "a mirror of this monorepo changed its rules here, which is not an edit")]
         return []

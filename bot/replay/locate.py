@@ -11,17 +11,19 @@ from itertools import groupby, pairwise
 from msgspec import Struct
 from msgspec.structs import replace
 
+from bot.git.cache import digest, recall, remember
 from bot.git.graph import Link, mainline
 from bot.git.objects import Entry
 from bot.provenance.position import ROOT, Chain, Marker, Position
-from bot.provenance.trail import Lent, find_checkpoint, read_trail
-from bot.provenance.trailers import COPYBARA_TRAILER, SOURCE, read_origins
+from bot.provenance.trail import Lent, read_trail
+from bot.provenance.trailers import COPYBARA_TRAILER, SOURCE, read_checkpoints, read_origins, state_line
 from bot.replay.adoption import Pending
 from bot.replay.context import Context
 from bot.replay.explain import Explanation
 from bot.rules.paths import longest_match
 
 CHECKPOINT_EVERY = 100
+LONG_WALK = 1000  # Commits. The end of a longer walk is worth caching.
 
 
 class Doubt(Struct, frozen=True):
@@ -50,11 +52,25 @@ def locate(context: Context, lent: Lent | None = None) -> Located:
     if not tip:
         return Located(context.fresh)
     lent = lent or {}
-    trail = read_trail(monorepo, name, tip, find_checkpoint(monorepo, context.objects, name, tip, lent), lent)
+    key = f"{monorepo.repository.label} {monorepo.repository.branch} {name}"
+    inputs, _, recalled = (recall("positions", key) or b"").partition(b"\n")
+    is_current = inputs.decode(errors="replace") in (
+        digest(context.mirror),
+        digest(context.mirror, context.upstream_tip),
+    )
+    recalled = recalled if is_current and not lent else b""
+    trail = read_trail(monorepo, context.objects, name, tip, lent, recalled)
     if trail and trail.start:
         walk = Walk(context, trail.start)
         walk.over(trail.line, trail.markers)
-        return walk.result(CHECKPOINT_EVERY if walk.inferred or lent else len(trail.line))
+        is_recalled = any(position == trail.start for _, position in read_checkpoints(recalled, name))
+        located = walk.result(CHECKPOINT_EVERY if walk.inferred or lent or is_recalled else len(trail.line))
+        if len(trail.line) > LONG_WALK and not located.doubt and not lent:
+            # A quiet mirror writes no checkpoint. What a local edit means may change with upstream's next commit.
+            on_upstream = walk.has_compared or (is_recalled and inputs.decode() != digest(context.mirror))
+            basis = digest(context.mirror, context.upstream_tip) if on_upstream else digest(context.mirror)
+            remember("positions", key, basis.encode() + b"\n" + state_line(name, tip, located.position))
+        return located
     line, markers = (trail.line, trail.markers) if trail else ([], {})
     first = next((index for index, link in enumerate(line) if link.commit in markers), len(line))
     stated = trail and trail.stated
@@ -72,6 +88,11 @@ class Walk:
         self._doubt: Doubt | None = None
         self._pending: tuple[Position, Pending] | None = None
         self.inferred = False
+
+    @property
+    def has_compared(self) -> bool:
+        """Whether any commit was compared with the pending ones."""
+        return self._pending is not None
 
     def result(self, age: int) -> Located:
         position, upstream = self._chain.position, self._context.upstream

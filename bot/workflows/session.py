@@ -125,14 +125,15 @@ class Session:
                 except NeedsPersonError as error:
                     stop = self.stop(mirror, error, resolve_with)
                 run.lander.record_present()
-                if not self.options.dry_run and not lfs.admits(context, run.lander.writer.drafts):
-                    continue
                 ids = run.lander.writer.finish()
                 if ids and self.config.destination.sign:
                     ids = sign(context.bench, destination, ids)
-                commits = landed(run.lander.writer.drafts, ids)
-                result = MirrorResult(mirror.name, commits, destination.tip, run.notes, stop, run.held)
-                result = replace(result, tests=_affected_tests(run.lander))
+                if ids:
+                    destination.stage(context.monorepo, ids)
+                if not self.options.dry_run and not lfs.admits(context, run.lander.writer.drafts):
+                    continue
+                commits, tests = landed(run.lander.writer.drafts, ids), _affected_tests(run.lander)
+                result = MirrorResult(mirror.name, commits, destination.tip, run.notes, stop, run.held, tests=tests)
                 if self.options.dry_run:
                     return replace(result, stop=stop or self._obstacles())
                 self.progress(f"Delivering {mirror.name}", 0, None)
