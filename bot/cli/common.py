@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -63,6 +64,9 @@ def exit_on_error(*, as_json: bool) -> Iterator[None]:
         if as_json:
             output.as_json({"error": {"exit_code": error.exit_code, "message": str(error)}})
         sys.exit(error.exit_code)
+    except KeyboardInterrupt:
+        output.problem("Interrupted. Run the same command to go on.")
+        sys.exit(128 + signal.SIGINT)
 
 
 def reports(render: Callable[[Any], None], *shared: str) -> Decorator:

@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from bot.git.objects import MAX_READ_BYTES, Entry, blob_id, is_binary
+from bot.git.objects import MAX_READ_BYTES, SNIFF_BYTES, Entry, blob_id, discard, is_binary
 from bot.git.process import GitError
 from bot.git.workbench import Workbench
 
@@ -25,12 +25,12 @@ def read_texts(bench: Workbench, entries: Iterable[Entry]) -> Iterator[tuple[Ent
             for entry in wanted:
                 if not (reply := process.stdout.readline().strip()).isdigit():
                     raise GitError(f"Cannot read the object {blob_id(entry)}: the repository is incomplete or corrupt.")
-                size = int(reply) + 1
-                if size > MAX_READ_BYTES:
-                    for start in range(0, size, 2**20):
-                        process.stdout.read(min(2**20, size - start))
-                elif not is_binary(content := process.stdout.read(size)):
-                    yield entry, content
+                head = process.stdout.read(min(int(reply), SNIFF_BYTES))
+                rest = int(reply) + 1 - len(head)
+                if int(reply) > MAX_READ_BYTES or is_binary(head):
+                    discard(process.stdout, rest)
+                else:
+                    yield entry, head + process.stdout.read(rest)
 
 
 def scored_renames(bench: Workbench, groups: Sequence[tuple[Files, Files]]) -> list[Renames]:

@@ -1,9 +1,16 @@
 """The cache folder. Deleting it changes no answer."""
 
+import atexit
 import hashlib
 import os
+import shutil
+import tempfile
+import threading
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
+
+_HEAD = b"ref: refs/heads/unborn\n"
 
 
 def cache_path(kind: str, key: str) -> Path:
@@ -12,7 +19,19 @@ def cache_path(kind: str, key: str) -> Path:
         import platformdirs
 
         root = platformdirs.user_cache_dir("mirror")
-    return Path(root).absolute() / kind / hashlib.sha256(os.fsencode(key)).hexdigest()[:24]
+    return _usable(Path(root).absolute()) / kind / hashlib.sha256(os.fsencode(key)).hexdigest()[:24]
+
+
+@cache
+def _usable(root: Path) -> Path:
+    """`root`, or if that cannot be written to, a folder that lasts as long as this process."""
+    with suppress(OSError):
+        root.mkdir(parents=True, exist_ok=True)
+        if os.access(root, os.W_OK):
+            return root
+    stand_in = tempfile.mkdtemp(prefix="mirror-cache-")
+    atexit.register(shutil.rmtree, stand_in, ignore_errors=True)
+    return Path(stand_in)
 
 
 def digest(*inputs: object) -> str:
@@ -31,7 +50,7 @@ def remember(kind: str, key: str, value: bytes) -> None:
     file = cache_path(kind, key)
     with suppress(OSError):
         file.parent.mkdir(parents=True, exist_ok=True)
-        unfinished = file.with_suffix(f".{os.getpid()}")
+        unfinished = file.with_suffix(f".{os.getpid()}-{threading.get_ident()}")
         unfinished.write_bytes(value)
         unfinished.replace(file)
 
@@ -41,4 +60,15 @@ def lay_out_bare(folder: Path, config: str) -> None:
     for name in ("objects/info", "objects/pack", "refs"):
         (folder / name).mkdir(parents=True, exist_ok=True)
     (folder / "config").write_text(f"[core]\nrepositoryformatversion = 1\nbare = true\n{config}")
-    (folder / "HEAD").write_text("ref: refs/heads/unborn\n")
+    (folder / "HEAD").write_bytes(_HEAD)
+
+
+def is_laid_out(folder: Path, config: str) -> bool:
+    with suppress(OSError):
+        has_folders = (folder / "objects/pack").is_dir() and (folder / "refs").is_dir()
+        return (
+            has_folders
+            and (folder / "HEAD").read_bytes() == _HEAD
+            and config.encode() in (folder / "config").read_bytes()
+        )
+    return False

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec import Struct
 
 from bot.git.graph import Graph
+from bot.git.limits import MAX_FILES_PER_COMMIT, OversizeError
 from bot.git.objects import EMPTY_TREE, SUBMODULE, Change, Entry, blob_id
 from bot.git.process import Git
 from bot.git.repository import Repository
@@ -106,10 +107,13 @@ class History:
         options = ("--stdin", "--root", "--date=raw", _COMMIT_FORMAT, "--diff-merges=first-parent", *_RAW)
         with tempfile.TemporaryFile(dir=self._bench.folder) as request:
             request.write("".join([f"{id} {base}\n" if base else f"{id}\n" for id, base in pairs]).encode())
+            count = request.tell() // 41 + 1
             request.seek(0)
             always = ["--always"] if empty_too else []
             git = self.git.using(GIT_FLUSH="0")
-            for commit in _parse(git.records("diff-tree", *options, *always, *_limited(within), stdin=request)):
+            for commit in _parse(
+                git.records("diff-tree", *options, *always, *_limited(within), stdin=request, diffs=count)
+            ):
                 if commit.author == b" <>":  # Git shows nothing of an author that has no brackets.
                     raw = _BARE_AUTHOR.search(self._bench.objects.read(commit.id).partition(b"\n\n")[0])
                     commit.author, commit.date = raw.groups() if raw else (commit.author, commit.date)
@@ -120,8 +124,14 @@ class History:
         return commit
 
     def diff(self, old: str | None, new: str | None, within: Sequence[bytes] = ()) -> list[Change]:
-        fields = self.git.run("diff-tree", *_RAW, old or EMPTY_TREE, new or EMPTY_TREE, *_limited(within)).split(b"\0")
-        return [_change(meta, path) for meta, path in zip(fields[:-1:2], fields[1::2], strict=True)]
+        fields: list[bytes] = []
+        for batch in self.git.records(
+            "diff-tree", *_RAW, old or EMPTY_TREE, new or EMPTY_TREE, *_limited(within), diffs=1
+        ):
+            fields += batch
+            if len(fields) > 2 * MAX_FILES_PER_COMMIT:
+                raise OversizeError(new)
+        return [_change(meta, path) for meta, path in zip(fields[::2], fields[1::2], strict=True)]
 
     def files(self, commit: str | None, within: Sequence[bytes] = ()) -> dict[bytes, Entry]:
         return {path: entry for path, _, entry in self.diff(None, commit, within) if entry}
@@ -175,6 +185,8 @@ def _parse(batches: Iterator[list[bytes]]) -> Iterator[Commit]:
     changes: list[Change] = []
     meta = None
     for batch in batches:
+        if commit and len(changes) > MAX_FILES_PER_COMMIT:
+            raise OversizeError(commit.id)
         for record in batch:
             if meta:
                 changes.append(_change(meta, record))

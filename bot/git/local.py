@@ -167,7 +167,9 @@ class LocalRepository(Repository):
         theirs = self._remote_tip = tips.get(self._remote_ref)
         if not theirs or theirs == self._own_tip:
             return
-        network.read(self.git, label, "fetch", "-q", "--no-tags", "--no-write-fetch-head", "--", self._remote, theirs)
+        network.read(
+            self.git, label, "fetch", "--progress", "--no-tags", "--no-write-fetch-head", "--", self._remote, theirs
+        )
         if not self._own_tip or self._reaches(theirs, self._own_tip):
             self.tip = theirs
         elif not self._reaches(self._own_tip, theirs):
@@ -209,13 +211,15 @@ class LocalRepository(Repository):
     def _move_branch(self, new: str) -> bool:
         old = self._own_tip
         if not self._checked_out_in:
-            outcome = self.git.attempt("update-ref", "-m", "mirror", self.ref, new, old or "")
+            outcome = self.git.attempt("update-ref", "-m", "mirror", self.ref, new, old or "", whole=True)
         elif self._current_tip() != old:
             return False
         else:
             checkout = Git.as_user(Path(self._checked_out_in)).configured({f"branch.{self.branch}.mergeOptions": ""})
             options = ("--quiet", "--no-autostash", "--no-verify-signatures", "--no-overwrite-ignore", "--no-stat")
-            outcome = checkout.configured({"maintenance.auto": "false"}).attempt("merge", "--ff-only", *options, new)
+            outcome = checkout.configured({"maintenance.auto": "false"}).attempt(
+                "merge", "--ff-only", *options, new, whole=True
+            )
         if not outcome.code:
             return True
         if self._current_tip() != old:

@@ -3,9 +3,10 @@
 import re
 
 from bot.errors import ExternalError
-from bot.git.process import Git, Outcome
+from bot.git.process import Git, GitError, Outcome
 
 ATTEMPTS = 3
+PATIENCE_SECONDS = 120.0  # With `--progress`, a transfer that is alive is never silent for so long.
 
 # The user's settings say how to reach a remote, but not what is fetched or pushed.
 SETTINGS = {
@@ -20,7 +21,7 @@ SETTINGS = {
     "push.recurseSubmodules": "no",
     "push.negotiate": "false",
     "maintenance.auto": "false",
-    "http.lowSpeedLimit": "1",
+    "http.lowSpeedLimit": "1",  # ends git's HTTP helper too
     "http.lowSpeedTime": "120",
 }
 
@@ -34,6 +35,11 @@ _FIXES = {
     "error: 403": "The token needs the permission `contents: write`.",
 }
 
+_DAMAGE = re.compile(
+    r"bad object|corrupt|packfile|index file|unable to (read|parse|unpack)|necessary objects|shallow (line|file)"
+    r"|unresolved delta|cannot lock ref|broken|lazy fetching|not a git repository:|bad config",
+    re.IGNORECASE,
+)
 _LASTING = re.compile(
     r"authentication failed|permission denied|could not read (username|password)|not found|error: 40[0-4]"
     r"|does not appear to be|host key verification|couldn't find remote ref|not our ref"
@@ -46,7 +52,7 @@ def attempt(git: Git, *arguments: str, stdin: bytes | None = None) -> Outcome:
     """The outcome of the last try."""
     # From a shallow remote, a partial clone would fetch the missing parents, in a fetch that does the same, forever.
     git = git.using(GIT_NO_LAZY_FETCH="1")
-    outcome = git.attempt(*arguments, stdin=stdin)
+    outcome = git.attempt(*arguments, stdin=stdin, patience=PATIENCE_SECONDS)
     if not _may_pass(outcome):
         return outcome
     import tenacity  # Not on the path that works, where it would slow down every run.
@@ -58,7 +64,9 @@ def attempt(git: Git, *arguments: str, stdin: bytes | None = None) -> Outcome:
         retry=tenacity.retry_if_result(_may_pass),
         retry_error_callback=lambda state: state.outcome and state.outcome.result(),
     )
-    return retrying(lambda: earlier.pop() if earlier else git.attempt(*arguments, stdin=stdin))
+    return retrying(
+        lambda: earlier.pop() if earlier else git.attempt(*arguments, stdin=stdin, patience=PATIENCE_SECONDS)
+    )
 
 
 def read(git: Git, label: str, *arguments: str, stdin: bytes | None = None) -> bytes:
@@ -73,14 +81,14 @@ def fetch_objects(git: Git, label: str, remote: str, ids: list[str]) -> None:
     read(
         git.configured({"fetch.negotiationAlgorithm": "noop"}),
         label,
-        *("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--filter=blob:none", "--stdin", "--", remote),
+        *("fetch", "--progress", "--no-tags", "--no-write-fetch-head", "--filter=blob:none", "--stdin", "--", remote),
         stdin="".join(f"{id}\n" for id in ids).encode(),
     )
 
 
 def fetch_commits(git: Git, label: str, remote: str, ids: list[str], *options: str) -> None:
     """Fetches those of the commits that the remote still has, in one round trip if it has them all."""
-    arguments = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", *options, "--stdin", "--", remote)
+    arguments = ("fetch", "--progress", "--no-tags", "--no-write-fetch-head", *options, "--stdin", "--", remote)
     while ids:
         outcome = attempt(git, *arguments, stdin="".join(f"{id}\n" for id in ids).encode())
         if not outcome.code:
@@ -94,7 +102,7 @@ def fetch_commits(git: Git, label: str, remote: str, ids: list[str], *options: s
 def push(git: Git, remote: str, ref: str, expected: str | None, new: str) -> str | None:
     """Moves `ref` only if it is still at `expected`. Returns the reason if that failed."""
     lease = f"--force-with-lease={ref}:{expected or ''}"
-    outcome = attempt(git, "push", "--porcelain", "--no-verify", lease, "--", remote, f"{new}:{ref}")
+    outcome = attempt(git, "push", "--progress", "--porcelain", "--no-verify", lease, "--", remote, f"{new}:{ref}")
     if not outcome.code:
         return None
     verdicts = re.findall(r"(?m)^!\t\S+\t(.*)", outcome.out.decode(errors="replace"))
@@ -103,6 +111,8 @@ def push(git: Git, remote: str, ref: str, expected: str | None, new: str) -> str
 
 
 def _unreadable(label: str, outcome: Outcome) -> ExternalError:
+    if _DAMAGE.search(outcome.error):
+        return GitError(f"Cannot fetch {label}: a repository is damaged.\n  {outcome.error}")
     return ExternalError(f"Cannot read {label}. Check the address and your git credentials.\n  {outcome.error}")
 
 

@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from bot.errors import NeedsPersonError
 from bot.git.process import GitError
@@ -52,6 +52,11 @@ def is_binary(content: bytes) -> bool:
     return b"\0" in content[:SNIFF_BYTES]
 
 
+def discard(stream: IO[bytes], size: int) -> None:
+    while size > 0 and (chunk := stream.read(min(size, 2**20))):
+        size -= len(chunk)
+
+
 class Objects:
     def __init__(self, cat_file: subprocess.Popen[bytes], folder: Path) -> None:
         assert cat_file.stdin
@@ -66,9 +71,6 @@ class Objects:
     def has_blob(self, id: str) -> bool:
         return self._ask(b"info", id)[1:2] == [b"blob"]
 
-    def size(self, id: str) -> int:
-        return self._size_in(self._ask(b"info", id), id)
-
     def header(self, commit: str) -> Header:
         head = self.read(commit).partition(b"\n\n")[0]
         times = dict(_TIME.findall(head))
@@ -82,7 +84,7 @@ class Objects:
     def read(self, id: str) -> bytes:
         size = self._size_in(self._ask(b"contents", id), id)
         if size > MAX_READ_BYTES:
-            self._discard(size + 1)
+            discard(self._replies, size + 1)
             raise TooLargeError
         content = self._replies.read(size)
         if not self._replies.read(1):
@@ -95,7 +97,7 @@ class Objects:
         head = self._replies.read(min(size, SNIFF_BYTES))
         rest = size - len(head)
         if is_binary(head) or size > MAX_READ_BYTES:
-            self._discard(rest + 1)
+            discard(self._replies, rest + 1)
             if is_binary(head):
                 return None
             raise TooLargeError
@@ -155,7 +157,3 @@ class Objects:
         if len(reply) != 3:
             raise GitError(f"Cannot read the object {id}: the repository is incomplete or corrupt.")
         return int(reply[2])
-
-    def _discard(self, size: int) -> None:
-        while size > 0 and (chunk := self._replies.read(min(size, 2**20))):
-            size -= len(chunk)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple, cast
 
 from bot.errors import ExternalError
+from bot.git.limits import MAX_RECORD_BYTES, OversizeError, confine, hit_a_cap
 
 OLDEST_GIT = (2, 39)
 
@@ -25,7 +26,7 @@ _SEALED = {
     "GIT_CONFIG_COUNT": "0",
     "GIT_ATTR_NOSYSTEM": "1",
 }
-
+_CHATTER = re.compile(r"hint:|(remote: )?([A-Z][a-z ]+: +\d+[%,]|[A-Z][a-z ]+: \d+$|Total \d+ |Delta compression)")
 
 _running: set[subprocess.Popen[bytes]] = set()
 
@@ -78,10 +79,20 @@ class Git:
         own = quoted(os.fsencode(self._environment["GIT_DIR"] + "/objects"))
         return self.using(GIT_OBJECT_DIRECTORY=str(objects), GIT_ALTERNATE_OBJECT_DIRECTORIES=os.fsdecode(own))
 
-    def attempt(self, *arguments: str | bytes, stdin: bytes | None = None) -> Outcome:
-        with self.start(*arguments, stdin=None if stdin is None else subprocess.PIPE) as process:
-            out, error = process.communicate(stdin)
-            return Outcome(process.returncode, out, readable(error))
+    def attempt(
+        self, *arguments: str | bytes, stdin: bytes | None = None, patience: float | None = None, whole: bool = False
+    ) -> Outcome:
+        """Gives up after `patience` seconds with no output. With `whole`, git runs to its end even if we are killed."""
+        with self.start(*arguments, stdin=None if stdin is None else subprocess.PIPE, whole=whole) as process:
+            heard = 0
+            while True:
+                try:
+                    out, error = process.communicate(stdin, timeout=patience)
+                    return Outcome(process.returncode, out, readable(error))
+                except subprocess.TimeoutExpired as so_far:
+                    if heard == (heard := len(so_far.stdout or b"") + len(so_far.stderr or b"")):
+                        return Outcome(1, b"", f"There was no answer for {patience:g} seconds.")
+                    stdin = None
 
     def run(self, *arguments: str | bytes, stdin: bytes | None = None) -> bytes:
         outcome = self.attempt(*arguments, stdin=stdin)
@@ -92,21 +103,33 @@ class Git:
     def text(self, *arguments: str | bytes, stdin: bytes | None = None) -> str:
         return os.fsdecode(self.run(*arguments, stdin=stdin)).removesuffix("\n")
 
-    def records(self, *arguments: str | bytes, stdin: IO[bytes] | None = None) -> Iterator[list[bytes]]:
-        """NUL-terminated records, in batches, while git is still writing."""
+    def records(self, *arguments: str | bytes, stdin: IO[bytes] | None = None, diffs: int = 0) -> Iterator[list[bytes]]:
+        """NUL-terminated records, in batches, while git is still writing. `diffs`: how many trees it compares."""
         with self.start(*arguments, stdin=stdin) as process:
             assert process.stdout
-            unfinished: list[bytes] = []
+            if diffs:
+                confine(process, diffs)
+            unfinished = bytearray()
             while chunk := os.read(process.stdout.fileno(), 2**18):
-                unfinished.append(chunk)
+                unfinished += chunk
                 if b"\0" in chunk:
-                    batch = b"".join(unfinished).split(b"\0")
-                    unfinished = [batch.pop()]
+                    batch = bytes(unfinished).split(b"\0")
+                    unfinished = bytearray(batch.pop())
                     yield batch
-            self.finish(arguments[0], process)
+                elif len(unfinished) > MAX_RECORD_BYTES:
+                    raise OversizeError(None)
+            error = readable(process.communicate()[1])
+            if process.returncode:
+                raise (
+                    OversizeError(None)
+                    if diffs and hit_a_cap(process.returncode, error)
+                    else self.failure(arguments[0], error)
+                )
 
     @contextmanager
-    def start(self, *arguments: str | bytes, stdin: int | IO[bytes] | None = None) -> Iterator[subprocess.Popen[bytes]]:
+    def start(
+        self, *arguments: str | bytes, stdin: int | IO[bytes] | None = None, whole: bool = False
+    ) -> Iterator[subprocess.Popen[bytes]]:
         """A running git, which is ended on the way out."""
         strays = [
             word
@@ -116,14 +139,19 @@ class Git:
         ]
         # GitPython can add variables, but not remove any.
         command = [*(["env", *strays] if strays else []), "git", *map(os.fsdecode, arguments)]
-        handle = _gitpython()(self._folder).execute(command, istream=stdin, as_process=True, env=self._environment)
+        handle = _gitpython()(self._folder).execute(
+            command, istream=stdin, as_process=True, env=self._environment, start_new_session=whole
+        )
         process = cast("subprocess.Popen[bytes]", handle.proc)
-        _running.add(process)
+        if not whole:
+            _running.add(process)
         try:
             yield process
         finally:
             _running.discard(process)
-            if process.poll() is None:
+            if whole:
+                process.wait()
+            elif process.poll() is None:
                 process.terminate()
             del handle  # GitPython closes the pipes and reaps the process.
 
@@ -151,9 +179,9 @@ def quoted(path: bytes) -> bytes:
 
 
 def readable(stderr: bytes) -> str:
-    """What git said, without its hints and without the credentials of any URL."""
+    """What git said, without its hints, its progress and the credentials of any URL."""
     lines = (line.strip() for line in stderr.decode(errors="replace").splitlines())
-    text = "\n  ".join(line for line in lines if line and not line.startswith("hint:"))
+    text = "\n  ".join(line for line in lines if line and not _CHATTER.match(line))
     return without_credentials(text)
 
 

@@ -2,12 +2,13 @@
 
 import os
 import re
+import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from bot.errors import ExternalError, NeedsPersonError
 from bot.git import network
-from bot.git.cache import cache_path, lay_out_bare
+from bot.git.cache import cache_path, is_laid_out, lay_out_bare
 from bot.git.process import Git
 from bot.git.repository import FULL_ID, Repository, Scratch
 
@@ -38,7 +39,7 @@ class RemoteRepository(Repository):
 
     @property
     def git(self) -> Git:
-        return self._connected(Git.as_user()).using(GIT_DIR=str(self.git_dir))
+        return self._connected(Git.as_user()).using(GIT_DIR=str(self.git_dir), GIT_NO_LAZY_FETCH="1")
 
     def heads(self) -> dict[str, str]:
         """The tip of each branch, by ref, as of the last poll or since."""
@@ -47,10 +48,11 @@ class RemoteRepository(Repository):
         return self._heads
 
     def poll(self) -> None:
-        if not (self.git_dir / "HEAD").exists():
+        if not is_laid_out(self.git_dir, _CONFIG):
             with self._locked():
-                if not (self.git_dir / "HEAD").exists():
-                    lay_out_bare(self.git_dir, _CONFIG)
+                if not is_laid_out(self.git_dir, _CONFIG):
+                    self._start_anew()
+        self._deepenings, self._has_all_refs = list(DEEPENINGS), False
         self._heads = None
         # To tell its HEAD, the server lists every ref, those of all pull requests too.
         refs = self._list("--symref", _REMOTE, "HEAD", "refs/heads/*") if self._follows_head else self.heads()
@@ -72,6 +74,10 @@ class RemoteRepository(Repository):
             self.tip = self._fetched_tip()
             if len(list((self.git_dir / "objects/pack").glob("*.pack"))) > PACKS_BEFORE_REPACK:
                 self._repack()
+
+    def discard_clone(self) -> None:
+        with self._locked():
+            self._start_anew()
 
     def fetch_blobs(self, ids: list[str]) -> None:
         with self._locked():
@@ -114,6 +120,10 @@ class RemoteRepository(Repository):
         trial = ("push", "--dry-run", "--no-verify", "--", _REMOTE, f"{self.tip}:{self.ref}")
         return not self.tip or not re.search(r"error: 40[13]|denied", self.git.attempt(*trial).error)
 
+    def _start_anew(self) -> None:
+        shutil.rmtree(self.git_dir, ignore_errors=True)
+        lay_out_bare(self.git_dir, _CONFIG)
+
     def _connected(self, git: Git) -> Git:
         return git.configured({**network.SETTINGS, f"remote.{_REMOTE}.url": self.label}).configured(self._token())
 
@@ -146,12 +156,12 @@ class RemoteRepository(Repository):
         return refs
 
     def _fetch(self, option: str, *refspecs: str) -> None:
-        options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--filter=blob:none", option)
+        options = ("--progress", "--no-tags", "--no-write-fetch-head", "--filter=blob:none", option)
         network.read(self.git, self.label, "fetch", *options, _REMOTE, *refspecs)
 
     def _fetched_tip(self) -> str | None:
         file = self.git_dir / self.ref
-        return file.read_text().strip() if file.is_file() else None
+        return file.read_text(errors="replace").strip() if file.is_file() else None
 
     def _repack(self) -> None:
         """Every fetch adds a pack. Nothing is pruned: another run may be reading."""

@@ -102,7 +102,7 @@ class Repository(ABC):
     def shallow(self) -> list[str]:
         """The commits whose parents are cut off."""
         file = self.git_dir / "shallow"
-        return file.read_text().split() if file.exists() else []
+        return file.read_text(errors="replace").split() if file.exists() else []
 
     def committer(self) -> bytes:
         """The user's identity, else the bot's, with the present time."""

@@ -76,10 +76,14 @@ class Tree:
                 break
 
     def _read(self, folder: bytes) -> None:
-        if folder in self._sizes:
-            return
-        if folder:
-            self._read(folder.rpartition(b"/")[0])
+        unread: list[bytes] = []
+        while folder not in self._sizes and (folder or unread[-1:] != [b""]):
+            unread.append(folder)
+            folder = folder.rpartition(b"/")[0]
+        for each in reversed(unread):
+            self._read_entries(each)
+
+    def _read_entries(self, folder: bytes) -> None:
         id = self._unread.pop(folder, None)
         entries = self._objects.tree(id) if id else []
         self._sizes[folder] = len(entries)

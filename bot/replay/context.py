@@ -41,6 +41,8 @@ class Context:
         self.upstream_tip = upstream.tip
         self.monorepo = History(bench, monorepo)
         self.monorepo_tip = monorepo.tip
+        for tip in filter(None, (upstream.tip, monorepo.tip)):
+            self.objects.header(tip)  # A clone that has lost its tip must not pass for a rewritten one.
         self.merger = Merger(bench, self.upstream)
         self.config_path = config_path
         self.fresh = Position(fingerprint(mirror), table_of(mirror))  # Today's rules, before any commit.

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
+from bot.git.limits import MAX_MESSAGE_BYTES
 from bot.provenance.position import ROOT, Ahead, Chain, Marker
 from bot.replay.apply import Applier, Resolutions
 from bot.replay.compose import Composer
@@ -173,6 +174,9 @@ class Lander:
             raise
 
     def _described(self, step: Step, marker: Marker, files: Files, edits: list[Edit]) -> Draft:
+        if any(len(commit.message) > MAX_MESSAGE_BYTES for commit in (step.commit, *step.members)):
+            cause = f"its message is longer than the limit of {MAX_MESSAGE_BYTES // 2**20} MiB"
+            raise blocked(step.commit, [Problem(b"", b"", cause)])
         author, date, message = self._composer.of_step(step)
         content = self._view.content
         if content.forbids_any:

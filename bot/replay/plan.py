@@ -103,6 +103,7 @@ class Plan:
             return {}
         while start and not self._context.objects.has_commit(start):
             if not upstream.cut:
+                upstream.graph(tip)  # Fails if the commit is missing because the clone is damaged.
                 raise RewrittenError
             upstream.deepen()
         return upstream.graph(tip, beyond=start)

@@ -29,7 +29,7 @@ from bot.workflows.delivery import Delivery
 from bot.workflows.pulls.gates import bring_open, closed_gate
 from bot.workflows.replay import bring, require_same_head
 from bot.workflows.results import Report, StopPath
-from bot.workflows.session import Options, Run, Session
+from bot.workflows.session import Options, Run, Session, once_more_if_damaged
 from bot.workflows.sync import catch_up
 
 FOLDER = ".mirror-resolve"
@@ -88,6 +88,7 @@ def folder_of(config: Config, mirror: Mirror) -> Path:
     return config.file.parent / FOLDER / mirror.name
 
 
+@once_more_if_damaged
 def resolve(
     config: Config,
     revisions: Sequence[str] = (),

@@ -3,9 +3,10 @@
 import random
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import partial
+from contextlib import contextmanager, suppress
+from functools import partial, wraps
 from pathlib import Path
+from typing import ParamSpec, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,6 +14,7 @@ from msgspec.structs import replace
 from bot.audit.records import SummaryLine
 from bot.config import Config, Mirror, read_text
 from bot.errors import ExternalError, MirrorError, NeedsPersonError
+from bot.git.process import GitError
 from bot.git.remote import RemoteRepository
 from bot.git.repository import Repository
 from bot.git.signing import sign
@@ -32,6 +34,8 @@ from bot.workflows.stops import Words, stop_for
 
 MOST_RACES = 100
 
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
 Progress = Callable[[str, int, int | None], None]  # What is being done, how far it is, and of how much.
 
 
@@ -55,6 +59,22 @@ class Run(Struct):
     held: Held | None = None
 
 
+class DiscardedCacheError(ExternalError):
+    """Git failed while reading cached clones, so they were thrown away."""
+
+
+def once_more_if_damaged(action: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """For work that opens a `Session.context`. If git fails on fresh clones too, the cache was not the cause."""
+
+    @wraps(action)
+    def act(*arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> _Result:
+        with suppress(DiscardedCacheError):
+            return action(*arguments, **keywords)
+        return action(*arguments, **keywords)
+
+    return act
+
+
 class Session:
     def __init__(self, config: Config, options: Options | None) -> None:
         self.config = config
@@ -64,12 +84,25 @@ class Session:
     @contextmanager
     def context(self, mirror: Mirror, destination: Repository | None = None) -> Iterator[Context]:
         sides = self.sides
-        self.progress(f"Fetching {mirror.name}", 0, None)
         upstream, destination = sides.polled(mirror), destination or sides.destination
-        mailmap = read_text(self.config.file.parent / mirror.authors.replace("\\", "/")) if mirror.authors else ""
         remotes = [side for side in (upstream, destination) if isinstance(side, RemoteRepository)]
-        for error in filter(None, at_once([remote.fetch for remote in remotes])):
-            raise error
+        try:
+            self.progress(f"Fetching {mirror.name}", 0, None)
+            for error in filter(None, at_once([remote.fetch for remote in remotes])):
+                raise error
+            with self._opened(mirror, upstream, destination) as context:
+                yield context
+        except (GitError, FileNotFoundError) as error:
+            if not remotes:
+                raise
+            for remote in remotes:
+                remote.discard_clone()
+            raise DiscardedCacheError(str(error)) from error
+
+    @contextmanager
+    def _opened(self, mirror: Mirror, upstream: Repository, destination: Repository) -> Iterator[Context]:
+        sides = self.sides
+        mailmap = read_text(self.config.file.parent / mirror.authors.replace("\\", "/")) if mirror.authors else ""
         api = sides.upstream_api(mirror)
         with open_workbench(destination, upstream) as bench:
             yield Context(
@@ -104,6 +137,7 @@ class Session:
         located = (delivery or self.delivery(context.mirror)).start(context)
         return Run(self, context, located, Lander(context, located, resolutions or {}, dry_run=dry_run))
 
+    @once_more_if_damaged
     def run(
         self,
         mirror: Mirror,

@@ -9,6 +9,7 @@ from bot.config import Config, Mirror
 from bot.errors import MirrorError, UsageError
 from bot.git.address import Address, parse_address
 from bot.git.local import LocalRepository
+from bot.git.process import terminate_all
 from bot.git.remote import RemoteRepository
 from bot.git.repository import Repository
 
@@ -157,4 +158,8 @@ def at_once(tasks: Sequence[Callable[[], None]]) -> list[MirrorError | None]:
     from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor(_MOST_AT_ONCE) as pool:
-        return list(pool.map(attempt, tasks))
+        try:
+            return list(pool.map(attempt, tasks))
+        except KeyboardInterrupt:
+            terminate_all()  # Or the pool would wait for them.
+            raise

@@ -16,7 +16,7 @@ from bot.rules.paths import is_under, table_of
 from bot.rules.patterns import shown
 from bot.workflows.resolve import folder_of
 from bot.workflows.results import FileChange, Held, Stop, action_of
-from bot.workflows.session import Options, Session
+from bot.workflows.session import Options, Session, once_more_if_damaged
 from bot.workflows.sync import catch_up
 
 
@@ -63,6 +63,7 @@ def status(config: Config, names: Sequence[str] = (), *, options: Options | None
     return Status(statuses)
 
 
+@once_more_if_damaged
 def _status_of(session: Session, mirror: Mirror) -> MirrorStatus:
     with session.context(mirror) as context:
         delivery = session.delivery(mirror)
