@@ -58,7 +58,8 @@ def test_config_examples_are_valid(page):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_commands_name_real_options_and_links_lead_somewhere(page):
     text = page.read_text()
-    for line in re.findall(r"(?m)(?:^ *(?:\$ )?|`)mirror ([a-z]+\b[^`\n#|]*)", text):
+    code = "\n".join([*re.findall(r"(?ms)^```\w*\n(.*?)^```", text), *re.findall(r"`(mirror [^`]*)`", text)])
+    for line in re.findall(r"(?m)^ *(?:\$ )?mirror ([a-z]+\b[^\n#|]*)", code):
         name, *words = line.split()
         options = {name for each in cli.commands[name].params for name in each.opts}
         assert {word.strip("[]") for word in words if word.strip("[").startswith("--")} <= options, line
