@@ -3,20 +3,22 @@
 import subprocess
 from collections.abc import Mapping
 
-from bot.git.objects import Entry
+from bot.git.objects import Entry, blob_id
 from bot.git.process import quoted
 from bot.git.workbench import Workbench
 
 
 class FastImport:
-    def __init__(self, bench: Workbench, parent: str | None, committer: bytes) -> None:
+    def __init__(self, bench: Workbench, parent: str | None, committer: bytes, *, rewrites: bool = False) -> None:
+        """`rewrites`: many of the files will be new blobs."""
         self._git = bench.git
         self._marks = bench.folder / "marks"
         self._parent = parent
         self._committer = committer
         self._count = 0
+        self._spool = bench.objects.spool
         # Trees are mostly ids and do not shrink. Trying takes a third of the time, to save a sixth of the bytes.
-        git = bench.git.configured({"pack.compression": "0"})
+        git = bench.git if rewrites else bench.git.configured({"pack.compression": "0"})
         options = ("--quiet", "--done", "--force", f"--export-marks={self._marks}")
         self._process = bench.processes.enter_context(git.start("fast-import", *options, stdin=subprocess.PIPE))
 
@@ -27,6 +29,8 @@ class FastImport:
         deletions, updates = [], []
         for path, (_, entry) in files.items():
             name = quoted(path) if b"\n" in path or b'"' in path else path
+            if entry and self._spool and (content := self._spool.get(blob_id(entry))) is not None:
+                self._send(b"blob\ndata %d\n%s\n" % (len(content), content))
             if entry:
                 updates.append(b"M %s %s\n" % (entry, name))
             else:

@@ -146,11 +146,16 @@ class History:
         return [name[len(commit) + 1 :] for name in outcome.out.split(b"\0")[:-1]]
 
     def need(self, entries: Iterable[Entry | None]) -> None:
-        """Fetches the missing ones of these blobs, all at once."""
+        """Makes these blobs readable to any git process. Those that have to be fetched come all at once."""
+        objects = self._bench.objects
+        if objects.spool:
+            entries = list(entries)
+            for entry in filter(None, entries):
+                objects.unspool(blob_id(entry))
         if not self.repository.partial:
             return
         unsure = {entry for entry in entries if entry and not entry.startswith(SUBMODULE)} - self._present
-        if missing := [id for id in {blob_id(entry) for entry in unsure} if not self._bench.objects.has_blob(id)]:
+        if missing := [id for id in {blob_id(entry) for entry in unsure} if not objects.has_blob(id)]:
             self.repository.fetch_blobs(missing)
         self._present |= unsure
 

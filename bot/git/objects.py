@@ -12,6 +12,7 @@ from typing import IO, NamedTuple
 
 from bot.errors import NeedsPersonError
 from bot.git.process import GitError
+from bot.git.spool import Spool
 
 # A file is `b"<mode> <id>"`, as fast-import takes it. None is a file that is absent.
 Entry = bytes
@@ -58,11 +59,12 @@ def discard(stream: IO[bytes], size: int) -> None:
 
 
 class Objects:
-    def __init__(self, cat_file: subprocess.Popen[bytes], folder: Path) -> None:
+    def __init__(self, cat_file: subprocess.Popen[bytes], folder: Path, spool: Spool) -> None:
         assert cat_file.stdin
         assert cat_file.stdout
         self._requests, self._replies = cat_file.stdin, cat_file.stdout
         self._folder = folder
+        self.spool = spool  # Other git processes see its blobs only after `unspool`.
         self._written: set[str] = set()
 
     def has_commit(self, id: str) -> bool:
@@ -82,6 +84,8 @@ class Objects:
         return _TREE_ENTRY.findall(self.read(id))
 
     def read(self, id: str) -> bytes:
+        if (content := self.spool.get(id)) is not None:
+            return content
         size = self._size_in(self._ask(b"contents", id), id)
         if size > MAX_READ_BYTES:
             discard(self._replies, size + 1)
@@ -93,6 +97,8 @@ class Objects:
 
     def read_text(self, id: str) -> bytes | None:
         """A blob, or None if it is binary, however large."""
+        if (content := self.spool.get(id)) is not None:
+            return None if is_binary(content) else content
         size = self._size_in(self._ask(b"contents", id), id)
         head = self._replies.read(min(size, SNIFF_BYTES))
         rest = size - len(head)
@@ -125,6 +131,10 @@ class Objects:
             with suppress(FileExistsError), open(f"{folder}/{id[2:]}", "xb") as file:
                 file.write(zlib.compress(raw, 0))  # It is compressed when it is packed.
         return id.encode()
+
+    def unspool(self, id: str) -> None:
+        if id in self.spool and not self.has_blob(id):
+            self.write(self.read(id))
 
     def write_tree(self, files: Mapping[bytes, Entry]) -> str:
         entries: dict[bytes, Entry] = {}

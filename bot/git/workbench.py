@@ -15,6 +15,7 @@ from bot.git.cache import lay_out_bare
 from bot.git.objects import Entry, Objects
 from bot.git.process import Git, quoted
 from bot.git.repository import Repository
+from bot.git.spool import Spool
 
 _CONFIG = f"""\
 attributesFile = {os.devnull}
@@ -37,7 +38,8 @@ class Workbench:
     @cached_property
     def objects(self) -> Objects:
         cat_file = self.processes.enter_context(self.git.start("cat-file", "--batch-command", stdin=subprocess.PIPE))
-        return Objects(cat_file, self.folder / "objects")
+        spool = Spool(self.processes.enter_context((self.folder / "spool").open("w+b")))
+        return Objects(cat_file, self.folder / "objects", spool)
 
     def merge_text(self, base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, bool]:
         """Git's three-way merge, and whether it was clean. If not, the text has conflict markers."""

@@ -72,7 +72,8 @@ class View:
             return None
         if entry.startswith(SUBMODULE):
             return None
-        self._upstream.need([entry])
+        if blob_id(entry) not in self._objects.spool:
+            self._upstream.need([entry])
         try:
             found = self.content.objection(self._objects.read(blob_id(entry)))
         except TooLargeError as error:
@@ -97,4 +98,4 @@ class View:
         else:
             for rewrite in self._rewrites_of(source):
                 text = rewrite(text)
-        return entry if text == original else entry[:7] + self._objects.write(text)
+        return entry if text == original else entry[:7] + self._objects.spool.add(text)

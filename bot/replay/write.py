@@ -54,7 +54,12 @@ class Writer:
 
     @cached_property
     def _output(self) -> FastImport:
-        return FastImport(self._context.bench, self._context.monorepo_tip, self._committer)
+        return FastImport(
+            self._context.bench,
+            self._context.monorepo_tip,
+            self._committer,
+            rewrites=bool(self._context.mirror.replace),
+        )
 
     def _flush(self, *, may_restate: bool) -> None:
         if not self._last:
