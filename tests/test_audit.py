@@ -204,3 +204,17 @@ def test_a_dry_run_has_the_same_summary_and_an_idle_run_none(either):
     assert world.sync().out.endswith(wanted)
     assert summary(world) == []
     assert bot.summary_markdown([]) == ""
+
+
+@pytest.mark.parametrize("line", ["l2", "l10"])
+def test_a_merge_tells_only_the_directives_that_neither_side_has(either, line):
+    world, mono = either, either.mono
+    world.up.commit({"a": lines()})
+    world.sync()
+    branch = mono.commit({"lib/a": lines(**{line: "edit"})}, branch="topic", parents=[mono.rev()])
+    main = mono.commit({"lib/a": lines(l1="XFAIL: *")})
+    mono.merge(branch, {"lib/a": lines(l1="XFAIL: *", **{line: "edit"})})
+    assert [each["commit"] for each in events(world, "--event=disabled")] == [main]
+    mono.reset(main)
+    merge = mono.merge(branch, {"lib/a": lines(l20="UNSUPPORTED: cuda", l1="XFAIL: *", **{line: "edit"})})
+    assert [each["commit"] for each in events(world, "--event=disabled")] == [main, merge]

@@ -214,3 +214,25 @@ def test_rules_that_are_not_known_prove_nothing(world):
     world.sync("--previous-config", earlier)
     assert {kind for kind, _, _ in failures(world)} == {"unverifiable"}
     assert verdict(world, "--previous-config", earlier)["checked"] == 2
+
+
+def test_a_merge_answers_for_what_it_does_to_its_branchs_files(either):
+    world, mono = either, either.mono
+    world.up.commit({"a": lines(), "b": "b\n"})
+    world.sync()
+    base = mono.rev()
+    world.up.commit({"a": lines(l1="theirs"), "n": "n\n"})
+    world.sync()
+    branch = mono.commit({"lib/b": "edited\n"})
+    mono.reset(base)
+    main = mono.commit({"lib/a": lines(l20="ours")})
+    mono.merge(branch)
+    assert verdict(world, f"--range={main}..")["failures"] == []
+    for kind, files in (
+        ("mismatch", {"lib/a": lines(l20="ours")}),
+        ("mismatch", {"lib/n": None}),
+        ("lost", {"lib/b": None}),
+    ):
+        mono.reset(main)
+        merge = mono.merge(branch, files)
+        assert failures(world, f"--range={main}..") == [(kind, merge, *files)]

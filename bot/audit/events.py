@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from bot.audit.claims import departure_detail, departures, find_scored, read_spans, span_of, split
 from bot.audit.directives import Directives
 from bot.audit.ledger import Ledger, Line
+from bot.audit.merges import beyond_branch
 from bot.audit.origins import Cause, Origins, claims_of, source_by_rules
 from bot.audit.records import AuditEvent, Carrier, EventKind, FileHistory, Log
 from bot.git.bulk import Renames
@@ -95,11 +96,16 @@ class _Follower:
                 cause = each.causes[-1 if each.kind in ("deleted", "left") else 0] if each.causes else None
                 self._add(each, each.kind, cause, "; ".join(filter(None, (each.detail, found))) or None)
             for kind, detail in directives.switches(each.old, each.new) if each.old and each.new else ():
-                if each.file.is_test:
+                if each.file.is_test and not (each.origins.is_merge and self._is_told(each.file, kind, detail)):
                     self._add(each, kind, _culprit(each, kind, directives), detail)
         for place, file in self._present.items():
             log.files[file.number].now = shown(place)
         return log
+
+    def _is_told(self, file: _File, kind: EventKind, detail: str) -> bool:
+        """A conflict that is settled by hand may only keep what one side did."""
+        events = reversed(self._log.files[file.number].events)
+        return next((event.event for event in events if event.detail == detail), None) == kind
 
     def _read(self, ledger: Ledger, homes: set[bytes]) -> Iterator[tuple[Line, Commit]]:
         """Each commit that matters, with its changes. A merge keeps those that its branch's commits do not tell."""
@@ -113,15 +119,9 @@ class _Follower:
                 if line.commit in commits:
                     yield line, commits[line.commit]
                 continue
-            merge, tree = (
-                commits.get(line.commit) or monorepo.commit(line.commit, within),
-                self._context.tree(line.commit),
-            )
-            told = {path: new for commit in branch for path, _, new in commit.changes}
-            merge.changes = [change for change in merge.changes if change[0] not in told]
-            merge.changes += [
-                (path, old, tree.get(path)) for path, old in told.items() if bool(old) != bool(tree.get(path))
-            ]
+            merge = commits.get(line.commit) or monorepo.commit(line.commit, within)
+            told = (change for commit in branch for change in commit.changes)
+            merge.changes = beyond_branch(self._context, line, merge.changes, told)
             rest = [marker for marker in line.held if all(marker not in each.held for each in line.merged)]
             is_adopted = line.is_adopted and not any(each.is_adopted for each in line.merged)
             yield replace(line, held=rest, is_adopted=is_adopted), merge

@@ -34,6 +34,7 @@ class Origins:
     def __init__(self, context: Context, line: Line, spans: Mapping[Span, Commit]) -> None:
         self._context = context
         self._line = line
+        self.is_merge = bool(line.merged)
         self.claims = claims_of(line)
         self._commits = [spans.get(span_of(marker)) for marker in self.claims]
         self.decision = next((marker for marker in line.held if marker.kind in ("rules", "rewind")), None)

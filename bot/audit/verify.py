@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from bot.audit.claims import read_spans, span_of, split
 from bot.audit.ledger import Ledger, Line
+from bot.audit.merges import beyond_branch
 from bot.audit.recompute import NoSuchStepError, Recomputer
 from bot.audit.records import Finding, FindingKind
 from bot.git.objects import Change, Entry
@@ -76,10 +77,12 @@ class Verifier:
     def _check(self, line: Line, own: list[Change], changes: dict[str, list[Change]], *, may_be_dropped: bool) -> None:
         for marker in line.unheld if own or line.is_original else ():
             self._note("mismatch", line, marker, self._first_place(line, marker), "it has none of the claimed change")
-        told = {change[0] for each in line.merged for change in changes.get(each.commit, ())}
+        branch = [change for each in line.merged for change in changes.get(each.commit, ())]
+        itself = beyond_branch(self._context, line, own, branch)
+        told = {change[0] for change in branch} - {change[0] for change in itself}
         if not line.held:
             if not line.is_adopted:
-                self._editors |= {shown(path): line.commit for path, _, _ in own if path not in told}
+                self._editors |= {shown(path): line.commit for path, _, _ in itself}
             return
         linked, loose = _in_order(line)
         if gone := next((marker for marker in line.held if not self._is_upstreams(marker, marker in linked)), None):
