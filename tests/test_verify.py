@@ -236,3 +236,32 @@ def test_a_merge_answers_for_what_it_does_to_its_branchs_files(either):
         mono.reset(main)
         merge = mono.merge(branch, files)
         assert failures(world, f"--range={main}..") == [(kind, merge, *files)]
+
+
+@pytest.mark.parametrize("keep", [True, False])
+def test_a_resolution_excuses_only_the_loss_that_it_decided(world, keep):
+    world.up.commit({"a": lines()})
+    world.sync()
+    world.mono.commit({"lib/a": lines(l1="ours")})
+    world.up.commit({"a": lines(l1="theirs")})
+    world.sync(code=1)
+    file = world.root / world.mirror("resolve", "--json").json["folder"] / "lib/a"
+    file.write_text(lines(l1="both")) if keep else file.unlink()
+    world.mirror("resolve", "--continue")
+    loser = world.mono.commit({"lib/a": None})
+    world.up.move("a", "b")
+    world.sync()
+    found = verdict(world, code=int(keep))["failures"]
+    assert [(each["kind"], each["commit"], each["path"]) for each in found] == [("lost", loser, "lib/b")] * keep
+
+
+def test_a_range_reports_a_loss_whatever_else_happened_to_the_commit_or_the_file(world):
+    world.up.commit({"a": "a\n", "b": "b\n"})
+    world.sync()
+    base = amend(world, {"lib/a": "forged\n"})
+    loser = world.mono.commit({"lib/a": None})
+    assert failures(world, f"--range={base}..") == [("lost", loser, "lib/a")]
+    world.mono.reset(base)
+    world.up.commit({"c": "c\n"})
+    loser = world.mono.commit({"lib/c": "c\n", "lib/b": None}, "A squash with a new message")
+    assert failures(world, f"--range={base}..") == [("lost", loser, "lib/b")]

@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
-from bot.audit.claims import read_spans, span_of, split
+from bot.audit.claims import find_scored, read_spans, span_of, split
 from bot.audit.ledger import Ledger, Line
 from bot.audit.merges import beyond_branch
 from bot.audit.recompute import NoSuchStepError, Recomputer
@@ -20,6 +21,12 @@ from bot.rules.patterns import glob_matcher, shown
 _MAINTAINED = b".gitmodules"  # The engine keeps the mirror's entries in it, whatever the rules say.
 
 
+class _Loss(NamedTuple):
+    commit: str | None
+    path: str  # As it was then.
+    is_decided: bool
+
+
 class Verifier:
     def __init__(self, context: Context, ledger: Ledger, unknown_rules: Collection[str]) -> None:
         """`unknown_rules` gains the fingerprints that stand for no known rules, as they are met."""
@@ -32,7 +39,7 @@ class Verifier:
         self._lines = list(ledger.all_lines())
         self._on_branch = context.upstream.graph(context.upstream_tip)
         self._editors: dict[str, str] = {}  # By path: the last commit that changed it on its own account.
-        self._excused: set[str] = set()  # Upstream paths that a recorded decision may have kept out.
+        self._excused: set[tuple[str, str]] = set()  # Each decision's commit, and the upstream paths at stake.
         self._gaps: list[tuple[str, Marker]] = []  # Markers that claim to be in order, and are not.
         self._tree: tuple[str | None, Tree] | None = None
         markers = [marker for line in self._lines for marker in (*_in_order(line)[1], *line.unheld)]
@@ -63,16 +70,45 @@ class Verifier:
     def check_files(self, edits: Sequence[tuple[str, str | None, str]]) -> None:
         """Takes path, upstream path and action of each file that now differs from upstream's."""
         is_test = glob_matcher(self._context.mirror.tests)
-        failed = {finding.path for finding in self.findings if finding.kind == "mismatch"}
+        failed = {(finding.commit, finding.path) for finding in self.findings if finding.kind == "mismatch"}
+        absent = {source: path for path, source, action in edits if source and action == "deleted"}
+        losses = self._losses(absent)
         for path, source, action in edits:
-            if path in failed or path == shown(_MAINTAINED):
+            loss = losses.get(source or "", _Loss(self._editors.get(path), path, is_decided=False))
+            if (loss.commit, loss.path) in failed or path == shown(_MAINTAINED):
                 continue
-            commit = self._editors.get(path)
-            if action == "deleted" and source and source not in self._excused and is_test(source.encode()):
+            if source in absent and not loss.is_decided and is_test(source.encode()):
                 detail = f"upstream has it as {source}. Restore it, or add it to `exclude`"
-                self.findings.append(Finding("lost", commit, None, path, detail))
+                self.findings.append(Finding("lost", loss.commit, None, path, detail))
             else:
-                self.findings.append(Finding("local-edit", commit, None, path, action))
+                self.findings.append(Finding("local-edit", loss.commit, None, path, action))
+
+    def _losses(self, absent: dict[str, str]) -> dict[str, _Loss]:
+        """Follows each absent file back, through upstream's renames, to the commit since which it is absent."""
+        losses: dict[str, _Loss] = {}
+        names = {source: (source, path) for source, path in absent.items()}  # As of the commit in hand.
+        for line in reversed(self._lines):
+            for key, (source, path) in list(names.items()):
+                is_decided = (line.commit, source) in self._excused
+                if is_decided or self._editors.get(path) == line.commit:
+                    losses[key] = _Loss(line.commit, path, is_decided)
+                    del names[key]
+            for marker in reversed(line.held) if names else ():
+                if not marker.carries_change or not (commit := self._spans.get(span_of(marker))):
+                    continue
+                deleted, added = split(commit.changes)
+                new = set(map(shown, added))
+                if arrived := [key for key, (source, _) in names.items() if source in new]:
+                    (renames,) = find_scored(self._context.bench, self._context.upstream, [(deleted, added)])
+                    earlier = {shown(target): old for old, (target, _) in renames.items()}
+                    for key in arrived:
+                        source, path = names[key]
+                        losses[key] = _Loss(line.commit, path, is_decided=False)
+                        if (old := earlier.get(source)) and (
+                            place := self._context.view(line.before).layout.place(old)
+                        ):
+                            names[key] = shown(old), shown(place)
+        return losses
 
     def _check(self, line: Line, own: list[Change], changes: dict[str, list[Change]], *, may_be_dropped: bool) -> None:
         for marker in line.unheld if own or line.is_original else ():
@@ -80,9 +116,12 @@ class Verifier:
         branch = [change for each in line.merged for change in changes.get(each.commit, ())]
         itself = beyond_branch(self._context, line, own, branch)
         told = {change[0] for change in branch} - {change[0] for change in itself}
+        # However a commit is explained, what it deletes must lead back to it, or a range hides that.
+        is_local = not line.held and not line.is_adopted
+        for path, _, new in itself:
+            if is_local or not new or (line.is_adopted and shown(path) not in self._editors):
+                self._editors[shown(path)] = line.commit
         if not line.held:
-            if not line.is_adopted:
-                self._editors |= {shown(path): line.commit for path, _, _ in itself}
             return
         linked, loose = _in_order(line)
         if gone := next((marker for marker in line.held if not self._is_upstreams(marker, marker in linked)), None):
@@ -90,6 +129,7 @@ class Verifier:
                 self._note("dropped", line, gone, None, "upstream was rewritten, and no longer has it")
             else:
                 self._note("unverifiable", line, gone, own[0][0] if own else None, "upstream does not have this commit")
+            self._editors |= {shown(path): line.commit for path, _, _ in itself}
             return
         tree = self._tree[1] if self._tree and self._tree[0] == line.previous else self._context.tree(line.previous)
         self._tree = None
@@ -112,7 +152,7 @@ class Verifier:
                 self._unaccounted(line.commit, commit, place)
             for problem in outcome.problems:
                 conflicts[problem.place] = marker
-                self._excused.add(shown(problem.source))
+                self._excused.add((line.commit, shown(problem.source)))
             if marker.kind == "sync" and marker not in linked:
                 self._gaps.append((line.commit, marker))
             if len(line.held) > 1:
@@ -161,7 +201,7 @@ class Verifier:
                     "it differs from upstream's change" if path in expected else "upstream's commit does not change it"
                 )
                 self._note("mismatch", line, last, path, detail)
-            elif path not in told:
+            if path not in told:
                 self._editors[shown(path)] = line.commit
         if line.is_original:  # All of its changes are known, so the tree can serve the next commit.
             tree.go_back(0)
@@ -202,7 +242,9 @@ class Verifier:
             files = given_files(self._context, line.after, layout.sources)
             if any(marker.kind == "adopt" for marker in line.held) or not line.before.base:
                 self._excused |= {
-                    shown(path) for path in files if (place := layout.place(path)) and not tree.get(place)
+                    (line.commit, shown(path))
+                    for path in files
+                    if (place := layout.place(path)) and not tree.get(place)
                 }
 
     def _is_upstreams(self, marker: Marker, in_order: bool) -> bool:
