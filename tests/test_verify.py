@@ -265,3 +265,19 @@ def test_a_range_reports_a_loss_whatever_else_happened_to_the_commit_or_the_file
     world.up.commit({"c": "c\n"})
     loser = world.mono.commit({"lib/c": "c\n", "lib/b": None}, "A squash with a new message")
     assert failures(world, f"--range={base}..") == [("lost", loser, "lib/b")]
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "Mirror-Source: lib - adopt rev={nowhere} after={at}",
+        "Mirror-Source: lib - rewind rev={nowhere} after={at}",
+        "Mirror-State: lib on={on} at={nowhere} path=:lib",
+    ],
+)
+def test_a_position_that_upstream_does_not_have_hides_nothing(world, claim):
+    at = world.up.commit({"a": "a\n", "b": "b\n"})
+    world.sync()
+    on, rules = world.mono.rev(), world.mono.message().split("rules=")[-1]
+    forged = world.mono.commit({"lib/a": None}, f"Tidy\n\n{claim.format(on=on, at=at, nowhere='1' * 40)} rules={rules}")
+    assert failures(world, f"--range={on}..") == [("unverifiable", forged, None)]

@@ -66,6 +66,7 @@ class Verifier:
             position = line.after
         self._check_jump(position, final, self._context.monorepo_tip, self._context.monorepo_tip)
         self._check_gaps(final)
+        self._check_position(final)
 
     def check_files(self, edits: Sequence[tuple[str, str | None, str]]) -> None:
         """Takes path, upstream path and action of each file that now differs from upstream's."""
@@ -225,6 +226,16 @@ class Verifier:
             with suppress(NoSuchStepError):  # It states an earlier one, which passes over nothing.
                 for missing, place in self._recomputer.passed_over(self._context.tree(at), old, new.base):
                     self._unaccounted(commit, missing, place)
+
+    def _check_position(self, final: Position) -> None:
+        """Off upstream's branch no file can be compared, so a claim to be there would hide every loss."""
+        if not final.base or final.base in self._on_branch:
+            return
+        claims = (line.commit for line in self._lines if line.after.base == final.base)
+        commit = next(claims, self._context.monorepo_tip)
+        if all((each.kind, each.commit) != ("unverifiable", commit) for each in self.findings):
+            detail = "the mirror stands at this commit, which is not on upstream's branch"
+            self.findings.append(Finding("unverifiable", commit, final.base, None, detail))
 
     def _check_gaps(self, final: Position) -> None:
         ahead = {each.commit for each in final.ahead}
