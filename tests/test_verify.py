@@ -140,6 +140,20 @@ def test_in_a_squash_merge_extra_changes_are_local_edits_and_missing_ones_fail(w
     assert failures(world) == [("mismatch", world.mono.rev(), "lib/b")]
 
 
+def test_in_a_squash_merge_another_edit_does_not_stand_in_for_upstreams(either):
+    world = either
+    world.up.commit({"a": lines()})
+    world.sync()
+    base = world.mono.rev()
+    world.up.commit({"a": lines(l1="fix"), "b": "b\n"})
+    world.sync()
+    message = world.mono.message()
+    for text, found in ((lines(l1="a better fix"), []), (lines(l20="unrelated"), ["lib/a"])):
+        world.mono.commit({"lib/a": text})
+        world.mono.squash(base, message)
+        assert [each["path"] for each in verdict(world, code=len(found))["failures"]] == found
+
+
 def test_as_a_check_on_the_detached_merge_of_a_pull_request(checkout):
     world, mono = checkout, checkout.mono
     mono.git("add", "mirror.toml")

@@ -195,7 +195,8 @@ class Verifier:
                 self._note("resolved", line, marker, path, "a person settled a conflict")
                 self._editors[shown(path)] = line.commit
         for path, entry in sorted(wrong.items()):
-            if path in expected and entry == expected[path][0] and path not in told and not _moved(line, path, entry):
+            is_due = path in expected and path not in told and not _moved(line, path, entry)
+            if is_due and self._lacks(entry, *expected[path]):
                 self._note("mismatch", line, makers.get(path, last), path, "upstream's change to it is missing")
             elif is_exact:
                 detail = (
@@ -210,6 +211,13 @@ class Verifier:
                 tree.set(path, new)
             tree.settle()
             self._tree = line.commit, tree
+
+    def _lacks(self, entry: Entry | None, old: Entry | None, new: Entry | None) -> bool:
+        """Whether `entry` has nothing of the change from `old` to `new`, whatever other edits it has."""
+        if entry == old or not (entry and old and new):
+            return entry == old
+        self._context.monorepo.need([old])
+        return self._context.merger.contains(new, entry, old, self._context.monorepo)
 
     def _without_fellow_movers(
         self, wrong: dict[bytes, Entry | None], own: list[Change], expected: Collection[bytes]
