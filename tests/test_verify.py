@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.repos import BOB, lines, link
+from tests.repos import BOB, lines, link, submodule
 
 
 def verdict(world, *options, code=0):
@@ -52,11 +52,13 @@ def test_a_varied_history_passes(either, history):
     assert result["remarks"] == []
 
 
-@pytest.mark.parametrize("files", [{"lib/a": "forged\n"}, {"lib/b": None}, {"lib/extra": "x\n"}, {"ci.sh": "x\n"}])
+@pytest.mark.parametrize(
+    "files", [{"lib/a": "forged\n"}, {"lib/b": None}, {"lib/extra": "x\n"}, {"ci.sh": "x\n"}, {".gitmodules": "#\n"}]
+)
 def test_an_altered_commit_fails_even_after_later_syncs(world, files):
     world.up.commit({"a": "a\n", "b": "b\n"})
     world.sync()
-    forged = amend(world, files | {".gitmodules": "# Not held against it.\n"})
+    forged = amend(world, files)
     world.up.commit({"c": "c\n"})
     world.sync()
     assert failures(world) == [("mismatch", forged, *files)]
@@ -295,3 +297,21 @@ def test_a_position_that_upstream_does_not_have_hides_nothing(world, claim):
     on, rules = world.mono.rev(), world.mono.message().split("rules=")[-1]
     forged = world.mono.commit({"lib/a": None}, f"Tidy\n\n{claim.format(on=on, at=at, nowhere='1' * 40)} rules={rules}")
     assert failures(world, f"--range={on}..") == [("unverifiable", forged, None)]
+
+
+def test_the_entries_for_upstreams_submodules_pass(world):
+    declared = '[submodule "s"]\npath = s\nurl = https://example.com/s.git\n'
+    world.up.commit({".gitmodules": declared, "s": submodule("1" * 40)})
+    world.sync()
+    assert ".gitmodules" in world.mono.files()
+    assert verdict(world)["checked"] == 1
+
+
+def test_a_move_takes_along_only_the_monorepos_files_in_that_folder(world):
+    world.up.commit({"d/a": "a\n", "b": "b\n"})
+    world.sync()
+    world.mono.commit({"lib/d/BUILD": "own\n", "ci/check": "c\n"})
+    world.mirror("move", "lib/d", "tests")
+    assert verdict(world)["checked"] == 2
+    forged = amend(world, {"ci/check": None, "attic/check": "c\n"})
+    assert failures(world) == [("mismatch", forged, "attic/check"), ("mismatch", forged, "ci/check")]

@@ -1,7 +1,9 @@
 """Holding every mirrored commit against what its provenance claims."""
 
-from collections.abc import Collection, Iterator, Sequence
+import posixpath
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import NamedTuple
 
 from bot.audit.claims import find_scored, read_spans, span_of, split
@@ -9,6 +11,8 @@ from bot.audit.ledger import Ledger, Line
 from bot.audit.merges import beyond_branch
 from bot.audit.recompute import NoSuchStepError, Recomputer
 from bot.audit.records import Finding, FindingKind
+from bot.git.bulk import Files
+from bot.git.gitmodules import GITMODULES
 from bot.git.objects import Change, Entry
 from bot.git.tree import Tree
 from bot.provenance.position import ROOT, Chain, Marker, Position
@@ -17,8 +21,6 @@ from bot.replay.context import Context
 from bot.replay.given import given_files
 from bot.rules.paths import is_under
 from bot.rules.patterns import glob_matcher, shown
-
-_MAINTAINED = b".gitmodules"  # The engine keeps the mirror's entries in it, whatever the rules say.
 
 
 class _Loss(NamedTuple):
@@ -56,7 +58,7 @@ class Verifier:
         changes = {c.id: c.changes for c in monorepo.commits(whole)} if whole else {}
         changes |= {c.id: c.changes for c in monorepo.commits(rest, list(self._homes))} if rest else {}
         for number, line in enumerate(lines):
-            own = [change for change in changes.get(line.commit, ()) if change[0] != _MAINTAINED]
+            own = [change for change in changes.get(line.commit, ()) if not self._is_maintained(change[0])]
             self._check(line, own, changes, may_be_dropped=number <= self._last_fresh_start)
             if line.is_adopted:
                 self._excuse_absent(line)
@@ -76,7 +78,7 @@ class Verifier:
         losses = self._losses(absent)
         for path, source, action in edits:
             loss = losses.get(source or "", _Loss(self._editors.get(path), path, is_decided=False))
-            if (loss.commit, loss.path) in failed or path == shown(_MAINTAINED):
+            if (loss.commit, loss.path) in failed or path == shown(GITMODULES):
                 continue
             if source in absent and not loss.is_decided and is_test(source.encode()):
                 detail = f"upstream has it as {source}. Restore it, or add it to `exclude`"
@@ -178,7 +180,7 @@ class Verifier:
         expected = tree.changed_since(0)
         actual: dict[bytes, Entry | None] = {path: old for path, (old, _) in expected.items()}
         actual |= {path: new for path, _, new in own}
-        actual.pop(_MAINTAINED, None)
+        actual = {path: entry for path, entry in actual.items() if not self._is_maintained(path)}
         wrong = {path: entry for path, entry in actual.items() if entry != tree.get(path) and path not in conflicts}
         last = line.held[-1]
         if any(marker.kind == "rules" for marker in line.held):
@@ -220,12 +222,15 @@ class Verifier:
         return self._context.merger.contains(new, entry, old, self._context.monorepo)
 
     def _without_fellow_movers(
-        self, wrong: dict[bytes, Entry | None], own: list[Change], expected: Collection[bytes]
+        self,
+        wrong: dict[bytes, Entry | None],
+        own: list[Change],
+        expected: Mapping[bytes, tuple[Entry | None, Entry | None]],
     ) -> dict[bytes, Entry | None]:
         """`mirror move` also takes the monorepo's own files along, and updates the rules' file."""
         deleted, added = split(change for change in own if change[0] in wrong and change[0] not in expected)
-        both = set(deleted.values()) & set(added.values())
-        fellows = {path for path, entry in (*deleted.items(), *added.items()) if entry in both}
+        moves = {_stems(old, new) for old, new in _same_files(*split((path, *pair) for path, pair in expected.items()))}
+        fellows = {path for pair in _same_files(deleted, added) if _stems(*pair) in moves for path in pair}
         return {path: entry for path, entry in wrong.items() if path not in {*fellows, self._context.config_path}}
 
     def _check_jump(self, old: Position | None, new: Position, at: str | None, commit: str | None) -> None:
@@ -266,6 +271,18 @@ class Verifier:
                     if (place := layout.place(path)) and not tree.get(place)
                 }
 
+    def _is_maintained(self, path: bytes) -> bool:
+        """The engine keeps entries for upstream's submodules in the root `.gitmodules`, whatever the rules say."""
+        return path == GITMODULES and self._has_submodules
+
+    @cached_property
+    def _has_submodules(self) -> bool:
+        return any(
+            path == GITMODULES or any(entry and entry.startswith(b"160000") for entry in entries)
+            for commit in self._spans.values()
+            for path, *entries in commit.changes
+        ) or bool(self._context.upstream.touching(self._context.upstream_tip, GITMODULES, 1))
+
     def _is_upstreams(self, marker: Marker, in_order: bool) -> bool:
         if marker.kind in ("skip", "adopt"):
             return True
@@ -305,6 +322,23 @@ def _woven(linked: list[Marker], replays: list[Marker], on_branch: Collection[st
             yield waiting.pop(0)
         yield marker
     yield from waiting
+
+
+def _same_files(deleted: Files, added: Files) -> Iterator[tuple[bytes, bytes]]:
+    """The moves that keep a file's name and content."""
+    targets: dict[tuple[bytes, Entry], list[bytes]] = {}
+    for path, entry in added.items():
+        targets.setdefault((posixpath.basename(path), entry), []).append(path)
+    return (
+        (path, new) for path, entry in deleted.items() for new in targets.get((posixpath.basename(path), entry), ())
+    )
+
+
+def _stems(old: bytes, new: bytes) -> tuple[bytes, bytes]:
+    """The folders that differ between two paths."""
+    while old and new and posixpath.basename(old) == posixpath.basename(new):
+        old, new = posixpath.dirname(old), posixpath.dirname(new)
+    return old, new
 
 
 def _moved(line: Line, path: bytes, entry: Entry | None) -> bool:
