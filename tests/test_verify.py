@@ -315,3 +315,10 @@ def test_a_move_takes_along_only_the_monorepos_files_in_that_folder(world):
     assert verdict(world)["checked"] == 2
     forged = amend(world, {"ci/check": None, "attic/check": "c\n"})
     assert failures(world) == [("mismatch", forged, "attic/check"), ("mismatch", forged, "ci/check")]
+
+
+def test_a_trailer_that_names_another_commit_fails(world):
+    first, second = (world.up.commit({name: f"{name}\n"}) for name in "ab")
+    world.sync()
+    forged = amend(world, {}, world.mono.message().replace(f"RevId: {second}", f"RevId: {first}"))
+    assert failures(world) == [("mismatch", forged, None)]

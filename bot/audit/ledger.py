@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from bot.git.bulk import author_times
 from bot.git.graph import Link, mainline
 from bot.provenance.position import ROOT, Ahead, Chain, Marker, Position
-from bot.provenance.trailers import SOURCE, STATE, read_checkpoints, read_markers
+from bot.provenance.trailers import SOURCE, STATE, read_checkpoints, read_markers, read_origins
 from bot.replay.adoption import Pending
 from bot.replay.ahead import changes_of
 from bot.replay.apply import Applier
@@ -64,6 +64,10 @@ class Ledger:
     def has(self, commit: str) -> bool:
         """Whether this commit, which a marker names, can be read."""
         return commit == ROOT or commit in self._times
+
+    def origins(self, commit: str) -> list[str]:
+        """What a marked commit tells people and other tools, in `GitOrigin-RevId`."""
+        return read_origins(self._messages[commit], self._context.mirror.trailer)
 
     def homes(self) -> set[bytes]:
         """Every place that has ever held the mirror's files."""

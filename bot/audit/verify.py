@@ -134,6 +134,10 @@ class Verifier:
                 self._note("unverifiable", line, gone, own[0][0] if own else None, "upstream does not have this commit")
             self._editors |= {shown(path): line.commit for path, _, _ in itself}
             return
+        if line.is_original and (marker := line.held[0]).carries_change:
+            stated = self._ledger.origins(line.commit)
+            if stated and {marker.rev, marker.target}.isdisjoint(stated):
+                self._note("mismatch", line, marker, None, f"its trailer names another commit, {stated[0][:12]}")
         tree = self._tree[1] if self._tree and self._tree[0] == line.previous else self._context.tree(line.previous)
         self._tree = None
         conflicts: dict[bytes, Marker] = {}
