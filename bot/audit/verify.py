@@ -6,13 +6,14 @@ from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
-from bot.audit.claims import find_scored, read_spans, span_of, split
+from bot.audit.claims import Span, find_scored, read_spans, span_of, split
 from bot.audit.ledger import Ledger, Line
 from bot.audit.merges import beyond_branch
 from bot.audit.recompute import NoSuchStepError, Recomputer
 from bot.audit.records import Finding, FindingKind
 from bot.git.bulk import Files
 from bot.git.gitmodules import GITMODULES
+from bot.git.history import Commit
 from bot.git.objects import Change, Entry
 from bot.git.tree import Tree
 from bot.provenance.position import ROOT, Chain, Marker, Position
@@ -97,7 +98,7 @@ class Verifier:
                     losses[key] = _Loss(line.commit, path, is_decided)
                     del names[key]
             for marker in reversed(line.held) if names else ():
-                if not marker.carries_change or not (commit := self._spans.get(span_of(marker))):
+                if not marker.carries_change or not (commit := self._claimed.get(span_of(marker))):
                     continue
                 deleted, added = split(commit.changes)
                 new = set(map(shown, added))
@@ -275,6 +276,11 @@ class Verifier:
                     if (place := layout.place(path)) and not tree.get(place)
                 }
 
+    @cached_property
+    def _claimed(self) -> dict[Span, Commit]:
+        """Every marker's upstream change. Recomputing needs only those that came out of order."""
+        return read_spans(self._context, (span_of(m) for line in self._lines for m in line.held if m.carries_change))
+
     def _is_maintained(self, path: bytes) -> bool:
         """The engine keeps entries for upstream's submodules in the root `.gitmodules`, whatever the rules say."""
         return path == GITMODULES and self._has_submodules
@@ -283,7 +289,7 @@ class Verifier:
     def _has_submodules(self) -> bool:
         return any(
             path == GITMODULES or any(entry and entry.startswith(b"160000") for entry in entries)
-            for commit in self._spans.values()
+            for commit in self._claimed.values()
             for path, *entries in commit.changes
         ) or bool(self._context.upstream.touching(self._context.upstream_tip, GITMODULES, 1))
 
