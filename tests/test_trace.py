@@ -45,6 +45,7 @@ def test_why_it_never_arrived(either):
         pending: "pending",
         "#5": "pending",
         "t/p": "pending",
+        "lib/p": "pending",
         "t/x.big": "`exclude`",
         "docs/d": "no `paths` entry",
     }
@@ -64,3 +65,15 @@ def test_a_commit_inside_a_squash_and_a_merge_that_was_unfolded(world):
     merge = world.up.merge("topic")
     world.sync()
     assert [each["upstream_commit"] for each in traced(world, merge)["commits"]] == [member]
+
+
+def test_a_skip_of_which_only_a_checkpoint_knows(world):
+    at = world.up.commit({"a": "a\n"})
+    world.sync()
+    skipped, rules = world.up.commit({"s": "s\n"}), world.mono.message().split("rules=")[-1]
+    state = f"Mirror-State: lib on={world.mono.rev()} at={at} path=:lib skip={skipped}:flaky rules={rules}"
+    world.mono.commit({}, f"Tidy\n\n{state}")
+    world.up.commit({"b": "b\n"})
+    world.sync()
+    assert traced(world, skipped)["reason"] == "It was skipped: flaky"
+    assert "lib/s" in world.mirror("audit", "--event=skipped").out

@@ -109,7 +109,7 @@ class _Follower:
 
     def _read(self, ledger: Ledger, homes: set[bytes]) -> Iterator[tuple[Line, Commit]]:
         """Each commit that matters, with its changes. A merge keeps those that its branch's commits do not tell."""
-        monorepo, lines, within = self._context.monorepo, list(ledger.all_lines()), list(homes)
+        monorepo, lines, within = self._context.monorepo, list(_with_stated_skips(ledger)), list(homes)
         commits = {c.id: c for c in monorepo.commits([(line.commit, line.previous) for line in lines], within)}
         if empty := [(x.commit, x.previous) for x in lines if (x.held or x.is_adopted) and x.commit not in commits]:
             commits |= {commit.id: commit for commit in monorepo.commits(empty, within, empty_too=True)}
@@ -287,6 +287,17 @@ class _Follower:
         )
         self._log.files[each.file.number].events.append(event)
         self._log.order.append(each.file.number)
+
+
+def _with_stated_skips(ledger: Ledger) -> Iterator[Line]:
+    """A skip of which only a checkpoint knows gets the marker that it lacks."""
+    told: set[str] = set()
+    for line in ledger.all_lines():
+        told.update(marker.rev for marker in line.held if marker.kind == "skip")
+        stated = line.before.skipped
+        untold = [Marker("skip", rev, line.before.rules, reason=stated[rev]) for rev in stated if rev not in told]
+        told.update(stated)
+        yield replace(line, held=[*untold, *line.held]) if untold else line
 
 
 def _spans_needed(line: Line, commit: Commit) -> list[tuple[str, str | None]]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from bot.audit.origins import source_by_rules
 from bot.audit.records import Carrier, FileHistory, Log, MirrorTrace
 from bot.errors import UsageError
 from bot.git.graph import oldest_first
@@ -62,7 +63,10 @@ def from_upstream(context: Context, log: Log, query: str, pull: int | None) -> M
             commit = None
     if commit:
         return _of_commit(context, log, position, commit)
-    reason = _why_not_path(context, position, encode(query).removeprefix(b"./").rstrip(b"/"))
+    path = encode(query).removeprefix(b"./").rstrip(b"/")
+    reason = _why_not_path(context, position, path)
+    if not reason and (source := source_by_rules(context.view(position).layout, path)):
+        reason = _why_not_path(context, position, source)
     return MirrorTrace(log.mirror, reason=reason) if reason else None
 
 
@@ -131,4 +135,4 @@ def _why_not_path(context: Context, position: Position, path: bytes) -> str | No
         return f"It is pending, with upstream's {touching[0][:12]}. `mirror sync` brings it."
     if context.tree(position.base).has(path):
         return "Upstream has it, and no commit brought it. `mirror sync` applies changed rules; `mirror verify` checks."
-    return f"Upstream removed it in {touching[0][:12]}, before any commit could bring it."
+    return f"Upstream removed it in {touching[0][:12]}, and no commit in the log had brought it."
