@@ -322,3 +322,11 @@ def test_a_trailer_that_names_another_commit_fails(world):
     world.sync()
     forged = amend(world, {}, world.mono.message().replace(f"RevId: {second}", f"RevId: {first}"))
     assert failures(world) == [("mismatch", forged, None)]
+
+
+def test_a_loss_is_followed_through_a_move_of_its_folder(world):
+    world.up.commit({"d/a": "a\n", "d/b": "b\n"})
+    world.sync()
+    base, loser = world.mono.rev(), world.mono.commit({"lib/d/a": None})
+    world.mono.move("lib/d", "tests")
+    assert failures(world, f"--range={base}..") == [("lost", loser, "tests/a")]

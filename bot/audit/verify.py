@@ -4,10 +4,10 @@ import posixpath
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import NamedTuple
 
-from bot.audit.claims import Span, find_scored, read_spans, span_of, split
+from bot.audit.claims import Span, read_spans, span_of, split
 from bot.audit.ledger import Ledger, Line
+from bot.audit.losses import Loss, trace_losses
 from bot.audit.merges import beyond_branch
 from bot.audit.recompute import NoSuchStepError, Recomputer
 from bot.audit.records import Finding, FindingKind
@@ -22,12 +22,6 @@ from bot.replay.context import Context
 from bot.replay.given import given_files
 from bot.rules.paths import is_under
 from bot.rules.patterns import glob_matcher, shown
-
-
-class _Loss(NamedTuple):
-    commit: str | None
-    path: str  # As it was then.
-    is_decided: bool
 
 
 class Verifier:
@@ -76,9 +70,10 @@ class Verifier:
         is_test = glob_matcher(self._context.mirror.tests)
         failed = {(finding.commit, finding.path) for finding in self.findings if finding.kind == "mismatch"}
         absent = {source: path for path, source, action in edits if source and action == "deleted"}
-        losses = self._losses(absent)
+        context, lines = self._context, self._lines
+        losses = trace_losses(context, lines, self._claimed, absent, self._editors, self._excused) if absent else {}
         for path, source, action in edits:
-            loss = losses.get(source or "", _Loss(self._editors.get(path), path, is_decided=False))
+            loss = losses.get(source or "", Loss(self._editors.get(path), path, is_decided=False))
             if (loss.commit, loss.path) in failed or path == shown(GITMODULES):
                 continue
             if source in absent and not loss.is_decided and is_test(source.encode()):
@@ -86,33 +81,6 @@ class Verifier:
                 self.findings.append(Finding("lost", loss.commit, None, path, detail))
             else:
                 self.findings.append(Finding("local-edit", loss.commit, None, path, action))
-
-    def _losses(self, absent: dict[str, str]) -> dict[str, _Loss]:
-        """Follows each absent file back, through upstream's renames, to the commit since which it is absent."""
-        losses: dict[str, _Loss] = {}
-        names = {source: (source, path) for source, path in absent.items()}  # As of the commit in hand.
-        for line in reversed(self._lines):
-            for key, (source, path) in list(names.items()):
-                is_decided = (line.commit, source) in self._excused
-                if is_decided or self._editors.get(path) == line.commit:
-                    losses[key] = _Loss(line.commit, path, is_decided)
-                    del names[key]
-            for marker in reversed(line.held) if names else ():
-                if not marker.carries_change or not (commit := self._claimed.get(span_of(marker))):
-                    continue
-                deleted, added = split(commit.changes)
-                new = set(map(shown, added))
-                if arrived := [key for key, (source, _) in names.items() if source in new]:
-                    (renames,) = find_scored(self._context.bench, self._context.upstream, [(deleted, added)])
-                    earlier = {shown(target): old for old, (target, _) in renames.items()}
-                    for key in arrived:
-                        source, path = names[key]
-                        losses[key] = _Loss(line.commit, path, is_decided=False)
-                        if (old := earlier.get(source)) and (
-                            place := self._context.view(line.before).layout.place(old)
-                        ):
-                            names[key] = shown(old), shown(place)
-        return losses
 
     def _check(self, line: Line, own: list[Change], changes: dict[str, list[Change]], *, may_be_dropped: bool) -> None:
         for marker in line.unheld if own or line.is_original else ():
