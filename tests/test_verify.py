@@ -330,3 +330,26 @@ def test_a_loss_is_followed_through_a_move_of_its_folder(world):
     base, loser = world.mono.rev(), world.mono.commit({"lib/d/a": None})
     world.mono.move("lib/d", "tests")
     assert failures(world, f"--range={base}..") == [("lost", loser, "tests/a")]
+
+
+def test_an_open_pull_request_that_was_squashed_here_and_then_amended_passes(hosted):
+    hosted.configure(open_pulls={})
+    hosted.sync()
+    source = hosted.upstream.open_pull({"a": lines(l1="one"), "gone": "g"})
+    hosted.sync()
+    hosted.monorepo.pulls[0].merge("squash", "Add")
+    source.push({"a": lines(l1="two"), "gone": None})
+    source.merge("squash")
+    hosted.sync()
+    assert verdict(hosted, "--strict")["checked"] == 2
+
+
+def test_a_resolution_that_was_squashed_under_a_new_message_passes(world):
+    world.up.commit({"a": lines()})
+    world.sync()
+    rules = world.mono.message().split("rules=")[-1]
+    world.mono.commit({"lib/a": lines(l1="ours")})
+    at = world.up.commit({"a": lines(l1="theirs")})
+    on = world.mono.commit({"lib/a": lines(l1="both")}, "Update")
+    world.mono.commit({}, f"Go on\n\nMirror-State: lib on={on} at={at} path=:lib rules={rules}")
+    assert [each["kind"] for each in verdict(world)["remarks"]] == ["resolved", "local-edit"]

@@ -157,13 +157,14 @@ class _Retrospect(Walk):
         super().__init__(context, start)
         self._checkpoints = checkpoints
         self._times = times
+        self._markers: Mapping[str, list[Marker]] = {}
         self._horizons: dict[str, str | None] = {}
         self._horizon: str | None = None
 
     def over(self, line: Sequence[Link], markers: Mapping[str, list[Marker]], *, is_copy: bool = False) -> None:
         # Content was never adopted past the position that the next run went on from. Looking no further keeps
         # the cost of a local edit from growing with all the history after it.
-        horizon = None
+        self._markers, horizon = markers, None
         for link in reversed(line):
             self._horizons[link.commit] = horizon
             if starts := {marker.after for marker in markers.get(link.commit, ()) if marker.after}:
@@ -177,9 +178,22 @@ class _Retrospect(Walk):
             seen = {ahead.commit for ahead in self._chain.position.ahead}
             ahead = tuple(each for each in stated.ahead if each.commit in seen or self._is_in(link, stated, each))
             self._chain = Chain(replace(stated, ahead=ahead))
+        for marker in self._markers.get(link.commit, ()):
+            for head in marker.reached:
+                self._recall(link, head, marker.pull)
         if (horizon := self._horizons.get(link.commit)) != self._horizon:
             self._horizon, self._pending = horizon, None
         return self._chain
+
+    def _recall(self, link: Link, head: str, pull: int | None) -> None:
+        """Takes in a pull request that came ahead in a squash merge with a new message. Only `reached` names it."""
+        position, upstream = self._chain.position, self._context.upstream
+        if not pull or not position.base or any(head == each.commit for each in position.ahead):
+            return
+        if upstream.obtain(head, position.base) and (base := upstream.merge_base(position.base, head)):
+            ahead = Ahead(head, base, pull)
+            if self._is_in(link, position, ahead):
+                self._chain = Chain(position.with_ahead(ahead), self._chain.part)
 
     def _is_in(self, link: Link, position: Position, ahead: Ahead) -> bool:
         """Whether the commit before `link` has that change."""

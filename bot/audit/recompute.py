@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -31,9 +32,17 @@ class NoSuchStepError(Exception):
     """Upstream's history has no step like the one that a marker claims."""
 
 
+class Missing(NamedTuple):
+    """An upstream commit that still has something for the monorepo."""
+
+    commit: str
+    place: bytes
+    only_conflicts: bool
+
+
 class Outcome(Struct):
     problems: list[Problem] = []
-    passed_over: list[tuple[str, bytes]] = []  # Upstream commits that the marker leaves behind, and a path of each.
+    passed_over: list[Missing] = []  # What the marker leaves behind.
 
 
 class Recomputer:
@@ -78,7 +87,7 @@ class Recomputer:
             raise NoSuchStepError from error
         return Outcome()
 
-    def passed_over(self, tree: Tree, position: Position, target: str) -> list[tuple[str, bytes]]:
+    def passed_over(self, tree: Tree, position: Position, target: str) -> list[Missing]:
         """What is missing from `tree` for the position to be `target`."""
         try:
             return self._missing(tree, position, self._steps_to(position, target))
@@ -188,13 +197,14 @@ class Recomputer:
         edits = self._echoes.edits(view, step)
         return Applier(self._context, tree).apply(view.layout, edits)
 
-    def _missing(self, tree: Tree, position: Position, steps: Sequence[Step]) -> list[tuple[str, bytes]]:
+    def _missing(self, tree: Tree, position: Position, steps: Sequence[Step]) -> list[Missing]:
         """Those of `steps` that still have something for `tree`. It is left as it was."""
         missing, start = [], tree.mark()
         for step in steps:
             mark = tree.mark()
-            places = [problem.place for problem in self._apply(tree, position, step)] + list(tree.changed_since(mark))
-            missing += [(step.commit.id, min(places))] if places else []
+            conflicts = [problem.place for problem in self._apply(tree, position, step)]
+            changed = list(tree.changed_since(mark))
+            missing += [Missing(step.commit.id, min(conflicts + changed), not changed)] if conflicts or changed else []
         tree.go_back(start)
         if missing and len(steps) > 1:  # A squash leaves no commit for steps that cancel out.
             if not self._apply(tree, position, squashed(list(steps))) and not tree.changed_since(start):
@@ -219,7 +229,8 @@ class _Course:
     def goes_on_from(self, position: Position) -> bool:
         own = self._position
         shape = (position.rules, position.paths, position.moves, position.skipped)
-        return position.base == self._at and shape == (own.rules, own.paths, own.moves, own.skipped)
+        is_alike = shape == (own.rules, own.paths, own.moves, own.skipped) and {*position.ahead} <= {*own.ahead}
+        return position.base == self._at and is_alike
 
     def take(self, target: str) -> list[Step] | None:
         """The steps up to `target`. None if the plan does not stop there."""

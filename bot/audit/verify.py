@@ -23,6 +23,8 @@ from bot.replay.given import given_files
 from bot.rules.paths import is_under
 from bot.rules.patterns import glob_matcher, shown
 
+_SETTLED = "a person settled a conflict"
+
 
 class Verifier:
     def __init__(self, context: Context, ledger: Ledger, unknown_rules: Collection[str]) -> None:
@@ -124,7 +126,7 @@ class Verifier:
                 self._note("mismatch", line, marker, own[0][0] if own else None, "upstream's history has no such step")
                 return
             makers |= dict.fromkeys(tree.changed_since(mark), marker)
-            for commit, place in outcome.passed_over:
+            for commit, place, _ in outcome.passed_over:
                 self._unaccounted(line.commit, commit, place)
             for problem in outcome.problems:
                 conflicts[problem.place] = marker
@@ -167,7 +169,7 @@ class Verifier:
         is_exact = is_exact and not (last.kind == "rules" and line.after.moves != (last.moves or {}))
         for path, marker in conflicts.items():
             if path not in told:
-                self._note("resolved", line, marker, path, "a person settled a conflict")
+                self._note("resolved", line, marker, path, _SETTLED)
                 self._editors[shown(path)] = line.commit
         for path, entry in sorted(wrong.items()):
             is_due = path in expected and path not in told and not _moved(line, path, entry)
@@ -210,8 +212,13 @@ class Verifier:
         """A checkpoint may state a later position than the commits before it have earned."""
         if old and new.base and new.base != old.base and new.base in self._on_branch:
             with suppress(NoSuchStepError):  # It states an earlier one, which passes over nothing.
-                for missing, place in self._recomputer.passed_over(self._context.tree(at), old, new.base):
-                    self._unaccounted(commit, missing, place)
+                for missing in self._recomputer.passed_over(self._context.tree(at), old, new.base):
+                    if missing.only_conflicts:  # A squash merge with a new message keeps no other trace of that.
+                        self.findings.append(
+                            Finding("resolved", commit, missing.commit, shown(missing.place), _SETTLED)
+                        )
+                    else:
+                        self._unaccounted(commit, missing.commit, missing.place)
 
     def _check_position(self, final: Position) -> None:
         """Off upstream's branch no file can be compared, so a claim to be there would hide every loss."""
