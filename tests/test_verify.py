@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.repos import BOB, lines, link
+from tests.repos import BOB, lines, link, submodule
 
 
 def verdict(world, *options, code=0):
@@ -52,11 +52,13 @@ def test_a_varied_history_passes(either, history):
     assert result["remarks"] == []
 
 
-@pytest.mark.parametrize("files", [{"lib/a": "forged\n"}, {"lib/b": None}, {"lib/extra": "x\n"}, {"ci.sh": "x\n"}])
+@pytest.mark.parametrize(
+    "files", [{"lib/a": "forged\n"}, {"lib/b": None}, {"lib/extra": "x\n"}, {"ci.sh": "x\n"}, {".gitmodules": "#\n"}]
+)
 def test_an_altered_commit_fails_even_after_later_syncs(world, files):
     world.up.commit({"a": "a\n", "b": "b\n"})
     world.sync()
-    forged = amend(world, files | {".gitmodules": "# Not held against it.\n"})
+    forged = amend(world, files)
     world.up.commit({"c": "c\n"})
     world.sync()
     assert failures(world) == [("mismatch", forged, *files)]
@@ -140,6 +142,20 @@ def test_in_a_squash_merge_extra_changes_are_local_edits_and_missing_ones_fail(w
     assert failures(world) == [("mismatch", world.mono.rev(), "lib/b")]
 
 
+def test_in_a_squash_merge_another_edit_does_not_stand_in_for_upstreams(either):
+    world = either
+    world.up.commit({"a": lines()})
+    world.sync()
+    base = world.mono.rev()
+    world.up.commit({"a": lines(l1="fix"), "b": "b\n"})
+    world.sync()
+    message = world.mono.message()
+    for text, found in ((lines(l1="a better fix"), []), (lines(l20="unrelated"), ["lib/a"])):
+        world.mono.commit({"lib/a": text})
+        world.mono.squash(base, message)
+        assert [each["path"] for each in verdict(world, code=len(found))["failures"]] == found
+
+
 def test_as_a_check_on_the_detached_merge_of_a_pull_request(checkout):
     world, mono = checkout, checkout.mono
     mono.git("add", "mirror.toml")
@@ -214,3 +230,126 @@ def test_rules_that_are_not_known_prove_nothing(world):
     world.sync("--previous-config", earlier)
     assert {kind for kind, _, _ in failures(world)} == {"unverifiable"}
     assert verdict(world, "--previous-config", earlier)["checked"] == 2
+
+
+def test_a_merge_answers_for_what_it_does_to_its_branchs_files(either):
+    world, mono = either, either.mono
+    world.up.commit({"a": lines(), "b": "b\n"})
+    world.sync()
+    base = mono.rev()
+    world.up.commit({"a": lines(l1="theirs"), "n": "n\n"})
+    world.sync()
+    branch = mono.commit({"lib/b": "edited\n"})
+    mono.reset(base)
+    main = mono.commit({"lib/a": lines(l20="ours")})
+    mono.merge(branch)
+    assert verdict(world, f"--range={main}..")["failures"] == []
+    for kind, files in (
+        ("mismatch", {"lib/a": lines(l20="ours")}),
+        ("mismatch", {"lib/n": None}),
+        ("lost", {"lib/b": None}),
+    ):
+        mono.reset(main)
+        merge = mono.merge(branch, files)
+        assert failures(world, f"--range={main}..") == [(kind, merge, *files)]
+
+
+@pytest.mark.parametrize("keep", [True, False])
+def test_a_resolution_excuses_only_the_loss_that_it_decided(world, keep):
+    world.up.commit({"a": lines()})
+    world.sync()
+    world.mono.commit({"lib/a": lines(l1="ours")})
+    world.up.commit({"a": lines(l1="theirs")})
+    world.sync(code=1)
+    file = world.root / world.mirror("resolve", "--json").json["folder"] / "lib/a"
+    file.write_text(lines(l1="both")) if keep else file.unlink()
+    world.mirror("resolve", "--continue")
+    loser = world.mono.commit({"lib/a": None})
+    world.up.move("a", "b")
+    world.sync()
+    found = verdict(world, code=int(keep))["failures"]
+    assert [(each["kind"], each["commit"], each["path"]) for each in found] == [("lost", loser, "lib/b")] * keep
+
+
+def test_a_range_reports_a_loss_whatever_else_happened_to_the_commit_or_the_file(world):
+    world.up.commit({"a": "a\n", "b": "b\n"})
+    world.sync()
+    base = amend(world, {"lib/a": "forged\n"})
+    loser = world.mono.commit({"lib/a": None})
+    assert failures(world, f"--range={base}..") == [("lost", loser, "lib/a")]
+    world.mono.reset(base)
+    world.up.commit({"c": "c\n"})
+    loser = world.mono.commit({"lib/c": "c\n", "lib/b": None}, "A squash with a new message")
+    assert failures(world, f"--range={base}..") == [("lost", loser, "lib/b")]
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "Mirror-Source: lib - adopt rev={nowhere} after={at}",
+        "Mirror-Source: lib - rewind rev={nowhere} after={at}",
+        "Mirror-State: lib on={on} at={nowhere} path=:lib",
+    ],
+)
+def test_a_position_that_upstream_does_not_have_hides_nothing(world, claim):
+    at = world.up.commit({"a": "a\n", "b": "b\n"})
+    world.sync()
+    on, rules = world.mono.rev(), world.mono.message().split("rules=")[-1]
+    forged = world.mono.commit({"lib/a": None}, f"Tidy\n\n{claim.format(on=on, at=at, nowhere='1' * 40)} rules={rules}")
+    assert failures(world, f"--range={on}..") == [("unverifiable", forged, None)]
+
+
+def test_the_entries_for_upstreams_submodules_pass(world):
+    declared = '[submodule "s"]\npath = s\nurl = https://example.com/s.git\n'
+    world.up.commit({".gitmodules": declared, "s": submodule("1" * 40)})
+    world.sync()
+    assert ".gitmodules" in world.mono.files()
+    assert verdict(world)["checked"] == 1
+
+
+def test_a_move_takes_along_only_the_monorepos_files_in_that_folder(world):
+    world.up.commit({"d/a": "a\n", "b": "b\n"})
+    world.sync()
+    world.mono.commit({"lib/d/BUILD": "own\n", "ci/check": "c\n"})
+    world.mirror("move", "lib/d", "tests")
+    assert verdict(world)["checked"] == 2
+    forged = amend(world, {"ci/check": None, "attic/check": "c\n"})
+    assert failures(world) == [("mismatch", forged, "attic/check"), ("mismatch", forged, "ci/check")]
+
+
+def test_a_trailer_that_names_another_commit_fails(world):
+    first, second = (world.up.commit({name: f"{name}\n"}) for name in "ab")
+    world.sync()
+    forged = amend(world, {}, world.mono.message().replace(f"RevId: {second}", f"RevId: {first}"))
+    assert failures(world) == [("mismatch", forged, None)]
+
+
+def test_a_loss_is_followed_through_a_move_of_its_folder(world):
+    world.up.commit({"d/a": "a\n", "d/b": "b\n"})
+    world.sync()
+    base, loser = world.mono.rev(), world.mono.commit({"lib/d/a": None})
+    world.mono.move("lib/d", "tests")
+    assert failures(world, f"--range={base}..") == [("lost", loser, "tests/a")]
+
+
+def test_an_open_pull_request_that_was_squashed_here_and_then_amended_passes(hosted):
+    hosted.configure(open_pulls={})
+    hosted.sync()
+    source = hosted.upstream.open_pull({"a": lines(l1="one"), "gone": "g"})
+    hosted.sync()
+    hosted.monorepo.pulls[0].merge("squash", "Add")
+    source.push({"a": lines(l1="two"), "gone": None})
+    source.merge("squash")
+    hosted.sync()
+    assert verdict(hosted, "--strict")["checked"] == 2
+
+
+def test_a_resolution_that_was_squashed_under_a_new_message_passes(world):
+    world.up.commit({"a": lines()})
+    world.sync()
+    rules = world.mono.message().split("rules=")[-1]
+    world.mono.commit({"lib/a": lines(l1="ours")})
+    at = world.up.commit({"a": lines(l1="theirs")})
+    on = world.mono.commit({"lib/a": lines(l1="both")}, "Update")
+    world.mono.commit({}, f"Go on\n\nMirror-State: lib on={on} at={at} path=:lib rules={rules}")
+    assert [each["kind"] for each in verdict(world)["remarks"]] == ["resolved", "local-edit"]
