@@ -31,7 +31,7 @@ def is_within(path: str | None, folder: str) -> bool:
 
 
 def path_of(query: str) -> str:
-    return shown(encode(query)).removeprefix("./").rstrip("/") or "."
+    return shown(encode(query)).removeprefix("./").strip("/") or "."
 
 
 def from_log(log: Log, query: str, pull: int | None) -> MirrorTrace | None:

@@ -13,11 +13,12 @@ from bot.config import Config, Mirror
 from bot.errors import UsageError
 from bot.git.address import Address, github_server
 from bot.git.local import LocalRepository
-from bot.workflows.session import Options, Session
+from bot.workflows.session import Options, Session, once_more_if_damaged
 
 Format = Literal["summary", "table", "jsonl", "csv", "markdown", "html"]
 
 
+@once_more_if_damaged
 def audit_log(
     config: Config,
     names: Sequence[str] = (),
@@ -64,6 +65,7 @@ def audit_log(
     return Audit(found, summarize(found), tests, _sites(hindsight.session, mirrors), notes)
 
 
+@once_more_if_damaged
 def trace(config: Config, query: str, *, mirror: str | None = None, options: Options | None = None) -> Trace:
     """`query` is a commit id or a path of either side, or an upstream pull request: `#N`, `owner/repo#N` or a URL."""
     from bot.audit.trace import from_log, from_upstream, pull_of

@@ -7,7 +7,7 @@ from bot.audit.records import Finding, Log, MirrorVerdict, Verdict
 from bot.config import Config, Mirror
 from bot.errors import MirrorError
 from bot.replay.locate import locate
-from bot.workflows.session import Options
+from bot.workflows.session import Options, once_more_if_damaged
 from bot.workflows.status import local_edits
 
 if TYPE_CHECKING:
@@ -39,6 +39,7 @@ def verify(
     return Verdict(verdicts)
 
 
+@once_more_if_damaged
 def _verdict(hindsight: "Hindsight", mirror: Mirror, failing: tuple[str, ...]) -> MirrorVerdict:
     from bot.audit.ledger import Ledger
     from bot.audit.verify import Verifier
