@@ -12,6 +12,6 @@ if TYPE_CHECKING:
 
 def __getattr__(name: str) -> object:
     """The engine is loaded on first use, so that `mirror --help` and shell completion are quick."""
-    if name in ("api", "cli") or (name.startswith("_") and name != "__all__"):
+    if name in ("action", "api", "cli") or (name.startswith("_") and name != "__all__"):
         raise AttributeError(name)
     return getattr(import_module("bot.api"), name)

@@ -42,21 +42,31 @@ def cli(config: Path | None) -> None:
 
 
 @cli.command()
-@click.argument("upstream")
-@click.option("--map", "maps", metavar="FROM=TO", multiple=True, required=True, help="An upstream path, and its place.")
+@click.argument("upstream", required=False)
+@click.option("--map", "maps", metavar="FROM=TO", multiple=True, help="An upstream path, and its place.")
 @click.option("--name", help="The mirror's name in provenance. Default: the upstream's.")
 @click.option("--branch", help="The upstream branch. Default: its HEAD.")
 @click.option("--since", metavar="REV", help="Start with one commit of this revision's files, not with all history.")
 @click.option("--exclude", metavar="PATTERN", multiple=True, help="Upstream files to leave out, as in .gitignore.")
 @click.option("--repo", metavar="OWNER/REPO", help="The upstream on GitHub, if its address does not say.")
 @click.option("--destination", metavar="URL", help="The monorepo. Default: the repository that holds the file.")
+@click.option("--action", is_flag=True, help="Also write a GitHub workflow. Without UPSTREAM, write only that.")
+@click.option("--uses", metavar="OWNER/REPO@REF", help="Where the Action lives. Default: where pip got this from.")
 @reports(output.initialized, "dry_run")
-def init(upstream: str, maps: tuple[str, ...], **rest: Any) -> bot.Initialized:
+def init(
+    upstream: str | None, maps: tuple[str, ...], action: bool, uses: str | None, options: bot.Options, **rest: Any
+) -> bot.Initialized | bot.Workflow:
     """Check UPSTREAM, and write or extend mirror.toml."""
+    if uses and not action:
+        raise click.UsageError("--uses goes with --action.")
+    if action and not (upstream or maps or any(rest.values())):
+        return bot.init_action(load_config(), uses=uses, options=options)
+    if not (upstream and maps):
+        raise click.UsageError("Give UPSTREAM, and at least one --map FROM=TO.")
     paths = {source: place for source, _, place in (entry.partition("=") for entry in maps)}
     if len(paths) < len(maps) or not all("=" in entry for entry in maps):
         raise click.BadParameter("each must read FROM=TO, with a FROM of its own", param_hint="--map")
-    return bot.init(upstream, paths, file=config_file(), **rest)
+    return bot.init(upstream, paths, file=config_file(), action=action, uses=uses, options=options, **rest)
 
 
 @cli.command()
@@ -155,6 +165,12 @@ def watch(names: tuple[str, ...], interval: float, push: bool, as_json: bool) ->
     with exit_on_error(as_json=as_json):
         log = output.as_json if as_json else output.event
         bot.watch(config_file(), names, interval=interval, on_event=log, stop=stop, options=bot.Options(push=push))
+
+
+@cli.command()
+def schema() -> None:
+    """Print the JSON Schema of mirror.toml, for editors."""
+    click.echo(bot.config_schema())
 
 
 @cli.command()

@@ -79,7 +79,10 @@ def moved(result: bot.Moved) -> None:
             say(f"  {path}")
 
 
-def initialized(result: bot.Initialized) -> None:
+def initialized(result: bot.Initialized | bot.Workflow) -> None:
+    if isinstance(result, bot.Workflow):
+        workflow(result)
+        return
     if result.dry_run:
         for line in result.text.splitlines():
             say(line)
@@ -89,6 +92,20 @@ def initialized(result: bot.Initialized) -> None:
     say(f"The first sync would bring {_count(result.commits, 'commit')}{', and then stop:' if result.stop else '.'}")
     if result.stop:
         _indented(result.stop.message, "  ")
+    if result.workflow:
+        workflow(result.workflow)
+
+
+def workflow(result: bot.Workflow) -> None:
+    if result.kept:
+        say(f"Kept {result.file} as it is. Delete it to have it written anew.")
+    elif result.dry_run:
+        _indented(result.text, "")
+        say(f"Would write the workflow to {result.file}.")
+    else:
+        say(f"Wrote the workflow to {result.file}.")
+    for line in result.advice:
+        say(f"- {line}")
 
 
 def resolution(result: bot.Conflict | bot.Report) -> None:

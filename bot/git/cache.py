@@ -7,12 +7,22 @@ from pathlib import Path
 
 
 def cache_path(kind: str, key: str) -> Path:
+    return _root() / kind / hashlib.sha256(os.fsencode(key)).hexdigest()[:24]
+
+
+def packs_digest() -> str:
+    """A pack is named after its contents, so the names stand for all that was fetched."""
+    names = sorted(pack.name for pack in _root().glob("*/*/objects/pack/*.pack"))
+    return hashlib.sha256(" ".join(names).encode()).hexdigest()[:24]
+
+
+def _root() -> Path:
     root = os.environ.get("MIRROR_CACHE_DIR")
     if not root:
         import platformdirs
 
         root = platformdirs.user_cache_dir("mirror")
-    return Path(root).absolute() / kind / hashlib.sha256(os.fsencode(key)).hexdigest()[:24]
+    return Path(root).absolute()
 
 
 def recall(kind: str, key: str) -> bytes | None:

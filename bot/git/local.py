@@ -222,6 +222,11 @@ def checkout_holding(folder: Path) -> Path | None:
     return next((top for top in (folder, *folder.parents) if (top / ".git").exists()), None)
 
 
+def current_branch(checkout: Path) -> str | None:
+    """None on a detached HEAD."""
+    return os.fsdecode(Git.as_user(checkout).attempt("branch", "--show-current").out).strip() or None
+
+
 def head_of(checkout: Path) -> LocalRepository | None:
     """A checkout to read from, at whatever it has checked out, be that no branch."""
     repository = LocalRepository(checkout, None)

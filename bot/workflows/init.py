@@ -10,6 +10,7 @@ from msgspec import Struct
 from bot import config as configs
 from bot.errors import UsageError
 from bot.git.address import parse_address
+from bot.workflows.action_workflow import Workflow, plan_workflow, save_workflow
 from bot.workflows.results import Stop
 from bot.workflows.session import Options, Run, Session
 from bot.workflows.sync import catch_up
@@ -23,6 +24,7 @@ class Initialized(Struct, frozen=True):
     position: str | None  # Set if the monorepo has upstream's files already.
     stop: Stop | None  # Where the first sync would stop.
     dry_run: bool
+    workflow: Workflow | None = None
 
 
 def init(
@@ -36,9 +38,14 @@ def init(
     since: str | None = None,
     exclude: Sequence[str] = (),
     destination: str | None = None,
+    action: bool = False,
+    uses: str | None = None,
     options: Options | None = None,
 ) -> Initialized:
-    """Relative paths in `upstream` and `destination` start from the working directory."""
+    """Relative paths in `upstream` and `destination` start from the working directory.
+
+    With `action`, a GitHub workflow is written too, as by `init_action`.
+    """
     from bot.workflows import config_edit  # tomlkit is slow to import.
 
     file = Path(os.path.abspath(file or configs.search() or configs.FILE_NAME))
@@ -64,6 +71,7 @@ def init(
     )
     config = configs.parse(content.decode("utf-8-sig"), file)
     options = options or Options()
+    workflow = plan_workflow(config, uses, dry_run=options.dry_run) if action else None
     positions = []
 
     def trial(run: Run) -> None:
@@ -73,8 +81,12 @@ def init(
     result = Session(config, Options(dry_run=True, progress=options.progress)).run(config.one(name), trial)
     if not options.dry_run:
         config_edit.save(file, content)
+    if workflow:
+        save_workflow(workflow)
     text = content.decode("utf-8-sig")
-    return Initialized(name, str(file), text, len(result.commits), positions[-1], result.stop, options.dry_run)
+    return Initialized(
+        name, str(file), text, len(result.commits), positions[-1], result.stop, options.dry_run, workflow
+    )
 
 
 def _as_written(text: str, file: Path) -> str:

@@ -1,0 +1,5 @@
+import sys
+
+from bot.action.commands import main
+
+sys.exit(main())

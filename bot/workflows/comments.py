@@ -1,0 +1,117 @@
+"""`/mirror ...` in a comment: obeyed for people with write access, and answered in the thread."""
+
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from bot.config import Config
+from bot.errors import MirrorError, UsageError
+from bot.workflows.decide import skip
+from bot.workflows.merge_request import merge_on_request, mirror_behind
+from bot.workflows.replay import replay_commits
+from bot.workflows.report_markdown import fenced, report_markdown
+from bot.workflows.results import Report, Stop
+from bot.workflows.session import Options
+from bot.workflows.sides import Sides
+from bot.workflows.sync import sync
+
+if TYPE_CHECKING:
+    from bot import github
+
+USAGE = """The commands are:
+  /mirror sync [NAME...]
+  /mirror replay REV... [--mirror NAME]
+  /mirror skip REV REASON [--mirror NAME]
+  /mirror merge [merge|rebase|squash]"""
+
+_MIRROR_OPTION = re.compile(r"\s--mirror[ =](\S+)")
+
+
+class Comment(Struct, frozen=True):
+    repository: str  # owner/repo
+    thread: int
+    is_on_pull: bool
+    id: int
+    author: str
+    body: str
+
+
+class Answer(Struct, frozen=True):
+    outcome: Literal["ignored", "refused", "obeyed", "merged", "failed"]
+    text: str  # Markdown, as it was posted.
+    report: Report | None = None
+    merged: str | None = None  # The commit that a merge made.
+    pull_request: str | None = None
+    stop: Stop | None = None  # Apart from those in `report`.
+
+
+def obey(comment: Comment, load_config: Callable[[], Config], options: Options | None = None) -> Answer:
+    """Only the first line counts. The config is loaded late, so that a broken one is reported in the thread too."""
+    from bot.github import GitHub
+
+    options = options or Options()
+    line = next(iter(comment.body.splitlines()), "")
+    if line.split()[:1] != ["/mirror"]:
+        return Answer("ignored", "The comment is no command.")
+    api = GitHub().repository(comment.repository)
+    if not api:
+        raise UsageError("A comment command needs a token, to learn who may give it.")
+    if api.access.can_write(comment.author):
+        try:
+            answer = _carry_out(line, comment, api, load_config(), options)
+        except MirrorError as error:
+            answer = Answer("failed", fenced(str(error)), stop=Stop(error.exit_code, str(error)))
+    else:
+        answer = Answer("refused", "Only people with write access to this repository can give `/mirror` commands.")
+    if not options.dry_run:
+        try:
+            api.comments.upsert(comment.thread, f"answer-{comment.id}", answer.text)
+        except MirrorError as error:
+            # What has landed must still be reported.
+            return replace(answer, stop=answer.stop or Stop(error.exit_code, f"The answer was not posted: {error}"))
+    return answer
+
+
+def _carry_out(line: str, comment: Comment, api: "github.Repository", config: Config, options: Options) -> Answer:
+    names = _MIRROR_OPTION.findall(line)
+    words = _MIRROR_OPTION.sub("", line).split()[1:]
+    sides = Sides(config, push=False)
+
+    def meant() -> str | None:
+        """On one of the bot's pull requests, its mirror goes without saying."""
+        if len(names) > 1:
+            raise UsageError("Give --mirror once.")
+        if names or len(config.mirrors) == 1 or not comment.is_on_pull:
+            return names[0] if names else None
+        mirror = mirror_behind(config, sides, api, api.pulls.get(comment.thread))
+        return mirror.name if mirror else None
+
+    match words:
+        case ["sync", *more] if _are_plain(more):
+            report = sync(config, [*names, *more], options=options)
+        case ["replay", *revisions] if revisions and _are_plain(revisions):
+            report = replay_commits(config, revisions, mirror=meant(), options=options)
+        case ["skip", revision, *reason] if reason:
+            report = skip(config, revision, _reason(reason), mirror=meant(), options=options)
+        case ["merge", *method] if len(method) < 2 and not names:
+            if not comment.is_on_pull:
+                raise UsageError("`/mirror merge` belongs on one of the bot's pull requests.")
+            wanted = method[0] if method else None
+            pull = merge_on_request(config, sides, api, comment.thread, wanted, dry_run=options.dry_run)
+            text = f"{'Would merge' if options.dry_run else 'Merged'} {pull.head}."
+            return Answer("merged", text, merged=pull.merge_commit, pull_request=pull.url)
+        case _:
+            raise UsageError(USAGE)
+    return Answer("obeyed", report_markdown(report), report)
+
+
+def _are_plain(words: list[str]) -> bool:
+    return not any(word.startswith("-") for word in words)
+
+
+def _reason(words: list[str]) -> str:
+    """Also as a stop spells it for the shell: --reason 'not wanted here'."""
+    return " ".join(words[1:]).strip("'\"") if words[0] == "--reason" else " ".join(words)

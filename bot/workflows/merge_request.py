@@ -1,0 +1,78 @@
+"""Merging one of the bot's pull requests when a person asks for it.
+
+GitHub holds back nothing on a branch without rules, or for a token that may bypass them. So the gates are checked here.
+"""
+
+from typing import TYPE_CHECKING
+
+from bot.config import Config, Mirror
+from bot.errors import NeedsPersonError, UsageError
+from bot.workflows.delivery import branch_of
+from bot.workflows.sides import Sides
+
+if TYPE_CHECKING:
+    from bot import github
+
+# Best first. A merge lands the very commits that were checked, and a squash loses upstream's authors.
+_METHODS: "tuple[github.MergeMethod, ...]" = ("merge", "rebase", "squash")
+
+
+def mirror_behind(config: Config, sides: Sides, api: "github.Repository", pull: "github.PullRequest") -> Mirror | None:
+    """The mirror whose pull request this is. None if it is not the bot's."""
+    own = sides.destination_api
+    # Anyone can give a fork's branch the same name.
+    if pull.from_fork or not own or not own.address.is_same(api.address):
+        return None
+    sides.poll([])
+    destination, last = sides.destination, pull.head_branch.rpartition("/")[2]
+    if pull.base_branch != destination.branch:
+        return None
+    numbers = [None, last] if last.isdecimal() else [None]
+    fitting = (each for each in config.mirrors for n in numbers if branch_of(each, n) == pull.head_branch)
+    return next(fitting, None)
+
+
+def merge_on_request(
+    config: Config, sides: Sides, api: "github.Repository", number: int, method: str | None, *, dry_run: bool
+) -> "github.PullRequest":
+    """Merges the head whose reviews and checks it read, and no later one."""
+    status = api.pulls.status(number)
+    pull = status.pull
+    if not mirror_behind(config, sides, api, pull):
+        raise UsageError("This is not one of the bot's pull requests, so it is not the bot's to merge.")
+    if pull.state == "merged":
+        return pull
+    rules = api.access.branch_rules(pull.base_branch)
+    if unmet := _unmet(status, rules):
+        raise NeedsPersonError(
+            "\n  ".join([f"{pull.head[:12]} is not merged. Ask again once this is settled:", *unmet])
+        )
+    chosen = _method(method or config.destination.pull_request.auto_merge, api.access.facts(), rules)
+    return pull if dry_run else api.own_pulls.merge(pull, chosen)
+
+
+def _unmet(status: "github.PullStatus", rules: "github.BranchRules") -> list[str]:
+    pull = status.pull
+    gates = {
+        "It is closed.": pull.state == "closed",
+        "It is a draft.": pull.draft,
+        "A reviewer asks for changes.": pull.changes_requested,
+        "No one with write access has approved this very commit.": not pull.approvers,
+        "The branch's rules want more approvals.": pull.approvers and status.review_required,
+        "A check has failed.": status.checks == "failed",
+        "A check has not finished.": status.checks == "pending",
+        "The required checks have not run.": status.checks == "none" and rules.required_checks,
+    }
+    return [reason for reason, is_shut in gates.items() if is_shut]
+
+
+def _method(wanted: str | None, facts: "github.RepositoryFacts", rules: "github.BranchRules") -> "github.MergeMethod":
+    allowed = [
+        method
+        for method in _METHODS
+        if method in facts.merge_methods and not (method == "merge" and rules.requires_linear_history)
+    ]
+    for method in allowed:
+        if wanted in (None, method):
+            return method
+    raise UsageError(f"The ways to merge into this branch are: {', '.join(allowed) or 'none'}.")
