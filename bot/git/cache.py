@@ -25,6 +25,10 @@ def _root() -> Path:
     return Path(root).absolute()
 
 
+def digest(*inputs: object) -> str:
+    return hashlib.sha256(repr(inputs).encode(errors="backslashreplace")).hexdigest()
+
+
 def recall(kind: str, key: str) -> bytes | None:
     try:
         return cache_path(kind, key).read_bytes()
