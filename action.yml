@@ -19,6 +19,9 @@ inputs:
   dry-run:
     description: If true, shows what would land and changes nothing.
     default: "false"
+  strict:
+    description: If true, verify also fails on local edits and resolved conflicts.
+    default: "false"
   audit-format:
     description: "Writes the audit log, as jsonl, csv, markdown, html, table or summary. Default: jsonl for audit, else none."
   token:
@@ -92,6 +95,7 @@ runs:
         INPUT_MIRROR: ${{ inputs.mirror }}
         INPUT_CONFIG: ${{ inputs.config }}
         INPUT_DRY_RUN: ${{ inputs.dry-run }}
+        INPUT_STRICT: ${{ inputs.strict }}
         INPUT_AUDIT_FORMAT: ${{ inputs.audit-format }}
         INPUT_TOKEN: ${{ inputs.token }}
         INPUT_UPSTREAM_TOKEN: ${{ inputs.upstream-token }}

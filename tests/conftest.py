@@ -23,7 +23,7 @@ UNSEALED = dict(os.environ)  # For the tests that install the package.
 @pytest.fixture(autouse=True)
 def sealed(tmp_path, monkeypatch):
     for name in list(os.environ):
-        if name.startswith(("GIT", "GH_", "MIRROR_", "XDG_", "SSH_")) or name.lower().endswith("_proxy"):
+        if name.startswith(("GIT", "GH_", "INPUT_", "MIRROR_", "XDG_", "SSH_")) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     home = tmp_path / "home"
     home.mkdir()

@@ -8,8 +8,8 @@ from benchmarks.__main__ import main
 from benchmarks.bench import Bench
 from benchmarks.checks import require_sound
 from benchmarks.errors import RowFailedError
-from benchmarks.repos import git
-from benchmarks.rows import imports
+from benchmarks.repos import files_of, git
+from benchmarks.rows import ROWS, imports
 from benchmarks.sites import mirror
 
 SCALE = 0.001
@@ -31,6 +31,15 @@ def test_rows_print_their_figures_and_goals(benchmark):
     assert "| import | time | git-filter-repo: " in result.stdout
     assert "| traffic-cold | HTTP round trips | " in result.stdout
     assert "- Hardware: " in result.stdout
+
+
+def test_runners_that_race_for_one_branch_land_each_commit_once(work):
+    bench = Bench(work, SCALE)
+    with bench.cleanup:
+        racing = ROWS["runners"](bench)[0].dividend
+        racing.site.prepare(racing.command)
+        assert files_of(racing.site.monorepo) == racing.expected
+        require_sound(racing.site.monorepo)
 
 
 def test_a_wrong_tree_is_caught(benchmark, monkeypatch):

@@ -56,7 +56,7 @@ def _run(inputs: Inputs) -> Outcome:
             mirror = inputs.mirrors[0] if inputs.mirrors else None
             outcome = of_report(bot.replay_commits(config, inputs.revisions, mirror=mirror, options=options))
         case "verify":
-            outcome = of_verdict(bot.verify(config, names, revisions=_range(inputs)))
+            outcome = of_verdict(bot.verify(config, names, strict=inputs.strict, revisions=_range(inputs)))
         case "audit" | "list":
             outcome = Outcome("ok", log=[" ".join(names)])
     outcome.mirrors = names

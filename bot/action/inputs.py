@@ -28,6 +28,7 @@ class Inputs(Struct, frozen=True):
     mirrors: list[str]
     config: str
     dry_run: bool
+    strict: bool
     audit_format: bot.Format | None
     comment: bot.Comment | None  # None also for one that was edited or deleted.
 
@@ -52,7 +53,8 @@ def read_inputs() -> Inputs:
         revisions,
         mirrors,
         _input("config") or "mirror.toml",
-        _choice("dry-run", ("true", "false")) == "true",
+        _flag("dry-run"),
+        _flag("strict"),
         _choice("audit-format", get_args(bot.Format)) or ("jsonl" if command == "audit" else None),
         _comment(event) if on_comment and event.get("action") == "created" else None,
     )
@@ -82,6 +84,10 @@ def _choice(name: str, choices: tuple[str, ...]) -> Any:
     if value and value not in choices:
         raise bot.UsageError(f"The input `{name}` must be one of: {', '.join(choices)}.")
     return value
+
+
+def _flag(name: str) -> bool:
+    return bool(_choice(name, ("true", "false")) == "true")
 
 
 def _event() -> Any:

@@ -40,7 +40,7 @@ class Comment(Struct, frozen=True):
 
 
 class Answer(Struct, frozen=True):
-    outcome: Literal["ignored", "refused", "obeyed", "merged", "failed"]
+    outcome: Literal["ignored", "refused", "obeyed", "merged", "would-land", "failed"]
     text: str  # Markdown, as it was posted.
     report: Report | None = None
     merged: str | None = None  # The commit that a merge made.
@@ -101,8 +101,9 @@ def _carry_out(line: str, comment: Comment, api: "github.Repository", config: Co
                 raise UsageError("`/mirror merge` belongs on one of the bot's pull requests.")
             wanted = method[0] if method else None
             pull = merge_on_request(config, sides, api, comment.thread, wanted, dry_run=options.dry_run)
-            text = f"{'Would merge' if options.dry_run else 'Merged'} {pull.head}."
-            return Answer("merged", text, merged=pull.merge_commit, pull_request=pull.url)
+            if pull.state != "merged":
+                return Answer("would-land", f"Would merge {pull.head}.", pull_request=pull.url)
+            return Answer("merged", f"Merged {pull.head}.", merged=pull.merge_commit, pull_request=pull.url)
         case _:
             raise UsageError(USAGE)
     return Answer("obeyed", report_markdown(report), report)

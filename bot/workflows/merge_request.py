@@ -28,7 +28,7 @@ def mirror_behind(config: Config, sides: Sides, api: "github.Repository", pull: 
     if pull.base_branch != destination.branch:
         return None
     numbers = [None, last] if last.isdecimal() else [None]
-    fitting = (each for each in config.mirrors for n in numbers if branch_of(each, n) == pull.head_branch)
+    fitting = (each for each in config.mirrors for n in numbers if branch_of(destination, each, n) == pull.head_branch)
     return next(fitting, None)
 
 

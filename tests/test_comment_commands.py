@@ -1,0 +1,141 @@
+"""`/mirror ...` in comments, through the Action."""
+
+import pytest
+
+from bot.github.own_pulls import OwnPulls
+from tests.repos import lines
+from tests.runner import check_out, comment_event, commit_config, run_action
+
+
+def say(hosted, thread, body, author="maintainer", action="created", **options):
+    """Comments, runs the Action on that, and returns its status and the thread's last comment."""
+    step = run_action(hosted, on="issue_comment", event=comment_event(thread, body, author, action), **options)
+    return step.outputs["status"], thread.comments[-1].body
+
+
+@pytest.fixture
+def issue(hosted):
+    commit_config(hosted)
+    return hosted.monorepo.open_issue()
+
+
+@pytest.fixture
+def pull(hosted):
+    commit_config(hosted, destination={"deliver": "pull-request"})
+    run_action(hosted)
+    return hosted.monorepo.pulls[0]
+
+
+def test_sync_skip_and_replay_are_obeyed_and_answered(hosted, issue):
+    status, answer = say(hosted, issue, "/mirror sync\r\nThanks!")
+    assert (status, hosted.lib()) == ("landed", {"a": lines()})
+    assert "1 commit landed" in answer
+    commit = hosted.upstream.commit({"b": "new\n"})
+    say(hosted, issue, f"/mirror skip {commit[:12]} it's $(too) big")
+    assert "it's $(too) big" in hosted.mono.message()
+    assert say(hosted, issue, "/mirror sync lib")[0] == "nothing-to-do"
+    say(hosted, issue, f"/mirror replay {commit} --mirror lib")
+    assert hosted.lib()["b"] == "new\n"
+
+
+def test_only_a_new_command_of_someone_with_write_access_counts(hosted, issue):
+    checkout = check_out(hosted)
+    for author in ("stranger", "other[bot]"):
+        status, answer = say(hosted, issue, "/mirror sync", author, checkout=checkout)
+        assert (status, "Only people with write access" in answer) == ("refused", True)
+    for body, action in [("> /mirror sync", "created"), ("/mirrors sync", "created"), ("/mirror sync", "edited")]:
+        assert say(hosted, issue, body, action=action, checkout=checkout) == ("ignored", body)
+    assert hosted.lib() == {}
+
+
+def test_mistakes_are_answered_in_the_thread(hosted, issue):
+    checkout = check_out(hosted)
+    for body, said in [
+        ("/mirror", "The commands are"),
+        ("/mirror sync --accept-rewrite", "The commands are"),
+        ("/mirror skip HEAD", "The commands are"),
+        ("/mirror replay nothing", "has no commit `nothing`"),
+        ("/mirror merge", "belongs on one of the bot's pull requests"),
+    ]:
+        assert said in say(hosted, issue, body, code=2, checkout=checkout)[1]
+    (checkout.path / "mirror.toml").write_text("[")
+    assert "not valid TOML" in say(hosted, issue, "/mirror sync", code=2, checkout=checkout)[1]
+
+
+def test_what_landed_is_reported_even_if_the_answer_cannot_be_posted(hosted, issue):
+    token = hosted.hub.workflow_token(hosted.monorepo, issues="read")
+    step = run_action(hosted, code=3, on="issue_comment", event=comment_event(issue, "/mirror sync"), token=token)
+    assert step.outputs["commits"] == "1"
+    assert "issues" in step.errors
+
+
+def test_on_the_bots_pull_request_its_mirror_goes_without_saying(hosted):
+    other = {"name": "copy", "upstream": "example/lib", "paths": {".": "copy"}}
+    commit_config(hosted, other, destination={"deliver": "pull-request"})
+    run_action(hosted, mirror="copy")
+    [pull], commit = hosted.monorepo.pulls, hosted.upstream.commit({"b": "new\n"})
+    say(hosted, pull, f"/mirror skip {commit} --reason 'not wanted here'")
+    assert "\n\nnot wanted here\n" in hosted.mono.message(pull.head)
+    assert "Mirror-Source: copy " in hosted.mono.message(pull.head)
+
+
+def test_merge_waits_for_reviews_and_checks_although_no_rule_does(hosted, pull):
+    checkout = check_out(hosted)
+
+    def refusal():
+        return say(hosted, pull, "/mirror merge", code=1, checkout=checkout)[1]
+
+    pull.review("stranger")
+    pull.review("maintainer")
+    pull.push({"note": "added after the review\n"})
+    pull.check(state="PENDING")
+    assert all(said in refusal() for said in ("approved this very commit", "has not finished"))
+    pull.review("maintainer", "CHANGES_REQUESTED")
+    pull.check(state="FAILURE")
+    pull.draft = True
+    answer = refusal()
+    assert all(said in answer for said in ("asks for changes", "has failed", "is a draft"))
+    pull.draft = False
+    pull.review("maintainer")
+    pull.check()
+    assert say(hosted, pull, "/mirror merge", checkout=checkout, dry_run="true") == ("would-land", "/mirror merge")
+    assert pull.state == "open"
+
+    status, answer = say(hosted, pull, "/mirror merge", checkout=checkout)
+
+    assert (status, pull.state, hosted.mono.rev("main^2")) == ("merged", "merged", pull.head)
+    assert pull.head in answer
+
+
+def test_merge_follows_the_branchs_rules(hosted, pull):
+    hosted.monorepo.protect(approvals=2, checks=("ci",), linear=True)
+    pull.review("maintainer")
+    answer = say(hosted, pull, "/mirror merge", code=1)[1]
+    assert all(said in answer for said in ("more approvals", "have not run"))
+    pull.review("example")
+    pull.check()
+    assert "rebase, squash" in say(hosted, pull, "/mirror merge merge", code=2)[1]
+    say(hosted, pull, "/mirror merge")
+    assert (hosted.lib(), hosted.mono.git("rev-list", "--merges", "main")) == ({"a": lines()}, "")
+
+
+def test_merge_takes_only_the_head_that_it_checked(hosted, pull, monkeypatch):
+    pull.review("maintainer")
+    merge = OwnPulls.merge
+
+    def after_a_push(*arguments):
+        pull.push({"note": "unseen\n"})
+        return merge(*arguments)
+
+    monkeypatch.setattr(OwnPulls, "merge", after_a_push)
+    assert "Head branch was modified" in say(hosted, pull, "/mirror merge", code=1)[1]
+    assert pull.state == "open"
+
+
+def test_merge_leaves_other_pull_requests_alone(hosted, pull):
+    own = hosted.monorepo.open_pull({"x": "1\n"})
+    lookalike = hosted.monorepo.open_pull({"y": "1\n"}, author="stranger", fork=True, head=pull.head_branch)
+    for other in (own, lookalike):
+        other.review("maintainer")
+        assert "not one of the bot's" in say(hosted, other, "/mirror merge", code=2)[1]
+        assert other.state == "open"
