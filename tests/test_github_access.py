@@ -51,7 +51,3 @@ def test_an_apps_permissions_are_known_and_a_workflows_are_not(hub, repo, connec
     [obstacle] = connect(repo, **app.env).access.obstacles("release/1", pull_request=True)
     assert "pull-requests: write" in obstacle
     assert connect(repo, GITHUB_TOKEN=hub.workflow_token(repo)).access.facts().can_push is None
-
-
-def test_an_empty_repository_has_no_default_branch(hub, connect):
-    assert connect(hub.create_repo("acme/empty", {})).access.facts().default_branch is None

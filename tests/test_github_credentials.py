@@ -32,7 +32,8 @@ def test_heavy_libraries_wait_for_the_first_call():
     ],
 )
 def test_forms_of_one_address(location):
-    assert GitHub({}).address(location).git_url == "https://github.com/acme/lib.js.git"
+    address = GitHub({}).address(location)
+    assert (address.host.url, address.full_name) == ("https://github.com", "acme/lib.js")
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ def graphql_error(message, **fields):
 )
 def test_passing_faults_are_waited_out(hub, repo, connect, waits, fault, expected_waits):
     hub.fail(**fault, times=2)
-    assert connect(repo).access.facts().default_branch == "main"
+    assert connect(repo).access.facts().full_name == repo.full_name
     assert waits == expected_waits
 
 

@@ -35,7 +35,7 @@ def test_commits_name_their_pull_after_any_merge_method(hub, repo, connect, meth
     assert (facts.title, facts.body, facts.url) == ("Add a", "Because.", "https://github.com/acme/lib/pull/1")
     assert (facts.head, facts.merge_commit, facts.commit_count, facts.from_fork) == (head, tip, 2, True)
     email = f"{hub.user_id('maintainer')}+maintainer@users.noreply.github.com"
-    assert facts.approvers == (Reviewer("maintainer", "Mai Tainer", email),)
+    assert facts.approvers == (Reviewer("Mai Tainer", email),)
 
 
 def test_open_pulls_and_the_parents_pulls_are_no_origin(repo, connect):

@@ -33,7 +33,7 @@ def git(tmp_path):
 def test_a_blobless_clone_with_pull_refs(repo, connect, git):
     api = connect(repo)
     pull = repo.open_pull({"a": "content"}, author="stranger", fork=True)
-    git("clone", "--bare", "--filter=blob:none", api.address.git_url, ".", api=api).check_returncode()
+    git("clone", "--bare", "--filter=blob:none", repo.url, ".", api=api).check_returncode()
     git("fetch", "origin", "refs/pull/1/head", api=api).check_returncode()
     assert git("rev-list", "--objects", "--missing=print", pull.head).stdout.count("?") == 2
     assert git("show", f"{pull.head}:a", api=api).stdout == "content"

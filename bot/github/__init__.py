@@ -5,13 +5,11 @@ Importing this package is cheap: PyGithub and tenacity load with the first call.
 
 from bot.github.client import GitHub, Repository
 from bot.github.faults import RateLimitError, UnavailableError
-from bot.github.hosts import Address, Host
+from bot.github.hosts import Host
 from bot.github.records import (
     BranchRules,
-    Checks,
     MergeMethod,
     OpenPulls,
-    Permission,
     PullRequest,
     PullState,
     PullStatus,
@@ -20,14 +18,11 @@ from bot.github.records import (
 )
 
 __all__ = [
-    "Address",
     "BranchRules",
-    "Checks",
     "GitHub",
     "Host",
     "MergeMethod",
     "OpenPulls",
-    "Permission",
     "PullRequest",
     "PullState",
     "PullStatus",

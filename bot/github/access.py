@@ -46,7 +46,6 @@ class Access:
             can_push = node["viewerPermission"] in ("WRITE", "MAINTAIN", "ADMIN")
         return RepositoryFacts(
             full_name=node["nameWithOwner"],
-            default_branch=field(node["defaultBranchRef"], "name"),
             archived=node["isArchived"],
             can_push=can_push,
             merge_methods=tuple(method for method, setting in _MERGE_SETTINGS.items() if node[setting]),

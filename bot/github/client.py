@@ -75,10 +75,6 @@ class GitHub:
             self._transports[key] = Transport(address, self._api_url(address.host), credential, self._sleep)
         return Repository(self._transports[key])
 
-    def close(self) -> None:
-        for transport in self._transports.values():
-            transport.close()
-
     def _named_token(self, address: Address, variable: str) -> Token:
         if address.host != self.home and not address.host.url.startswith("https://"):
             raise UsageError(f"the token for {address.full_name} would travel unencrypted; use an https:// URL")

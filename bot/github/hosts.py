@@ -49,10 +49,6 @@ class Address:
     def full_name(self) -> str:
         return f"{self.owner}/{self.name}"
 
-    @property
-    def git_url(self) -> str:
-        return f"{self.host.url}/{self.full_name}.git"
-
     def is_same(self, other: "Address") -> bool:
         """GitHub ignores case in names."""
         return (self.host, self.full_name.lower()) == (other.host, other.full_name.lower())

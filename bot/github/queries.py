@@ -95,7 +95,7 @@ COMMENTS = _query(
 REPOSITORY = _query(
     "Repository",
     "",
-    """id nameWithOwner isArchived viewerPermission defaultBranchRef { name }
+    """id nameWithOwner isArchived viewerPermission
     mergeCommitAllowed squashMergeAllowed rebaseMergeAllowed autoMergeAllowed""",
 )
 PROTECTION = _query(

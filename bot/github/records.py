@@ -11,7 +11,6 @@ Permission = Literal["none", "read", "write", "admin"]
 
 @dataclass(frozen=True, slots=True)
 class Reviewer:
-    login: str
     name: str
     email: str
     """The account's no-reply address."""
@@ -72,7 +71,6 @@ class OpenPulls:
 class RepositoryFacts:
     full_name: str
     """The current name, which differs from the configured one after a rename."""
-    default_branch: str | None
     archived: bool
     can_push: bool | None
     """None where GitHub does not tell, as for a workflow's own token."""

@@ -55,4 +55,4 @@ def read_checks(node: Json) -> Checks:
 
 def _read_reviewer(user: Json, host: Host) -> Reviewer:
     login = user["login"]
-    return Reviewer(login, user["name"] or login, f"{user['databaseId']}+{login}@users.noreply.{host.name}")
+    return Reviewer(user["name"] or login, f"{user['databaseId']}+{login}@users.noreply.{host.name}")

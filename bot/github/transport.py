@@ -97,10 +97,6 @@ class Transport:
             self._retrying = False
         return result
 
-    def close(self) -> None:
-        if "_requester" in vars(self):
-            self._requester.close()
-
     def _renewing(self, attempt: Callable[[], T]) -> T:
         try:
             return attempt()

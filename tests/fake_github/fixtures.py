@@ -31,12 +31,4 @@ def waits():
 @pytest.fixture
 def connect(waits):
     """`connect(repo, GITHUB_TOKEN=...)` gives the client for a fake repository, with changes to the hub's `env`."""
-    clients = []
-
-    def connect(repo, **env):
-        clients.append(GitHub(repo.hub.env | env, waits.append))
-        return clients[-1].repository(repo.full_name)
-
-    yield connect
-    for client in clients:
-        client.close()
+    return lambda repo, **env: GitHub(repo.hub.env | env, waits.append).repository(repo.full_name)

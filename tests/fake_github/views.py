@@ -22,7 +22,6 @@ class Views:
             "nameWithOwner": repo.full_name,
             "isArchived": repo.archived,
             "viewerPermission": None if self.grant.is_app else self.grant.role(repo).upper(),
-            "defaultBranchRef": lambda: self._ref(repo, repo.default_branch),
             "mergeCommitAllowed": "merge" in repo.merge_methods,
             "squashMergeAllowed": "squash" in repo.merge_methods,
             "rebaseMergeAllowed": "rebase" in repo.merge_methods,
