@@ -6,6 +6,7 @@ FROM ${BASE} AS runtime
 RUN apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
         ca-certificates git git-lfs openssh-client python3 tini \
+    && apt-get clean \
     && rm -rf /var/lib/apt/lists/*
 
 FROM runtime AS build

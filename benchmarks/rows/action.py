@@ -8,7 +8,7 @@ from benchmarks.bench import Bench
 from benchmarks.hosting import BYTES_FETCHED, host
 from benchmarks.measure import PROCESSES
 from benchmarks.race import Contender, Goal
-from benchmarks.repos import files_of
+from benchmarks.repos import files_of, git
 from benchmarks.rows.catch_ups import NEW_COMMITS, warm_up
 from benchmarks.runners import ACTION
 from benchmarks.sites import Site
@@ -39,6 +39,7 @@ def runners(bench: Bench) -> list[Goal]:
         upstreams = [bench.upstream(20, 20, variant=number) for number in range(mirrors)]
         site = Site(bench, bench.monorepo(200, 2_000), *upstreams)
         site.configure(Path.as_uri)
+        git(site.monorepo, "config", "receive.autogc", "false")  # It would go on in the background, under the checks.
         _as_on_a_runner(site)
         (site.folder / "expected-commits").write_text("\n".join(x for each in upstreams for x in each.commits()))
         command = [sys.executable, "-m", "benchmarks.runners", str(at_once)]
