@@ -57,6 +57,15 @@ def test_it_lands_on_the_branch_that_is_checked_out(hosted):
     assert hosted.lib() == {}
 
 
+def test_earlier_rules_are_found_although_the_checkout_has_no_history(hosted):
+    hosted.upstream.commit({"b": "new\n"})
+    commit_config(hosted, exclude=["b"])
+    run_action(hosted)
+    commit_config(hosted, exclude=["a"])
+    run_action(hosted)
+    assert hosted.lib() == {"b": "new\n"}
+
+
 def test_revisions_are_replayed_and_a_dry_run_changes_nothing(hosted):
     commit_config(hosted)
     run_action(hosted)

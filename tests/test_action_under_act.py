@@ -53,7 +53,7 @@ def act(over_http, program, tmp_path):
             *(f"--env={key}={value}" for key, value in variables.items()),
         ]
         env = os.environ | {"GITHUB_TOKEN": token, "ACT_DISABLE_VERSION_CHECK": "1"}
-        env["PATH"] = f"{Path(os.path.realpath(sys.executable)).parent}{os.pathsep}{env['PATH']}"
+        env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
         done = subprocess.run(command, cwd=checkout.path, env=env, capture_output=True, text=True)
         log = done.stdout + done.stderr
         assert token not in log
