@@ -4,7 +4,7 @@ import subprocess
 from collections.abc import Mapping
 
 from bot.git.objects import Entry, blob_id
-from bot.git.process import quoted
+from bot.git.process import quoted, widen
 from bot.git.workbench import Workbench
 
 
@@ -19,8 +19,10 @@ class FastImport:
         self._spool = bench.objects.spool
         # Trees are mostly ids and do not shrink. Trying takes a third of the time, to save a sixth of the bytes.
         git = bench.git if rewrites else bench.git.configured({"pack.compression": "0"})
-        options = ("--quiet", "--done", "--force", f"--export-marks={self._marks}")
+        # A blob would be tried as a delta of the one before it, which is another file.
+        options = ("--big-file-threshold=1", "--quiet", "--done", "--force", f"--export-marks={self._marks}")
         self._process = bench.processes.enter_context(git.start("fast-import", *options, stdin=subprocess.PIPE))
+        widen(self._process.stdin)
 
     def commit(self, author: bytes, message: bytes, files: Mapping[bytes, tuple[Entry | None, Entry | None]]) -> None:
         """`author` has its date. `files` maps each path to its old and new entry."""

@@ -10,9 +10,6 @@ from bot.git import network
 from bot.git.process import Git, without_credentials
 from bot.git.repository import Repository, Scratch
 
-COMMITS_FOR_A_PACK = 5000
-MOST_PACKS = 8
-
 _REF_FIELDS = "%(refname)%00%(objectname)%00%(HEAD)%00%(worktreepath)%00%(upstream:remotename)%00%(upstream:remoteref)"
 
 
@@ -24,7 +21,7 @@ class LocalRepository(Repository):
         self._may_be_inside = may_be_inside
         self._push = push
         self._opened = False
-        self._copying: dict[str, list[subprocess.Popen[bytes]]] = {}
+        self._copying: dict[str, subprocess.Popen[bytes]] = {}
         self._own_tip: str | None = None  # With --push, `tip` is the remote's where that is ahead.
         self._remote_tip: str | None = None
         self._checked_out_in: str | None = None
@@ -101,30 +98,25 @@ class LocalRepository(Repository):
     def is_checked_out(self) -> bool:
         return bool(self._checked_out_in)
 
-    def stage(self, scratch: Scratch, commits: list[str]) -> None:
-        """Copies all that the commits reach: fast-import leaves out the trees that upstream has too.
-
-        A long line is cut into stretches, one for each core.
-        """
+    def stage(self, scratch: Scratch, new: str) -> None:
+        """Copies all that `new` reaches: fast-import leaves out the trees that upstream has too."""
         objects = self.git_dir / "objects"
-        git = scratch.git.writing_to(objects)
-        count = min(os.cpu_count() or 1, MOST_PACKS, len(commits) // COMMITS_FOR_A_PACK + 1)
-        ends = [commits[len(commits) * number // count - 1] for number in range(1, count + 1)]
         command = ("pack-objects", "--quiet", "--revs", "--window=0", "--delta-base-offset", str(objects / "pack/pack"))
-        processes = [scratch.processes.enter_context(git.start(*command, stdin=subprocess.PIPE)) for _ in ends]
-        for process, start, end in zip(processes, [self.tip, *ends], ends, strict=False):
-            assert process.stdin
-            # The empty line ends the list.
-            process.stdin.write((f"{end}\n^{start}\n\n" if start else f"{end}\n\n").encode())
-            process.stdin.flush()
-        self._copying = {commits[-1]: processes}
+        process = scratch.processes.enter_context(
+            scratch.git.writing_to(objects).start(*command, stdin=subprocess.PIPE)
+        )
+        assert process.stdin
+        process.stdin.write(
+            (f"{new}\n^{self.tip}\n\n" if self.tip else f"{new}\n\n").encode()
+        )  # An empty line ends it.
+        process.stdin.flush()
+        self._copying = {new: process}
 
     def publish(self, scratch: Scratch, new: str) -> bool:
         if new != self.tip:
             if new not in self._copying:
-                self.stage(scratch, [new])
-            for process in self._copying.pop(new):
-                scratch.git.finish("pack-objects", process)
+                self.stage(scratch, new)
+            scratch.git.finish("pack-objects", self._copying.pop(new))
         if self._push and not self._push_to_remote(new):
             return False
         if not self._move_branch(new):

@@ -3,8 +3,9 @@
 import os
 import re
 import subprocess
+import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple, cast
 
@@ -25,6 +26,8 @@ _SEALED = {
     "GIT_CONFIG_PARAMETERS": "",
     "GIT_CONFIG_COUNT": "0",
     "GIT_ATTR_NOSYSTEM": "1",
+    # Else glibc returns zlib's buffers to the system after each object, and takes them back for the next.
+    "MALLOC_TOP_PAD_": str(4 * 2**20),
 }
 _CHATTER = re.compile(r"hint:|(remote: )?([A-Z][a-z ]+: +\d+[%,]|[A-Z][a-z ]+: \d+$|Total \d+ |Delta compression)")
 
@@ -109,6 +112,7 @@ class Git:
             assert process.stdout
             if diffs:
                 confine(process, diffs)
+                widen(process.stdout)
             unfinished = bytearray()
             while chunk := os.read(process.stdout.fileno(), 2**18):
                 unfinished += chunk
@@ -165,6 +169,15 @@ class Git:
         if _gitpython()().version_info[:2] < OLDEST_GIT:
             return GitError("This git is too old. Install git {}.{} or newer.".format(*OLDEST_GIT))
         return GitError(f"git {os.fsdecode(command)} failed: {error}")
+
+
+def widen(pipe: IO[bytes] | None) -> None:
+    """Lets the two ends of a stream run further apart, so that neither waits for the other. Only Linux can."""
+    if sys.platform == "linux" and pipe:
+        import fcntl
+
+        with suppress(OSError):
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 2**20)
 
 
 def terminate_all() -> None:

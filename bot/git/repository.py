@@ -72,8 +72,8 @@ class Repository(ABC):
     def deepen(self) -> None:
         """Brings more history into a shallow clone, or raises."""
 
-    def stage(self, scratch: Scratch, commits: list[str]) -> None:  # noqa: B027
-        """May start, in the background, on what publishing this line of commits will take."""
+    def stage(self, scratch: Scratch, new: str) -> None:  # noqa: B027
+        """May start, in the background, on what publishing `new` will take."""
 
     @abstractmethod
     def publish(self, scratch: Scratch, new: str) -> bool:

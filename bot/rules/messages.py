@@ -95,8 +95,12 @@ def co_authors(message: bytes) -> list[bytes]:
 def split_trailers(message: bytes) -> tuple[bytes, bytes]:
     """The text, and the last paragraph if git reads it as trailers."""
     text, gap, last = message.rpartition(b"\n\r\n" if b"\n\r\n" in message else b"\n\n")
+    if not gap or not _TRAILER.match(last):
+        return message, b""
+    if b"\n" not in last:
+        return text, last
     lines = [line for line in last.split(b"\n") if not line.startswith((b" ", b"\t"))]
     trailers = sum(1 for line in lines if _TRAILER.match(line) or line.startswith(b"(cherry picked from commit "))
     # Git tolerates other lines among them if one is a sign-off, and a quarter are trailers.
     enough = trailers == len(lines) or (b"\nSigned-off-by: " in b"\n" + last and trailers * 4 >= len(lines))
-    return (text, last) if gap and enough and _TRAILER.match(last) else (message, b"")
+    return (text, last) if enough else (message, b"")

@@ -17,7 +17,7 @@ Moves = Mapping[bytes, bytes | None]  # Where the monorepo took a ruled path. No
 _Place = TypeVar("_Place", bound=bytes | None)
 
 # What `git fsck` takes for `.git`, on NTFS too, after dropping the code points that HFS+ ignores.
-_UNSAFE = re.compile(rb"(?:\A|/)\.{0,2}(?:/|\Z)|(?:\A|[/\\])(?:\.git|git~1)[. ]*(?:[/\\:]|\Z)", re.IGNORECASE)
+_UNSAFE = re.compile(rb"/\.{0,2}/|[/\\](?:\.git|git~1)[. ]*[/\\:]")
 _IGNORED_BY_HFS = re.compile(rb"\xe2\x80[\x8c-\x8f\xaa-\xae]|\xe2\x81[\xaa-\xaf]|\xef\xbb\xbf")
 _MODULES_NAME = rb"(?:\A|[/\\])(?:\.gitmodules|gitmod~[1-4]|gi7eba~[1-9])[. ]*"
 _MODULES_FOLDER = re.compile(_MODULES_NAME + rb"/")
@@ -48,7 +48,15 @@ def is_under(path: bytes, folder: bytes) -> bool:
 
 def is_modules_file(path: bytes) -> bool:
     """Whether `git fsck` takes it for a `.gitmodules`, which it does in any folder."""
-    return bool(_MODULES_FILE.search(_IGNORED_BY_HFS.sub(b"", path).lower()))
+    return _may_name_modules(folded := _folded(path)) and bool(_MODULES_FILE.search(folded))
+
+
+def _folded(path: bytes) -> bytes:
+    return (path if path.isascii() else _IGNORED_BY_HFS.sub(b"", path)).lower()
+
+
+def _may_name_modules(folded: bytes) -> bool:
+    return b"gitmodules" in folded or b"~" in folded
 
 
 def join(folder: bytes, rest: bytes) -> bytes:
@@ -60,7 +68,11 @@ def below(path: bytes, folder: bytes) -> bytes:
 
 
 def longest_match(table: Mapping[bytes, object], path: bytes) -> bytes | None:
-    return next((key for key in ancestors(path) if key in table), None)
+    while path not in table:
+        if not path:
+            return None
+        path = path.rpartition(b"/")[0]
+    return path
 
 
 def translate(table: Mapping[bytes, _Place], path: bytes) -> _Place | bytes:
@@ -115,7 +127,7 @@ class Layout:
         except KeyError:
             place = self.ruled(source)
         if place is not None:
-            place = translate(self.moves, place) or place
+            place = (self.moves and translate(self.moves, place)) or place
             if place == GITMODULES:
                 place = None  # The monorepo's own file, which only gains entries.
             elif refusal := self._refusal(source, place):
@@ -153,8 +165,8 @@ class Layout:
     def _refusal(self, source: bytes, place: bytes) -> str | None:
         if len(place) > MAX_PATH_BYTES or place.count(b"/") >= MAX_PATH_DEPTH:
             return f"the path is past the limit of {MAX_PATH_BYTES} bytes or {MAX_PATH_DEPTH} levels"
-        folded = _IGNORED_BY_HFS.sub(b"", place).lower()
-        if _UNSAFE.search(folded) or _MODULES_FOLDER.search(folded):
+        folded = _folded(place)
+        if _UNSAFE.search(b"/%s/" % folded) or (_may_name_modules(folded) and _MODULES_FOLDER.search(folded)):
             return "git does not allow this path"
         for steering in self._steering if folded.startswith(self._steering) else ():
             named = self.table[longest_match(self.table, source) or b""].lower()

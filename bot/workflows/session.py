@@ -163,7 +163,7 @@ class Session:
                 if ids and self.config.destination.sign:
                     ids = sign(context.bench, destination, ids)
                 if ids:
-                    destination.stage(context.monorepo, ids)
+                    destination.stage(context.monorepo, ids[-1])
                 if not self.options.dry_run and not lfs.admits(context, run.lander.writer.drafts):
                     continue
                 commits, tests = landed(run.lander.writer.drafts, ids), _affected_tests(run.lander)
