@@ -13,7 +13,7 @@ from bot.workflows.replay import replay_commits
 from bot.workflows.report_markdown import fenced, report_markdown, verdict_markdown
 from bot.workflows.resolve import Conflict, resolve, resolve_abort, resolve_continue
 from bot.workflows.results import FileChange, Held, Landed, MirroredPull, MirrorResult, Report, Stop
-from bot.workflows.runner import cache_key, on_runner
+from bot.workflows.runner import on_runner, share_cache
 from bot.workflows.schema import config_schema
 from bot.workflows.session import Options
 from bot.workflows.status import MirrorStatus, Status, status
@@ -53,7 +53,6 @@ __all__ = [
     "Workflow",
     "adopt",
     "audit_log",
-    "cache_key",
     "config_schema",
     "fenced",
     "init",
@@ -68,6 +67,7 @@ __all__ = [
     "resolve",
     "resolve_abort",
     "resolve_continue",
+    "share_cache",
     "skip",
     "status",
     "summary_markdown",

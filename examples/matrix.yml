@@ -47,7 +47,6 @@ jobs:
           persist-credentials: false
           sparse-checkout-cone-mode: false
           sparse-checkout: /mirror.toml
-      # Pull requests from forks can read this cache. Leave it out if an upstream is private and this repository is not.
       - id: cache
         uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
         with:

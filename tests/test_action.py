@@ -176,3 +176,18 @@ def test_a_summary_is_cut_to_what_github_shows(tmp_path, monkeypatch):
     runner.summarize("é line\n" * 200_000)
     assert (tmp_path / "summary").stat().st_size <= runner.SUMMARY_LIMIT
     assert (tmp_path / "summary").read_text().endswith("é line\n\nThe rest does not fit into a summary.\n")
+
+
+def test_a_private_upstream_stays_out_of_the_shared_cache(over_http):
+    def cached():
+        indexes = Path(os.environ["MIRROR_CACHE_DIR"]).rglob("*.idx")
+        return "".join(over_http.mono.git("show-index", stdin=file.read_bytes()) for file in indexes)
+
+    commit_config(over_http)
+    checkout, start = check_out(over_http), over_http.mono.rev()
+    assert run_action(over_http, checkout=checkout).outputs["status"] == "landed"
+    assert over_http.up.rev() in cached()
+    over_http.upstream.private = over_http.monorepo.private = True
+    assert run_action(over_http, checkout=checkout).outputs["cache-key"]
+    assert over_http.up.rev() not in cached()
+    assert start in cached()

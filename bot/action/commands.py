@@ -19,7 +19,7 @@ _ENDINGS = {"summary": "txt", "table": "txt", "markdown": "md"}
 
 def main() -> int:
     """Returns the exit code, which is that of the command line."""
-    outcome = Outcome("failed")
+    outcome, inputs = Outcome("failed"), None
     try:
         hand_over_to_engine()
         inputs = read_inputs()
@@ -36,7 +36,7 @@ def main() -> int:
     except Exception:
         # Left to Python, upstream's text in the traceback would reach the runner as it is.
         outcome.fail(traceback.format_exc(), bot.ExternalError.exit_code)
-    _publish(outcome)
+    _publish(outcome, _cache_key(inputs))
     return outcome.exit_code
 
 
@@ -96,7 +96,14 @@ def _mask(inputs: Inputs) -> None:
         runner.mask(secret)
 
 
-def _publish(outcome: Outcome) -> None:
+def _cache_key(inputs: Inputs | None) -> str:
+    """Empty, so that nothing is saved, if the cache could not be made fit to share."""
+    with suppress(bot.MirrorError, OSError):
+        return bot.share_cache(_config(inputs), from_runner("GITHUB_REPOSITORY")) if inputs else ""
+    return ""
+
+
+def _publish(outcome: Outcome, cache_key: str) -> None:
     for problem in outcome.problems:
         runner.annotate(problem.title, problem.message)
     runner.summarize(outcome.summary.strip())
@@ -108,6 +115,6 @@ def _publish(outcome: Outcome) -> None:
             "pull-request-url": outcome.pull_request or "",
             "audit-file": outcome.audit_file or "",
             "mirrors": json.dumps(outcome.mirrors),
-            "cache-key": bot.cache_key(),
+            "cache-key": cache_key,
         }
     )

@@ -65,6 +65,11 @@ def remember(kind: str, key: str, value: bytes) -> None:
         unfinished.replace(file)
 
 
+def forget(*kinds: str) -> None:
+    for kind in kinds:
+        shutil.rmtree(cache_path(kind, "").parent, ignore_errors=True)
+
+
 def lay_out_bare(folder: Path, config: str) -> None:
     """An empty repository, with none of the user's templates, and without the cost of `git init`."""
     for name in ("objects/info", "objects/pack", "refs"):

@@ -115,6 +115,15 @@ class RemoteRepository(Repository):
             raise ExternalError(f"{self.label} refused the push to `{branch}`. Nothing changed.\n  {refusal}")
         return now == new
 
+    def is_public(self) -> bool:
+        """Whether it can be read with no credential at all."""
+        if not self.label.startswith(("http:", "https:", "git:", "file:")):
+            return False
+        nobody = Git.sealed(self.git_dir).using(
+            GIT_TERMINAL_PROMPT="0", GIT_ASKPASS="", SSH_ASKPASS="", HOME=os.devnull
+        )
+        return not nobody.attempt("ls-remote", "--heads", "--", self.label, patience=network.PATIENCE_SECONDS).code
+
     def may_push(self) -> bool:
         """Asks without changing anything. A branch's own rules may still refuse."""
         trial = ("push", "--dry-run", "--no-verify", "--", _REMOTE, f"{self.tip}:{self.ref}")
