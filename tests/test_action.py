@@ -188,6 +188,6 @@ def test_a_private_upstream_stays_out_of_the_shared_cache(over_http):
     assert run_action(over_http, checkout=checkout).outputs["status"] == "landed"
     assert over_http.up.rev() in cached()
     over_http.upstream.private = over_http.monorepo.private = True
-    assert run_action(over_http, checkout=checkout).outputs["cache-key"]
+    assert run_action(over_http, checkout=checkout, token=over_http.hub.token).outputs["cache-key"]
     assert over_http.up.rev() not in cached()
     assert start in cached()

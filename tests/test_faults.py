@@ -213,7 +213,8 @@ def test_watch_stays_flat_while_a_remote_flaps(tmp_path, monkeypatch):
     bot.watch(world.file, interval=0.001, on_event=lambda event: None, stop=stop)
     assert world.mono.origins() == commits
     files, threads, children, packs, pages = zip(*samples[4:], strict=True)
-    assert (set(files), set(threads), set(children)) == ({files[0]}, {threads[0]}, {0})
+    assert max(files) - min(files) <= 1  # The config may be open just then.
+    assert (set(threads), set(children)) == ({threads[0]}, {0})
     assert max(packs) <= 12
     assert (max(pages) - pages[0]) * resource.getpagesize() < 20 * 2**20
 

@@ -1,9 +1,11 @@
 """Keeping the place: replays out of order, copied markers, squashes, reverts, copies and shallow clones."""
 
+import tempfile
 import textwrap
 
 import pytest
 
+from bot.replay import locate
 from tests.repos import Repo, World, lines
 
 
@@ -346,3 +348,25 @@ def test_a_newer_format_stops(world):
     commit = world.up.commit({"a": "a"})
     world.mono.commit({}, f"New\n\nMirror-Source: lib - sync format=2 rev={commit} after=root rules=f865256c\n")
     assert "newer release" in world.sync(code=1).err
+
+
+def test_the_end_of_a_long_walk_is_cached_without_changing_an_answer(world, monkeypatch):
+    monkeypatch.setattr(locate, "LONG_WALK", 0)
+    world.up.commit({"a": lines()})
+    world.sync()
+    events = [
+        lambda: world.mono.commit({"other": "o"}),
+        lambda: world.mono.move("lib", "new"),
+        lambda: world.up.commit({"a": lines(l1="theirs")}),
+        lambda: world.mono.commit({"new/a": lines(l1="theirs")}),
+        lambda: world.up.commit({"b": "b"}),
+        world.sync,
+        lambda: world.mono.reset("main~2"),
+    ]
+    for event in events:
+        event()
+        warm = world.status()
+        assert list((world.root / "cache/positions").iterdir())
+        with monkeypatch.context() as cold:
+            cold.setenv("MIRROR_CACHE_DIR", tempfile.mkdtemp(dir=world.root))
+            assert world.status() == warm

@@ -86,8 +86,8 @@ class History:
     def search(
         self, text: str, tip: str, beyond: str | None = None, within: Sequence[bytes] = ()
     ) -> Iterator[tuple[str, bytes]]:
-        """Id and message of each commit that mentions `text`, newest first, as soon as it is found."""
-        options = ("-z", "--format=%H%B", "--fixed-strings", f"--grep={text}")
+        """Id and message of each commit that mentions any line of `text`, newest first, as soon as it is found."""
+        options = ("-z", "--format=%H%B", "--fixed-strings", *(f"--grep={line}" for line in text.split("\n")))
         revisions = f"{beyond}..{tip}" if beyond else tip
         for batch in self.git.using(GIT_FLUSH="1").records("log", *options, revisions, *_limited(within)):
             for record in batch:

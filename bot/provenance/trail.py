@@ -9,7 +9,7 @@ from bot.git.graph import Link, mainline
 from bot.git.history import History
 from bot.git.objects import Objects
 from bot.provenance.position import Marker, Position
-from bot.provenance.trailers import SOURCE, read_checkpoints, read_markers
+from bot.provenance.trailers import SOURCE, STATE, read_checkpoints, read_markers
 
 Checkpoint = tuple[str | None, Position]
 Lent = Mapping[str, bytes]  # The messages that a squash merge dropped, by its commit.
@@ -28,7 +28,7 @@ def _find_checkpoint(
     """The newest one that holds, or else every message with a marker. A shallow clone is deepened only that far."""
     while True:
         seen = {}
-        for carrier, message in chain(known.items(), monorepo.search(f"{SOURCE}: {name} ", tip)):
+        for carrier, message in chain(known.items(), monorepo.search(f"{SOURCE}: {name} \n{STATE}: {name} ", tip)):
             seen[carrier] = message
             for on, position in read_checkpoints(message, name):
                 if on is None or (
