@@ -139,3 +139,17 @@ def test_merge_leaves_other_pull_requests_alone(hosted, pull):
         other.review("maintainer")
         assert "not one of the bot's" in say(hosted, other, "/mirror merge", code=2)[1]
         assert other.state == "open"
+
+
+def test_an_unmerged_pull_request_is_replayed_only_at_the_head_that_was_named(hosted, issue):
+    run_action(hosted)
+    offered = hosted.upstream.open_pull({"b": "seen\n"}, author="stranger", fork=True)
+    name, seen = f"#{offered.number}", offered.head
+    offered.push({"b": "pushed while the job was waiting\n"})
+
+    assert f"{name}@{offered.head}" in say(hosted, issue, f"/mirror replay {name}", code=1)[1]
+    assert f"{name}@{offered.head}" in run_action(hosted, code=1, on="workflow_dispatch", revisions=name).errors
+    assert "has a new head" in say(hosted, issue, f"/mirror replay {name}@{seen}", code=1)[1]
+    assert "all 40 digits" in say(hosted, issue, f"/mirror replay {name}@{offered.head[:7]}", code=2)[1]
+    assert "b" not in hosted.lib()
+    assert say(hosted, issue, f"/mirror replay {offered.url}@{offered.head}")[0] == "landed"

@@ -54,7 +54,8 @@ def _run(inputs: Inputs) -> Outcome:
             outcome = of_report(bot.sync(config, names, options=options))
         case "replay":
             mirror = inputs.mirrors[0] if inputs.mirrors else None
-            outcome = of_report(bot.replay_commits(config, inputs.revisions, mirror=mirror, options=options))
+            report = bot.replay_commits(config, inputs.revisions, mirror=mirror, delayed=True, options=options)
+            outcome = of_report(report)
         case "verify":
             outcome = of_verdict(bot.verify(config, names, strict=inputs.strict, revisions=_range(inputs)))
         case "audit" | "list":

@@ -93,7 +93,7 @@ def _carry_out(line: str, comment: Comment, api: "github.Repository", config: Co
         case ["sync", *more] if _are_plain(more):
             report = sync(config, [*names, *more], options=options)
         case ["replay", *revisions] if revisions and _are_plain(revisions):
-            report = replay_commits(config, revisions, mirror=meant(), options=options)
+            report = replay_commits(config, revisions, mirror=meant(), delayed=True, options=options)
         case ["skip", revision, *reason] if reason:
             report = skip(config, revision, _reason(reason), mirror=meant(), options=options)
         case ["merge", *method] if len(method) < 2 and not names:

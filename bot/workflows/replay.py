@@ -17,7 +17,7 @@ from bot.replay.squash import groups, squashed
 from bot.replay.step import Step
 from bot.rules.patterns import shown
 from bot.workflows.prepare import prepare
-from bot.workflows.pulls.references import PullHead, find_pull, pull_number, repo_in
+from bot.workflows.pulls.references import PullHead, find_pull, pull_number, repo_in, split_head
 from bot.workflows.results import Report
 from bot.workflows.session import Options, Run, Session
 from bot.workflows.stops import GuidedError
@@ -30,29 +30,27 @@ def replay_commits(
     *,
     mirror: str | None = None,
     squash: bool = False,
+    delayed: bool = False,
     options: Options | None = None,
 ) -> Report:
     """Replays commits, `A..B` ranges and pull requests. Those that are already there are passed over.
 
-    With `squash`, each range or pull request is one commit.
+    With `squash`, each range or pull request is one commit. `delayed` is for a request that waited in a queue:
+    an unmerged pull request may have moved since, so it has to be given as `#N@HEAD`.
     """
     session = Session(config, options)
     chosen = _chosen(session, mirror, revisions)
     words = [*revisions, *["--squash"] * squash]
     return Report(
-        [session.run(chosen, partial(bring, revisions=revisions, squash=squash, heads={}), words)],
+        [session.run(chosen, partial(bring, revisions=revisions, squash=squash, heads={}, delayed=delayed), words)],
         session.options.dry_run,
     )
 
 
-def bring(run: Run, *, revisions: Sequence[str], squash: bool, heads: dict[int, str]) -> None:
+def bring(run: Run, *, revisions: Sequence[str], squash: bool, heads: dict[int, str], delayed: bool = False) -> None:
     """`heads` gains the head of each pull request, and holds a later try to it."""
-    context = run.context
-    squash = squash or context.mirror.history == "squash"
-    targets = [
-        find_pull(run, number) if (number := pull_number(context, revision)) else _commits_of(context, revision)
-        for revision in revisions
-    ]
+    squash = squash or run.context.mirror.history == "squash"
+    targets = [_target(run, revision, delayed=delayed) for revision in revisions]
     pulls = [target for target in targets if isinstance(target, PullHead)]
     for pull in pulls:
         require_same_head(heads, pull.number, pull.head)
@@ -64,6 +62,23 @@ def bring(run: Run, *, revisions: Sequence[str], squash: bool, heads: dict[int, 
         if pull.is_unmerged:
             run.notes.append(f"Upstream has not merged #{pull.number}.")
         bring_head(run, pull, squash=squash)
+
+
+def _target(run: Run, revision: str, *, delayed: bool) -> list[str] | PullHead:
+    reference, seen = split_head(revision)
+    number = pull_number(run.context, reference)
+    if not number:
+        return _commits_of(run.context, revision)
+    target = find_pull(run, number)
+    if isinstance(target, PullHead) and target.is_unmerged:
+        if seen:
+            require_same_head({number: seen}, number, target.head)
+        elif delayed:
+            raise NeedsPersonError(
+                f"Upstream has not merged #{number}, so it may have moved since you asked. "
+                f"Look at its present head, and then ask for: #{number}@{target.head}"
+            )
+    return target
 
 
 def require_same_head(heads: dict[int, str], number: int, head: str) -> None:
@@ -90,7 +105,7 @@ def _chosen(session: Session, name: str | None, revisions: Sequence[str]) -> Mir
     """A pull request's URL says which mirror is meant."""
     config = session.config
     if not name and len(config.mirrors) > 1:
-        named = {repo_in(revision) for revision in revisions}
+        named = {repo_in(split_head(revision)[0]) for revision in revisions}
         fitting = [each for each in config.mirrors if {(session.sides.repo_of(each) or "").lower()} == named]
         name = fitting[0].name if len(fitting) == 1 else None
     return config.one(name)

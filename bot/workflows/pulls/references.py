@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from bot.errors import UsageError
 from bot.git.graph import mainline
+from bot.git.repository import FULL_ID
 from bot.provenance.position import Ahead
 from bot.provenance.trailers import read_markers
 from bot.replay.context import Context
@@ -32,6 +33,17 @@ class PullHead(Struct, frozen=True):
     head: str
     target: str  # The branch that its own change is measured against.
     is_unmerged: bool
+
+
+def split_head(revision: str) -> tuple[str, str | None]:
+    """`#N@COMMIT` names a pull request, and the head that a person has looked at."""
+    reference, _, head = revision.rpartition("@")
+    if not _REFERENCE.fullmatch(reference):
+        return revision, None
+    # Whoever owns the pull request can make another commit with the same short id.
+    if not FULL_ID.fullmatch(head):
+        raise UsageError(f"After `{reference}@`, give all 40 digits of its head.")
+    return reference, head
 
 
 def repo_in(revision: str) -> str | None:
