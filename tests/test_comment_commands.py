@@ -153,3 +153,14 @@ def test_an_unmerged_pull_request_is_replayed_only_at_the_head_that_was_named(ho
     assert "all 40 digits" in say(hosted, issue, f"/mirror replay {name}@{offered.head[:7]}", code=2)[1]
     assert "b" not in hosted.lib()
     assert say(hosted, issue, f"/mirror replay {offered.url}@{offered.head}")[0] == "landed"
+
+
+def test_merge_waits_for_each_required_check_although_the_token_may_bypass_them(hosted, pull):
+    token = hosted.hub.issue_token("maintainer")
+    hosted.monorepo.protect(checks=("ci", "lint"), ruleset=True, bypass=("maintainer",))
+    pull.review("maintainer")
+    assert "have not run: ci, lint" in say(hosted, pull, "/mirror merge", code=1, token=token)[1]
+    pull.check("lint")
+    assert "have not run: ci." in say(hosted, pull, "/mirror merge", code=1, token=token)[1]
+    pull.check("ci")
+    assert say(hosted, pull, "/mirror merge", token=token)[0] == "merged"

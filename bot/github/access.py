@@ -52,10 +52,11 @@ class Access:
             auto_merge_allowed=node["autoMergeAllowed"],
         )
 
-    def branch_rules(self, branch: str) -> BranchRules:
+    def branch_rules(self, branch: str, *, bypassed_too: bool = False) -> BranchRules:
+        """The rules that bind the token. Of those that it may bypass, GitHub shows it only the rulesets."""
         node = self._transport.query(queries.PROTECTION, _READ_SETTINGS, ref=f"refs/heads/{branch}")
         protection = field(node["ref"], "refUpdateRule") or {}
-        rules = self._binding_rules(branch)
+        rules = self._rules(branch) if bypassed_too else self._binding_rules(branch)
         kinds = {rule["type"] for rule in rules}
         checks = [name for name in protection.get("requiredStatusCheckContexts") or () if name] + [
             check["context"]
@@ -96,12 +97,12 @@ class Access:
             found.append(f"{branch} of {name} requires signed commits; give the bot a signing key")
         if auto_merge and not facts.auto_merge_allowed:
             found.append(f'{name} has auto-merge off; turn on "Allow auto-merge" under Settings > General')
-        methods = [method for method in facts.merge_methods if method != "merge" or not rules.requires_linear_history]
+        methods = rules.allowed(facts.merge_methods)
         if auto_merge and auto_merge not in methods:
             found.append(f"{branch} of {name} does not take the {auto_merge} method; use {' or '.join(methods)}")
         return found
 
-    def _binding_rules(self, branch: str) -> list[Json]:
+    def _rules(self, branch: str) -> list[Json]:
         rules: list[Json] = []
         for page in count(1):
             path = f"/rules/branches/{quote(branch, safe='')}?per_page={_RULES_PER_PAGE}&page={page}"
@@ -115,6 +116,10 @@ class Access:
             rules += listed
             if len(listed) < _RULES_PER_PAGE:
                 break
+        return rules
+
+    def _binding_rules(self, branch: str) -> list[Json]:
+        rules = self._rules(branch)
         bypassed = {ruleset for ruleset in {rule["ruleset_id"] for rule in rules} if self._can_bypass(ruleset)}
         return [rule for rule in rules if rule["ruleset_id"] not in bypassed]
 

@@ -33,6 +33,17 @@ class Pulls:
         """The PR's gates as they are now."""
         return self._read_status(self._one(queries.statuses, _READ_STATUS, number), None, {})
 
+    def check_names(self, status: PullStatus) -> set[str]:
+        """The checks that have reported on the head, whatever they said."""
+        if status.checks == "none":
+            return set()
+        path = "object", "statusCheckRollup", "contexts"
+        return {
+            node.get("name") or node["context"]
+            for page in self._transport.pages(queries.CHECK_NAMES, _READ_STATUS, *path, commit=status.pull.head)
+            for node in nodes(page["object"]["statusCheckRollup"]["contexts"])
+        }
+
     def states(self, numbers: Iterable[int]) -> dict[int, PullState]:
         """Numbers that name an issue, or nothing, are left out."""
         return {number: node["state"].lower() for number, node in self._many(queries.states, READ_PULLS, numbers)}

@@ -84,6 +84,14 @@ BRANCH_PULLS = _query(
     PULL,
 )
 
+CHECK_NAMES = _query(
+    "CheckNames",
+    "$after: String, $commit: GitObjectID!",
+    f"""object(oid: $commit) {{ ... on Commit {{ statusCheckRollup {{ contexts(first: 100, after: $after) {{
+      {_PAGE} nodes {{ ... on CheckRun {{ name }} ... on StatusContext {{ context }} }}
+    }} }} }} }}""",
+)
+
 _THREAD = f"id comments(first: 100, after: $after) {{ {_PAGE} nodes {{ id url body viewerDidAuthor }} }}"
 COMMENTS = _query(
     "Comments",

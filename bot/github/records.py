@@ -80,7 +80,7 @@ class RepositoryFacts:
 
 @dataclass(frozen=True, slots=True)
 class BranchRules:
-    """Branch protection and rulesets together, less the rulesets that the token may bypass."""
+    """Branch protection and rulesets together."""
 
     requires_pull_request: bool = False
     required_checks: tuple[str, ...] = ()
@@ -91,3 +91,6 @@ class BranchRules:
     @property
     def allows_push(self) -> bool:
         return not (self.requires_pull_request or self.required_checks or self.restricts_pushes)
+
+    def allowed(self, methods: tuple[MergeMethod, ...]) -> list[MergeMethod]:
+        return [method for method in methods if method != "merge" or not self.requires_linear_history]

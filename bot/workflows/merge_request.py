@@ -42,8 +42,10 @@ def merge_on_request(
         raise UsageError("This is not one of the bot's pull requests, so it is not the bot's to merge.")
     if pull.state == "merged":
         return pull
-    rules = api.access.branch_rules(pull.base_branch)
-    if unmet := _unmet(status, rules):
+    rules = api.access.branch_rules(pull.base_branch, bypassed_too=True)
+    # GitHub's verdict on the checks covers only those that have started.
+    absent = set(rules.required_checks) - api.pulls.check_names(status) if rules.required_checks else set()
+    if unmet := _unmet(status, sorted(absent)):
         raise NeedsPersonError(
             "\n  ".join([f"{pull.head[:12]} is not merged. Ask again once this is settled:", *unmet])
         )
@@ -51,7 +53,7 @@ def merge_on_request(
     return pull if dry_run else api.own_pulls.merge(pull, chosen)
 
 
-def _unmet(status: "github.PullStatus", rules: "github.BranchRules") -> list[str]:
+def _unmet(status: "github.PullStatus", absent_checks: list[str]) -> list[str]:
     pull = status.pull
     gates = {
         "It is closed.": pull.state == "closed",
@@ -61,17 +63,13 @@ def _unmet(status: "github.PullStatus", rules: "github.BranchRules") -> list[str
         "The branch's rules want more approvals.": pull.approvers and status.review_required,
         "A check has failed.": status.checks == "failed",
         "A check has not finished.": status.checks == "pending",
-        "The required checks have not run.": status.checks == "none" and rules.required_checks,
+        f"Required checks have not run: {', '.join(absent_checks)}.": absent_checks,
     }
     return [reason for reason, is_shut in gates.items() if is_shut]
 
 
 def _method(wanted: str | None, facts: "github.RepositoryFacts", rules: "github.BranchRules") -> "github.MergeMethod":
-    allowed = [
-        method
-        for method in _METHODS
-        if method in facts.merge_methods and not (method == "merge" and rules.requires_linear_history)
-    ]
+    allowed = sorted(rules.allowed(facts.merge_methods), key=_METHODS.index)
     for method in allowed:
         if wanted in (None, method):
             return method

@@ -58,7 +58,7 @@ class Views:
             "mergeCommit": self._commit(repo, pull.merge_commit),
             "autoMergeRequest": pull.auto_merge and {"mergeMethod": pull.auto_merge.upper()},
             "reviewDecision": pull.review_decision,
-            "statusCheckRollup": lambda: self._rollup(pull),
+            "statusCheckRollup": lambda: self._rollup(repo, pull.head),
             "commits": {"totalCount": len(pull.commits)},
             "labels": lambda first: _page(pull.labels, lambda name: {"name": name}, first),
             "latestOpinionatedReviews": lambda **options: self._reviews(pull, **options),
@@ -103,7 +103,12 @@ class Views:
             pulls = merged or [pull for pull in repo.pulls if pull.state == "open" and oid in pull.commits]
             return _page(_ordered(pulls, order_by), self.pull, first)
 
-        return oid and {"__typename": "Commit", "oid": oid, "associatedPullRequests": associated}
+        return oid and {
+            "__typename": "Commit",
+            "oid": oid,
+            "associatedPullRequests": associated,
+            "statusCheckRollup": lambda: self._rollup(repo, oid),
+        }
 
     def _ref(self, repo, branch):
         protection = repo.protection(branch)
@@ -129,10 +134,14 @@ class Views:
         reviews = [review for review in pull.opinions() if not writers_only or pull.repo.can_write(review.author)]
         return _page(reviews, view, first)
 
-    def _rollup(self, pull):
-        self.grant.require(pull.repo, "checks", "read")
-        states = pull.repo.checks.get(pull.head, {}).values()
-        return next(({"state": state} for state in ("FAILURE", "PENDING", "SUCCESS") if state in states), None)
+    def _rollup(self, repo, commit):
+        def contexts(**paging):
+            return _page(list(checks), lambda name: {"__typename": "CheckRun", "name": name}, **paging)
+
+        self.grant.require(repo, "checks", "read")
+        checks = repo.checks.get(commit, {})
+        worst = next((state for state in ("FAILURE", "PENDING", "SUCCESS") if state in checks.values()), None)
+        return worst and {"state": worst, "contexts": contexts}
 
     def _actor(self, login):
         if login is None:
