@@ -164,3 +164,17 @@ def test_merge_waits_for_each_required_check_although_the_token_may_bypass_them(
     assert "have not run: ci." in say(hosted, pull, "/mirror merge", code=1, token=token)[1]
     pull.check("ci")
     assert say(hosted, pull, "/mirror merge", token=token)[0] == "merged"
+
+
+def test_merge_never_rebases_a_merge_commit_away(hosted, pull):
+    hosted.monorepo.merge_methods = ("rebase", "squash")
+    base = hosted.monorepo.commit({"other": "1\n"})
+    checkout = hosted.mono.clone(hosted.root / "by-hand")
+    checkout.git("switch", "-q", pull.head_branch)
+    checkout.git("merge", "-q", "--no-edit", base)
+    checkout.git("push", "-q")
+    hosted.hub.refresh()
+    pull.review("maintainer")
+    for body in ("/mirror merge", "/mirror merge rebase"):
+        assert "which a rebase would drop" in say(hosted, pull, body, code=1)[1]
+    assert say(hosted, pull, "/mirror merge squash")[0] == "merged"

@@ -14,8 +14,7 @@ from bot.workflows.merge_request import merge_on_request, mirror_behind
 from bot.workflows.replay import replay_commits
 from bot.workflows.report_markdown import fenced, report_markdown
 from bot.workflows.results import Report, Stop
-from bot.workflows.session import Options
-from bot.workflows.sides import Sides
+from bot.workflows.session import Options, Session
 from bot.workflows.sync import sync
 
 if TYPE_CHECKING:
@@ -78,7 +77,7 @@ def obey(comment: Comment, load_config: Callable[[], Config], options: Options |
 def _carry_out(line: str, comment: Comment, api: "github.Repository", config: Config, options: Options) -> Answer:
     names = _MIRROR_OPTION.findall(line)
     words = _MIRROR_OPTION.sub("", line).split()[1:]
-    sides = Sides(config, push=False)
+    session = Session(config, replace(options, push=False))
 
     def meant() -> str | None:
         """On one of the bot's pull requests, its mirror goes without saying."""
@@ -86,7 +85,7 @@ def _carry_out(line: str, comment: Comment, api: "github.Repository", config: Co
             raise UsageError("Give --mirror once.")
         if names or len(config.mirrors) == 1 or not comment.is_on_pull:
             return names[0] if names else None
-        mirror = mirror_behind(config, sides, api, api.pulls.get(comment.thread))
+        mirror = mirror_behind(session, api, api.pulls.get(comment.thread))
         return mirror.name if mirror else None
 
     match words:
@@ -100,7 +99,7 @@ def _carry_out(line: str, comment: Comment, api: "github.Repository", config: Co
             if not comment.is_on_pull:
                 raise UsageError("`/mirror merge` belongs on one of the bot's pull requests.")
             wanted = method[0] if method else None
-            pull = merge_on_request(config, sides, api, comment.thread, wanted, dry_run=options.dry_run)
+            pull = merge_on_request(session, api, comment.thread, wanted)
             if pull.state != "merged":
                 return Answer("would-land", f"Would merge {pull.head}.", pull_request=pull.url)
             return Answer("merged", f"Merged {pull.head}.", merged=pull.merge_commit, pull_request=pull.url)

@@ -5,10 +5,11 @@ GitHub holds back nothing on a branch without rules, or for a token that may byp
 
 from typing import TYPE_CHECKING
 
-from bot.config import Config, Mirror
+from bot.config import Mirror
 from bot.errors import NeedsPersonError, UsageError
 from bot.workflows.delivery import branch_of
-from bot.workflows.sides import Sides
+from bot.workflows.pulls.branch import rebase_objection
+from bot.workflows.session import Session, once_more_if_damaged
 
 if TYPE_CHECKING:
     from bot import github
@@ -17,8 +18,9 @@ if TYPE_CHECKING:
 _METHODS: "tuple[github.MergeMethod, ...]" = ("merge", "rebase", "squash")
 
 
-def mirror_behind(config: Config, sides: Sides, api: "github.Repository", pull: "github.PullRequest") -> Mirror | None:
+def mirror_behind(session: Session, api: "github.Repository", pull: "github.PullRequest") -> Mirror | None:
     """The mirror whose pull request this is. None if it is not the bot's."""
+    config, sides = session.config, session.sides
     own = sides.destination_api
     # Anyone can give a fork's branch the same name.
     if pull.from_fork or not own or not own.address.is_same(api.address):
@@ -33,12 +35,13 @@ def mirror_behind(config: Config, sides: Sides, api: "github.Repository", pull: 
 
 
 def merge_on_request(
-    config: Config, sides: Sides, api: "github.Repository", number: int, method: str | None, *, dry_run: bool
+    session: Session, api: "github.Repository", number: int, method: str | None
 ) -> "github.PullRequest":
     """Merges the head whose reviews and checks it read, and no later one."""
     status = api.pulls.status(number)
     pull = status.pull
-    if not mirror_behind(config, sides, api, pull):
+    mirror = mirror_behind(session, api, pull)
+    if not mirror:
         raise UsageError("This is not one of the bot's pull requests, so it is not the bot's to merge.")
     if pull.state == "merged":
         return pull
@@ -49,8 +52,18 @@ def merge_on_request(
         raise NeedsPersonError(
             "\n  ".join([f"{pull.head[:12]} is not merged. Ask again once this is settled:", *unmet])
         )
-    chosen = _method(method or config.destination.pull_request.auto_merge, api.access.facts(), rules)
-    return pull if dry_run else api.own_pulls.merge(pull, chosen)
+    chosen = _method(method or session.config.destination.pull_request.auto_merge, api.access.facts(), rules)
+    if chosen == "rebase":
+        _require_rebasable(session, mirror, pull)
+    return pull if session.options.dry_run else api.own_pulls.merge(pull, chosen)
+
+
+@once_more_if_damaged
+def _require_rebasable(session: Session, mirror: Mirror, pull: "github.PullRequest") -> None:
+    with session.context(mirror) as context:
+        context.monorepo.obtain(pull.head)
+        if objection := rebase_objection(context, context.monorepo_tip or pull.base, pull.head, pull.url):
+            raise NeedsPersonError(objection)
 
 
 def _unmet(status: "github.PullStatus", absent_checks: list[str]) -> list[str]:

@@ -51,6 +51,13 @@ def is_same_work(context: Context, base: str, tip: str, head: str) -> bool:
     return same_markers and monorepo.diff(monorepo.merge_base(base, tip), tip) == monorepo.diff(base, head)
 
 
+def rebase_objection(context: Context, base: str, head: str, url: str) -> str | None:
+    """A merge commit can hold changes of its own."""
+    if any(len(parents) > 1 for parents in context.monorepo.graph(head, beyond=base).values()):
+        return f"{url} has a merge commit, which a rebase would drop. Merge or squash it by hand."
+    return None
+
+
 def merge_base_in(context: Context, base: str, head: str, lent: Lent) -> str | None:
     """A merge of the base branch into the bot's, which follows the base's moves. None if they conflict."""
     monorepo, tree = context.monorepo, context.tree(base)

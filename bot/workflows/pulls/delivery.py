@@ -137,9 +137,9 @@ class PullRequestDelivery:
         own, method = self._sides.required_api("A pull request").own_pulls, self._wanted.pull_request.auto_merge
         if not method:
             return []
-        if method == "rebase" and any(map(_is_merge, context.monorepo.graph(head, beyond=self._found.base).values())):
+        if method == "rebase" and (objection := branch.rebase_objection(context, self._found.base, head, pull.url)):
             own.set_auto_merge(pull, None)
-            return [f"{pull.url} has a merge commit, which a rebase would drop. Merge or squash it by hand."]
+            return [objection]
         pull = own.set_auto_merge(pull, method)
         if pull.state == "open" and not pull.auto_merge:
             pull = own.merge(dataclasses.replace(pull, head=head), method)
@@ -156,7 +156,3 @@ class PullRequestDelivery:
 
     def _signed(self, context: Context, commit: str) -> str:
         return sign(context.bench, context.monorepo.repository, [commit])[0] if self._wanted.sign else commit
-
-
-def _is_merge(parents: list[str]) -> bool:
-    return len(parents) > 1
