@@ -179,7 +179,9 @@ class Config(Struct, frozen=True):
 
     def command(self, *words: str) -> str:
         """A command line that uses this file when pasted into a shell in the working directory."""
-        option = () if search() == self.file else ("-c", str(self.file))
+        # A relative path also holds in another checkout, as for someone who reads a runner's log.
+        file = self.file.relative_to(Path.cwd()) if self.file.is_relative_to(Path.cwd()) else self.file
+        option = () if search() == self.file else ("-c", str(file))
         return shlex.join(("mirror", *option, *words))
 
 

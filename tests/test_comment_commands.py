@@ -178,3 +178,16 @@ def test_merge_never_rebases_a_merge_commit_away(hosted, pull):
     for body in ("/mirror merge", "/mirror merge rebase"):
         assert "which a rebase would drop" in say(hosted, pull, body, code=1)[1]
     assert say(hosted, pull, "/mirror merge squash")[0] == "merged"
+
+
+def test_the_advice_of_a_stop_can_be_pasted_into_a_comment(hosted, issue):
+    hosted.monorepo.commit({"ci/rules.toml": hosted.mono.files()["mirror.toml"]})
+    checkout = hosted.mono.clone(hosted.root / "whole")
+    options = {"checkout": checkout, "config": "ci/rules.toml"}
+    run_action(hosted, **options)
+    hosted.monorepo.commit({"lib/a": "ours\n"})
+    commit = hosted.upstream.commit({"a": "theirs\n"})
+    advice = run_action(hosted, code=1, **options).errors.splitlines()[-1].strip()
+    assert advice == f"mirror -c ci/rules.toml skip {commit} --reason 'not wanted here' --push"
+    say(hosted, issue, f"/{advice}", **options)
+    assert "\n\nnot wanted here\n" in hosted.mono.message()

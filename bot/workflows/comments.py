@@ -26,6 +26,8 @@ USAGE = """The commands are:
   /mirror skip REV REASON [--mirror NAME]
   /mirror merge [merge|rebase|squash]"""
 
+# As in the advice of a stop, which people paste. The workflow settles both.
+_SHELL_OPTIONS = re.compile(r"(?<=^/mirror) -c \S+|\s--push\s*$")
 _MIRROR_OPTION = re.compile(r"\s--mirror[ =](\S+)")
 
 
@@ -76,7 +78,7 @@ def obey(comment: Comment, load_config: Callable[[], Config], options: Options |
 
 def _carry_out(line: str, comment: Comment, api: "github.Repository", config: Config, options: Options) -> Answer:
     names = _MIRROR_OPTION.findall(line)
-    words = _MIRROR_OPTION.sub("", line).split()[1:]
+    words = _MIRROR_OPTION.sub("", _SHELL_OPTIONS.sub("", line)).split()[1:]
     session = Session(config, replace(options, push=False))
 
     def meant() -> str | None:
