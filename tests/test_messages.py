@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from bot.config import Mirror
 from bot.provenance.position import Ahead, Marker, Position
 from bot.provenance.trailers import defused, read_checkpoints, read_markers, read_origins, source_line, state_line
+from bot.rules.authors import Authors
 from bot.rules.messages import Messages
 from tests.repos import ADA, BOB, CAT
 
@@ -175,3 +176,9 @@ def test_no_upstream_text_survives_as_a_marker(text):
     assert not read_markers(safe, None)
     assert not list(read_checkpoints(safe, "lib"))
     assert not read_origins(safe, "GitOrigin-RevId")
+
+
+@pytest.mark.parametrize(("mapped", "committed"), [("Zo\u00eb", "Zoe\u0308"), ("Zoe\u0308", "Zo\u00eb")])
+def test_the_author_map_matches_an_accent_however_it_is_spelled(mapped, committed):
+    authors = Authors(None, f"New <new@example.com> {mapped} <z@example.com>")
+    assert authors.credit(f"{committed} <z@example.com>".encode()) == b"New <new@example.com>"

@@ -1,6 +1,7 @@
 """Who is named as an author, and when."""
 
 import re
+import unicodedata
 
 from bot.errors import UsageError
 from bot.rules.patterns import encode
@@ -26,7 +27,7 @@ class Authors:
             name, email, old_name, old_email = (encode((part or "").strip()) for part in entry.groups())
             if entry[4] is None:
                 email, old_email = b"", email
-            key = old_name.lower(), old_email.lower()
+            key = _folded(old_name), _folded(old_email)
             earlier_name, earlier_email = self._map.get(key, (b"", b""))
             self._map[key] = name or earlier_name, email or earlier_email
 
@@ -40,8 +41,14 @@ class Authors:
         parts = _IDENTITY.fullmatch(identity)
         name, email = parts.groups() if parts else (re.sub(rb"[<>]", b"", x) for x in identity.partition(b"<")[::2])
         name = name.strip()
-        found = self._map.get((name.lower(), email.lower())) or self._map.get((b"", email.lower())) or (b"", b"")
+        address = _folded(email)
+        found = self._map.get((_folded(name), address)) or self._map.get((b"", address)) or (b"", b"")
         return b"%s <%s>" % (found[0] or name, found[1] or email)
+
+
+def _folded(text: bytes) -> bytes:
+    """Editors differ in how they spell an accent, and a name that is missed would land unmapped."""
+    return unicodedata.normalize("NFC", text.decode(errors="surrogateescape")).encode(errors="surrogateescape").lower()
 
 
 def mended_date(date: bytes) -> bytes:
