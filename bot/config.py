@@ -177,6 +177,9 @@ class Config(Struct, frozen=True):
             raise UsageError(f"Say which mirror, with --mirror: {', '.join(mirror.name for mirror in mirrors)}.")
         return mirrors[0]
 
+    def authors_file(self, mirror: Mirror) -> Path | None:
+        return self.file.parent / mirror.authors.replace("\\", "/") if mirror.authors else None
+
     def command(self, *words: str) -> str:
         """A command line that uses this file when pasted into a shell in the working directory."""
         # A relative path also holds in another checkout, as for someone who reads a runner's log.

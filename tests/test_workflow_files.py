@@ -108,3 +108,12 @@ def test_the_schema_takes_the_manuals_example_and_no_unknown_key():
     example["mirror"][0]["exclud"] = []
     with pytest.raises(jsonschema.ValidationError, match="exclud"):
         jsonschema.validate(example, schema)
+
+
+def test_init_names_each_address_that_a_runner_cannot_reach_once(clone):
+    upstreams = ["../lib", "../lib", "file:///srv/lib", "git@example.com:lib", "https://example.com/lib"]
+    tables = (f'[[mirror]]\nname = "m{n}"\nupstream = "{x}"\npaths.a = "m{n}"\n' for n, x in enumerate(upstreams))
+    (clone / "mirror.toml").write_text("".join(tables))
+    said = run_mirror(clone, "init", "--action", "--uses", USES).out
+    assert "will not have ../lib, file:///srv/lib. " in said
+    assert "no ssh key for git@example.com:lib. " in said

@@ -43,7 +43,7 @@ def plan_workflow(config: Config, uses: str | None, *, dry_run: bool) -> Workflo
     uses = uses or _installed_from()
     if not uses or not _USES.fullmatch(uses):
         raise UsageError("Say where the Action lives, with --uses OWNER/REPO@REF: a copy of this project on GitHub.")
-    mailmaps = [config.file.parent / each.authors.replace("\\", "/") for each in mirrors if each.authors]
+    mailmaps = filter(None, map(config.authors_file, mirrors))
     files = list(dict.fromkeys(_plain_path(file, top) for file in (config.file, *mailmaps)))
     name = "mirror" if files[0] == FILE_NAME else "mirror-" + re.sub(r"\W+", "-", files[0].removesuffix(".toml"))
     elsewhere = _delivers_elsewhere(config, top)
@@ -83,7 +83,9 @@ def save_workflow(workflow: Workflow) -> None:
 
 def _advice(config: Config, uses: str, elsewhere: bool) -> list[str]:
     addresses = [*(each.upstream for each in config.mirrors), *filter(None, [config.destination.url])]
-    paths = [text for text in addresses if parse_address(text, config.file.parent).path]
+    urls = {text: parse_address(text, config.file.parent).url or "file:" for text in addresses}
+    paths = [text for text, url in urls.items() if url.startswith("file:")]
+    over_ssh = [text for text, url in urls.items() if not url.startswith(("file:", "http:", "https:", "git:"))]
     secrets = {each.token_env for each in config.mirrors if each.token_env}
     secrets |= {"MIRROR_SIGNING_KEY"} if config.destination.sign else set()
     lines = [
@@ -93,8 +95,10 @@ def _advice(config: Config, uses: str, elsewhere: bool) -> list[str]:
         "With the workflow's own token, pushes start no CI, and CI on pull requests waits for a person. For it to run "
         "unaided, put a personal access token in the secret MIRROR_TOKEN, or give the step a GitHub App.",
         elsewhere and "The destination is another repository, so MIRROR_TOKEN has to be a token that can write there.",
+        elsewhere and "For `/mirror` comments, it also has to be able to comment in this repository.",
         secrets and f"Add these secrets: {', '.join(sorted(secrets))}.",
         paths and f"A runner will not have {', '.join(paths)}. Put a URL in the config.",
+        over_ssh and f"A runner has no ssh key for {', '.join(over_ssh)}. Put an https URL in the config.",
         not re.search(r"@[0-9a-f]{40}$", uses) and f"Whoever can move {uses} gets your token. A commit id is safer.",
     ]
     return [line for line in lines if isinstance(line, str)]

@@ -102,7 +102,7 @@ class Session:
     @contextmanager
     def _opened(self, mirror: Mirror, upstream: Repository, destination: Repository) -> Iterator[Context]:
         sides = self.sides
-        mailmap = read_text(self.config.file.parent / mirror.authors.replace("\\", "/")) if mirror.authors else ""
+        mailmap = read_text(file) if (file := self.config.authors_file(mirror)) else ""
         api = sides.upstream_api(mirror)
         with open_workbench(destination, upstream) as bench:
             yield Context(
