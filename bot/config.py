@@ -180,10 +180,11 @@ class Config(Struct, frozen=True):
     def authors_file(self, mirror: Mirror) -> Path | None:
         return self.file.parent / mirror.authors.replace("\\", "/") if mirror.authors else None
 
-    def command(self, *words: str) -> str:
+    def command(self, *words: str, absolute: bool = False) -> str:
         """A command line that uses this file when pasted into a shell in the working directory."""
         # A relative path also holds in another checkout, as for someone who reads a runner's log.
-        file = self.file.relative_to(Path.cwd()) if self.file.is_relative_to(Path.cwd()) else self.file
+        is_below = not absolute and self.file.is_relative_to(Path.cwd())
+        file = self.file.relative_to(Path.cwd()) if is_below else self.file
         option = () if search() == self.file else ("-c", str(file))
         return shlex.join(("mirror", *option, *words))
 

@@ -139,6 +139,8 @@ def test_suggestions_name_the_file_and_the_mirror(world):
     file = world.file.rename(world.folder / "my rules.toml")
     stop = world.mirror("-c", file, "sync", code=1)
     assert world.lib("other") == {"o": "later"}
-    world.paste(world.paste(stop.suggestions[0]).suggestions[1])
+    abort = world.paste(stop.suggestions[0]).suggestions[1]
+    assert str(file) in abort
+    world.paste(abort)
     world.paste(stop.suggestions[1])
     world.mirror("-c", file, "sync")

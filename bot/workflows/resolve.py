@@ -102,7 +102,8 @@ def resolve(
     """Lays out the conflict at which `sync`, a `replay` of `revisions`, or the mirror of `open_pull` stops."""
     session, chosen = Session(config, options), config.one(mirror)
     folder = folder_of(config, chosen)
-    commands = [session.command(chosen, ["resolve", flag]) for flag in ("--continue", "--abort")]
+    # These are pasted from inside the folder too.
+    commands = [session.command(chosen, ["resolve", flag], absolute=True) for flag in ("--continue", "--abort")]
     if _job_file(folder).exists():
         raise NeedsPersonError(
             "A conflict is laid out in {} already. Finish it, or drop it:\n  {}\n  {}".format(folder, *commands)

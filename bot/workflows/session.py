@@ -180,12 +180,13 @@ class Session:
     def stop(self, mirror: Mirror, error: MirrorError, resolve_with: Words = ()) -> Stop:
         return stop_for(error, partial(self.command, mirror), resolve_with)
 
-    def command(self, mirror: Mirror, words: Words) -> str:
+    def command(self, mirror: Mirror, words: Words, *, absolute: bool = False) -> str:
         """A command line that goes on with the same mirror, in the same way."""
         which = [mirror.name] if words[0] == "sync" else ["--mirror", mirror.name]
         push = ["--push"] if self.options.push else []
         earlier = ["--previous-config", str(self.options.previous_config)] if self.options.previous_config else []
-        return self.config.command(*words, *(which if len(self.config.mirrors) > 1 else ()), *push, *earlier)
+        options = *(which if len(self.config.mirrors) > 1 else ()), *push, *earlier
+        return self.config.command(*words, *options, absolute=absolute)
 
     def progress(self, what: str, done: int, total: int | None) -> None:
         if self.options.progress:
