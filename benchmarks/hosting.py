@@ -17,9 +17,10 @@ BYTES_FETCHED = "bytes fetched"
 BYTES_SENT = "bytes sent"
 
 
-def host(bench: Bench, site: Site, counter: Counter[str]) -> Callable[[Path], str]:
+def host(bench: Bench, site: Site, counter: Counter[str], *, with_api: bool = False) -> Callable[[Path], str]:
     """Serves until the row ends. Returns what gives a repository's URL. Bytes are those of the bodies."""
     hub = bench.cleanup.enter_context(served(bench.scratch()))
+    site.environment |= hub.env if with_api else {}
     urls = {}
     for path in (site.monorepo, *(upstream.repo for upstream in site.upstreams)):
         repo = hub.create_repo(f"example/{path.stem}", {})

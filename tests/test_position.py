@@ -21,6 +21,7 @@ def test_replays_in_any_order_land_once(either):
     assert either.status()["ahead"] == [c4, c2]
     either.sync()
     assert either.mono.origins() == [c4, c2, c1, c3]
+    assert (either.status()["position"], either.status()["ahead"]) == (c4, [])
     assert "already there" in either.mirror("replay", c1, c4).out
     either.check()
 

@@ -74,19 +74,20 @@ def _status_of(session: Session, mirror: Mirror) -> MirrorStatus:
         except NeedsPersonError as error:
             stop = session.stop(mirror, error)
         echoes = Echoes(context)
-        pending = [
-            PendingCommit(commit.id, commit.subject)
-            for step, edits in Pending(context, position).steps
-            if edits or (redeclaration(step.changes) and not echoes.exports(step))
-            for commit in step.originals
-        ]
+        pending: list[PendingCommit] = []
+        reached = position
+        for step, edits in Pending(context, position).steps:
+            if edits or (redeclaration(step.changes) and not echoes.exports(step)):
+                pending += [PendingCommit(commit.id, commit.subject) for commit in step.originals]
+            elif not pending:  # It has nothing to bring, so no commit records that it was passed.
+                reached = reached.advanced(step.reaches, step.reached)
         folder = folder_of(session.config, mirror)
         return MirrorStatus(
             mirror.name,
-            position.base,
+            reached.base,
             context.upstream_tip,
             pending,
-            [ahead.commit for ahead in position.ahead],
+            [ahead.commit for ahead in reached.ahead],
             position.skipped,
             context.rules_changed(position),
             local_edits(session.config, context, position),
