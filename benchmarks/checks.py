@@ -18,3 +18,7 @@ def require_sound(repo: Path) -> None:
     if (repo / "objects/info/alternates").exists() or any(repo.glob("objects/pack/*.promisor")):
         raise RowFailedError("the monorepo depends on another repository's objects")
     git(repo, "fsck", "--full", "--no-dangling", "--no-progress")
+
+
+def count_commits(repo: Path) -> int:
+    return int(git(repo, "rev-list", "--count", "--branches"))

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from statistics import median
 
-from benchmarks.checks import require_sound, require_tree
+from benchmarks.checks import count_commits, require_sound, require_tree
 from benchmarks.errors import RowFailedError
 from benchmarks.measure import SECONDS, Figures, probe, run
 from benchmarks.repos import Files, copy_over
@@ -22,6 +22,7 @@ class Contender:
     expected: Files
     exit_code: int = 0
     counter: Counter[str] = field(default_factory=Counter)  # More figures, which something counts during a run.
+    new_commits: int = 0  # The least that the monorepo must gain, on all of its branches together.
 
 
 @dataclass(frozen=True)
@@ -67,8 +68,11 @@ def race(goals: list[Goal], runs: int) -> Result:
 def _probed(contender: Contender) -> Figures:
     site = contender.site
     contender.counter.clear()
+    before = count_commits(site.monorepo)
     figures = probe(contender.command, site.folder, site.environment, contender.exit_code)
     require_tree(site.monorepo, contender.expected)
+    if (gained := count_commits(site.monorepo) - before) < contender.new_commits:
+        raise RowFailedError(f"the monorepo gained {gained} commits, not {contender.new_commits}")
     require_sound(site.monorepo)
     return figures | contender.counter
 

@@ -19,7 +19,9 @@ Job = Callable[[Site], tuple[list[str], Files]]
 """Gives the command for a synced site, and the files that it must leave."""
 
 
-def tenfold(job: Job, bench: Bench, *, warm: bool | None = False, at_most: float = 10) -> list[Goal]:
+def tenfold(
+    job: Job, bench: Bench, *, warm: bool | None = False, at_most: float = 10, new_commits: int = 0
+) -> list[Goal]:
     """`warm`: the command has run before, or the cache is empty. None: the cache is as the set-up left it."""
 
     def contender(name: str, times: int) -> Contender:
@@ -30,7 +32,7 @@ def tenfold(job: Job, bench: Bench, *, warm: bool | None = False, at_most: float
             site.prepare(command)
         elif warm is False:
             site.drop_cache()
-        return Contender(name, site, command, expected)
+        return Contender(name, site, command, expected, new_commits=new_commits)
 
     return [Goal(contender("ten times", 10), contender("usual", 1), at_most=at_most)]
 
@@ -73,7 +75,7 @@ _REPORTS = {
 ROWS = {
     "help": partial(tenfold, _reading("--help"), at_most=1.5),
     "move": partial(tenfold, _move),
-    "pull-request": lambda bench: tenfold(partial(_pull_request_update, bench), bench, warm=None),
+    "pull-request": lambda bench: tenfold(partial(_pull_request_update, bench), bench, warm=None, new_commits=1),
     **{
         f"{name}-{cache}": partial(tenfold, job, warm=cache == "warm")
         for name, job in _REPORTS.items()

@@ -74,12 +74,14 @@ def after_move(bench: Bench) -> list[Goal]:
 
 def _sync(bench: Bench, upstream: Upstream, name: str = "mirror") -> Contender:
     site = Site(bench, bench.monorepo(), upstream)
-    return Contender(name, site, mirror("sync"), site.synced_to())
+    return Contender(name, site, mirror("sync"), site.synced_to(), new_commits=len(upstream.commits()))
 
 
 def _filter_repo(bench: Bench, upstream: Upstream) -> Contender:
     site = Site(bench, bench.monorepo(), upstream)
-    return Contender("git-filter-repo", site, peers.filter_repo(site), site.synced_to())
+    return Contender(
+        "git-filter-repo", site, peers.filter_repo(site), site.synced_to(), new_commits=len(upstream.commits())
+    )
 
 
 def _started(bench: Bench, upstream: Upstream) -> Site:
