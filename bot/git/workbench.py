@@ -6,13 +6,13 @@ It has no remote, so git can never fetch a missing blob behind our back, one by 
 import os
 import subprocess
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 
 from bot.git.cache import lay_out_bare
-from bot.git.objects import Entry, Objects
+from bot.git.objects import Objects
 from bot.git.process import Git, quoted
 from bot.git.repository import Repository
 from bot.git.spool import Spool
@@ -50,13 +50,6 @@ class Workbench:
         if not 0 <= outcome.code < 128:
             raise self.git.failure("merge-file", outcome.error)
         return outcome.out, outcome.code == 0
-
-    def similar(self, deleted: Mapping[bytes, Entry], added: Mapping[bytes, Entry]) -> dict[bytes, bytes]:
-        """The renames that git sees between two sets of files, whose blobs must be present."""
-        trees = self.objects.write_tree(deleted), self.objects.write_tree(added)
-        options = ("-r", "-z", "-M", "-l7000", "--diff-filter=R", "--name-status")
-        fields = self.git.run("diff-tree", *options, *trees).split(b"\0")
-        return dict(zip(fields[1::3], fields[2::3], strict=True))
 
 
 @contextmanager

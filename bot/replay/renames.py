@@ -2,13 +2,11 @@
 
 import posixpath
 from collections import Counter
-from collections.abc import Mapping
 
+from bot.git.bulk import Files, scored_renames
 from bot.git.history import History
-from bot.git.objects import EMPTY_BLOB, Entry, is_regular
+from bot.git.objects import EMPTY_BLOB, is_regular
 from bot.git.workbench import Workbench
-
-Files = Mapping[bytes, Entry]
 
 
 def find_renames(bench: Workbench, side: History, deleted: Files, added: Files) -> dict[bytes, bytes | None]:
@@ -26,7 +24,8 @@ def find_renames(bench: Workbench, side: History, deleted: Files, added: Files) 
     candidates = {path: entry for path, entry in added.items() if entry[7:] not in copies and is_regular(entry)}
     if edited and candidates:
         side.need([*edited.values(), *candidates.values()])
-        pairs |= bench.similar(edited, candidates)
+        (similar,) = scored_renames(bench, [(edited, candidates)])
+        pairs |= {old: new for old, (new, _) in similar.items()}
     _follow_folders(pairs, deleted, added)
     taken = set(pairs.values())
     unclear: dict[bytes, bytes | None] = {}

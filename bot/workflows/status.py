@@ -10,7 +10,6 @@ from bot.provenance.position import Position
 from bot.replay.adoption import Pending
 from bot.replay.context import Context
 from bot.replay.declared import redeclaration
-from bot.replay.echo import Echoes
 from bot.replay.given import given_files
 from bot.rules.paths import is_under, table_of
 from bot.rules.patterns import shown
@@ -73,11 +72,10 @@ def _status_of(session: Session, mirror: Mirror) -> MirrorStatus:
             catch_up(run)
         except NeedsPersonError as error:
             stop = session.stop(mirror, error)
-        echoes = Echoes(context)
         pending: list[PendingCommit] = []
         reached = position
         for step, edits in Pending(context, position).steps:
-            if edits or (redeclaration(step.changes) and not echoes.exports(step)):
+            if edits or (redeclaration(step.changes) and not run.lander.echoes.exports(step)):
                 pending += [PendingCommit(commit.id, commit.subject) for commit in step.originals]
             elif not pending:  # It has nothing to bring, so no commit records that it was passed.
                 reached = reached.advanced(step.reaches, step.reached)
