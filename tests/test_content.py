@@ -190,3 +190,22 @@ def test_with_no_identity_the_bot_commits(world, tmp_path):
     (tmp_path / "home/.gitconfig").unlink()
     world.sync()
     assert world.mono.log("%cn")[-1] == "mirror"
+
+
+def test_upstreams_lfsconfig_becomes_the_monorepos_only_if_a_rule_names_it(world):
+    world.configure(paths={".": "."})
+    world.up.commit({".lfsconfig": "[lfs]\nurl = https://example.com/theirs\n", "a": "a"})
+    world.sync()
+    assert world.mono.files().keys() == {"README", "a"}
+    world.configure(paths={".": ".", ".lfsconfig": ".lfsconfig"})
+    world.sync()
+    assert world.mono.files().keys() == {"README", "a", ".lfsconfig"}
+
+
+@pytest.mark.parametrize("name", [".gitattributes", "d/GITATT~1"])
+def test_attributes_that_fsck_refuses_stop(either, name):
+    good = either.up.commit({name: lines(500)})
+    either.up.commit({name: "x" * 3000 + " text\n"})
+    assert "gitattributesLineLength" in either.sync(code=1).err
+    assert either.mono.origins() == [good]
+    either.mono.git("fsck", "--strict")

@@ -1,6 +1,7 @@
 """Input at and past the limits."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tracemalloc
@@ -10,7 +11,7 @@ import pytest
 from bot.git import objects
 from bot.provenance.trailers import defused, read_checkpoints, read_markers, read_origins
 from bot.rules.messages import co_authors, dependencies, pull_in_subject, split_trailers
-from tests.repos import executable, lines
+from tests.repos import World, executable, lines
 from tests.test_messages import MESSAGES
 
 
@@ -131,3 +132,16 @@ def test_no_hook_or_filter_of_upstreams_runs(checkout):
     checkout.sync("--limit", "1")
     checkout.sync()
     assert not ran.exists()
+
+
+def test_a_git_that_would_fetch_without_end_is_refused(tmp_path, monkeypatch):
+    world = World(tmp_path, remote=True)
+    world.up.commit({"a": "a"})
+    old_git = tmp_path / "bin/git"
+    old_git.parent.mkdir()
+    old_git.write_text(f'#!/bin/sh\nunset GIT_NO_LAZY_FETCH\nexec {shutil.which("git")} "$@"\n')
+    old_git.chmod(0o755)
+    monkeypatch.setenv("PATH", str(old_git.parent), prepend=os.pathsep)
+    done = subprocess.run([sys.executable, "-m", "bot", "sync"], cwd=world.folder, capture_output=True, text=True)
+    assert (done.returncode, "Install git 2.45" in done.stderr) == (3, True)
+    assert not list(tmp_path.glob("cache/**/*.pack"))

@@ -6,7 +6,7 @@ import textwrap
 import pytest
 
 from bot.replay import locate
-from tests.repos import Repo, World, lines
+from tests.repos import Repo, World, lines, run_mirror
 
 
 def four_commits(world):
@@ -371,3 +371,13 @@ def test_the_end_of_a_long_walk_is_cached_without_changing_an_answer(world, monk
         with monkeypatch.context() as cold:
             cold.setenv("MIRROR_CACHE_DIR", tempfile.mkdtemp(dir=world.root))
             assert world.status() == warm
+
+
+def test_init_in_a_shallow_clone_checks_upstream_and_says_what_sync_needs(world):
+    commits = four_commits(world)
+    world.mono.commit({"other": "o"})
+    shallow = world.mono.clone(world.root / "shallow", "--depth=1")
+    assert "never had" in run_mirror(shallow.path, "init", world.up.path, "--map", "typo=lib", code=2).err
+    world.paste(run_mirror(shallow.path, "init", world.up.path, "--map", ".=lib").suggestions[0])
+    run_mirror(shallow.path, "sync")
+    assert shallow.origins() == commits

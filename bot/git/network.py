@@ -1,8 +1,12 @@
 """Git commands that talk to a remote, retried when the fault may pass."""
 
 import re
+import tempfile
+from functools import cache
+from pathlib import Path
 
 from bot.errors import ExternalError
+from bot.git.cache import lay_out_bare
 from bot.git.process import Git, GitError, Outcome
 
 ATTEMPTS = 3
@@ -52,6 +56,8 @@ def attempt(git: Git, *arguments: str, stdin: bytes | None = None) -> Outcome:
     """The outcome of the last try."""
     # From a shallow remote, a partial clone would fetch the missing parents, in a fetch that does the same, forever.
     git = git.using(GIT_NO_LAZY_FETCH="1")
+    if arguments[0] == "fetch":
+        _require_no_lazy_fetch()
     outcome = git.attempt(*arguments, stdin=stdin, patience=PATIENCE_SECONDS)
     if not _may_pass(outcome):
         return outcome
@@ -108,6 +114,19 @@ def push(git: Git, remote: str, ref: str, expected: str | None, new: str) -> str
     verdicts = re.findall(r"(?m)^!\t\S+\t(.*)", outcome.out.decode(errors="replace"))
     fixes = [fix for sign, fix in _FIXES.items() if sign in "".join([*verdicts, outcome.error])]
     return "\n  ".join([*verdicts, outcome.error, *fixes[:1]])
+
+
+@cache
+def _require_no_lazy_fetch() -> None:
+    """Asks git itself: distributions add the switch to their older releases, and keep the version number."""
+    with tempfile.TemporaryDirectory(prefix="mirror-") as folder:
+        lay_out_bare(Path(folder), '[remote "nowhere"]\npromisor = true\nurl = .\n[protocol]\nallow = never\n')
+        outcome = Git.sealed(Path(folder)).using(GIT_NO_LAZY_FETCH="1").attempt("cat-file", "-e", "1" * 40)
+    if "not allowed" in outcome.error:
+        raise ExternalError(
+            "This git ignores GIT_NO_LAZY_FETCH, so a remote could make it start fetches without end. "
+            "Install git 2.45 or newer, or the latest patch release of 2.39 to 2.44."
+        )
 
 
 def _unreadable(label: str, outcome: Outcome) -> ExternalError:

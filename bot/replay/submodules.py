@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 
-from bot.git.gitmodules import GITMODULES, Module, Modules, edited, fsck_objection, read_modules, section
+from bot.git.fsck import fsck_objection
+from bot.git.gitmodules import GITMODULES, Module, Modules, edited, read_modules, section
 from bot.git.objects import SUBMODULE, Entry, blob_id
 from bot.git.tree import Tree
 from bot.provenance.position import Position

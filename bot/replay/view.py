@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 
-from bot.git.gitmodules import fsck_objection
+from bot.git.fsck import LONGEST_ATTRIBUTES_LINE, fsck_objection
 from bot.git.history import History
 from bot.git.lfs_pointer import parse_pointer
 from bot.git.objects import LINK, SUBMODULE, Change, Entry, TooLargeError, blob_id, is_regular
@@ -62,22 +62,28 @@ class View:
         """Why this file must not land."""
         if entry in self._too_large and self.reads(source, entry):
             return str(TooLargeError())
-        if place in self.layout.modules_files:
-            if not is_regular(entry):
-                return "git does not allow a link or submodule of this name"
-            self._upstream.need([entry])
-            if found := fsck_objection(self._bench, place.rpartition(b"/")[2], entry):
-                return found
-        if not self.content.forbids_any:
+        if place in self.layout.modules_files and not is_regular(entry):
+            return "git does not allow a link or submodule of this name"
+        try:
+            return self._fsck_objection(place, entry) or self._forbidden(entry)
+        except TooLargeError as error:
+            return str(error)
+
+    def _fsck_objection(self, place: bytes, entry: Entry) -> str | None:
+        is_attributes = place in self.layout.attributes_files and is_regular(entry)
+        if not is_attributes and place not in self.layout.modules_files:
             return None
-        if entry.startswith(SUBMODULE):
+        self._upstream.need([entry])
+        if is_attributes and len(self._objects.read(blob_id(entry))) < LONGEST_ATTRIBUTES_LINE:
+            return None
+        return fsck_objection(self._bench, place.rpartition(b"/")[2], entry)
+
+    def _forbidden(self, entry: Entry) -> str | None:
+        if not self.content.forbids_any or entry.startswith(SUBMODULE):
             return None
         if blob_id(entry) not in self._objects.spool:
             self._upstream.need([entry])
-        try:
-            found = self.content.objection(self._objects.read(blob_id(entry)))
-        except TooLargeError as error:
-            return str(error)
+        found = self.content.objection(self._objects.read(blob_id(entry)))
         return found and f"its content {found}"
 
     def _rewrites_of(self, source: bytes) -> tuple[Callable[[bytes], bytes], ...]:

@@ -22,7 +22,9 @@ _IGNORED_BY_HFS = re.compile(rb"\xe2\x80[\x8c-\x8f\xaa-\xae]|\xe2\x81[\xaa-\xaf]
 _MODULES_NAME = rb"(?:\A|[/\\])(?:\.gitmodules|gitmod~[1-4]|gi7eba~[1-9])[. ]*"
 _MODULES_FOLDER = re.compile(_MODULES_NAME + rb"/")
 _MODULES_FILE = re.compile(_MODULES_NAME + rb"(?::[^/]*)?\Z")
-_STEERING = (b".github", b".lfsconfig", FILE_NAME.encode())
+_ATTRIBUTES_FILE = re.compile(rb"(?:\A|[/\\])(?:\.gitattributes|gitatt~[1-4]|gi7d29~[1-9])[. ]*(?::[^/]*)?\Z")
+_LFSCONFIG = b".lfsconfig"
+_STEERING = (b".github", _LFSCONFIG, FILE_NAME.encode())
 
 
 def table_of(mirror: Mirror) -> dict[bytes, bytes]:
@@ -46,17 +48,12 @@ def is_under(path: bytes, folder: bytes) -> bool:
     return not folder or path == folder or path.startswith(folder + b"/")
 
 
-def is_modules_file(path: bytes) -> bool:
-    """Whether `git fsck` takes it for a `.gitmodules`, which it does in any folder."""
-    return _may_name_modules(folded := _folded(path)) and bool(_MODULES_FILE.search(folded))
-
-
 def _folded(path: bytes) -> bytes:
     return (path if path.isascii() else _IGNORED_BY_HFS.sub(b"", path)).lower()
 
 
-def _may_name_modules(folded: bytes) -> bool:
-    return b"gitmodules" in folded or b"~" in folded
+def _may_name_gits_own(folded: bytes) -> bool:
+    return b".git" in folded or b"~" in folded
 
 
 def join(folder: bytes, rest: bytes) -> bytes:
@@ -92,7 +89,8 @@ class Layout:
         self.moves = moves
         self.one_to_one = len(table) == 1 and not mirror.rename and not moves
         self.refusals: dict[bytes, str] = {}  # By upstream path, once `place` was asked about it.
-        self.modules_files: set[bytes] = set()  # Likewise: the places that `git fsck` reads as a `.gitmodules`.
+        self.modules_files: set[bytes] = set()  # Likewise: the places that `git fsck` reads as a `.gitmodules`,
+        self.attributes_files: set[bytes] = set()  # and as a `.gitattributes`.
         self._excluded = glob_matcher(mirror.exclude)
         self._renames = [replacer(rule) for rule in mirror.rename]
         self._steering = (*_STEERING, *([config_path.lower()] if config_path else []))
@@ -128,12 +126,15 @@ class Layout:
             place = self.ruled(source)
         if place is not None:
             place = (self.moves and translate(self.moves, place)) or place
-            if place == GITMODULES:
-                place = None  # The monorepo's own file, which only gains entries.
+            if place == GITMODULES or (place == _LFSCONFIG and not self._names(source, place)):
+                place = None  # The monorepo has its own submodules, and its own LFS store.
             elif refusal := self._refusal(source, place):
                 self.refusals[source] = refusal
-            elif is_modules_file(place):
-                self.modules_files.add(place)
+            elif _may_name_gits_own(folded := _folded(place)):
+                if _MODULES_FILE.search(folded):
+                    self.modules_files.add(place)
+                elif _ATTRIBUTES_FILE.search(folded):
+                    self.attributes_files.add(place)
         self._places[source] = place
         return place
 
@@ -166,10 +167,13 @@ class Layout:
         if len(place) > MAX_PATH_BYTES or place.count(b"/") >= MAX_PATH_DEPTH:
             return f"the path is past the limit of {MAX_PATH_BYTES} bytes or {MAX_PATH_DEPTH} levels"
         folded = _folded(place)
-        if _UNSAFE.search(b"/%s/" % folded) or (_may_name_modules(folded) and _MODULES_FOLDER.search(folded)):
+        if _UNSAFE.search(b"/%s/" % folded) or (_may_name_gits_own(folded) and _MODULES_FOLDER.search(folded)):
             return "git does not allow this path"
         for steering in self._steering if folded.startswith(self._steering) else ():
-            named = self.table[longest_match(self.table, source) or b""].lower()
-            if is_under(folded, steering) and not is_under(named, steering):
+            if is_under(folded, steering) and not self._names(source, steering):
                 return f"`{shown(steering)}` steers the monorepo, and no `paths` entry names that place"
         return None
+
+    def _names(self, source: bytes, place: bytes) -> bool:
+        """Whether the `paths` entry for `source` itself leads into `place`."""
+        return is_under(self.table[longest_match(self.table, source) or b""].lower(), place)

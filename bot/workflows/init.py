@@ -8,8 +8,9 @@ from pathlib import Path
 from msgspec import Struct
 
 from bot import config as configs
-from bot.errors import UsageError
+from bot.errors import NeedsPersonError, UsageError
 from bot.git.address import parse_address
+from bot.replay.reshape import check_paths_match
 from bot.workflows.action_workflow import Workflow, plan_workflow, save_workflow
 from bot.workflows.results import Stop
 from bot.workflows.session import Options, Run, Session
@@ -72,21 +73,30 @@ def init(
     config = configs.parse(content.decode("utf-8-sig"), file)
     options = options or Options()
     workflow = plan_workflow(config, uses, dry_run=options.dry_run) if action else None
-    positions = []
-
-    def trial(run: Run) -> None:
-        positions.append(run.located.position.base)
-        catch_up(run)
-
-    result = Session(config, Options(dry_run=True, progress=options.progress)).run(config.one(name), trial)
+    commits, position, stop = _first_sync(Session(config, Options(dry_run=True, progress=options.progress)), name)
     if not options.dry_run:
         config_edit.save(file, content)
     if workflow:
         save_workflow(workflow)
     text = content.decode("utf-8-sig")
-    return Initialized(
-        name, str(file), text, len(result.commits), positions[-1], result.stop, options.dry_run, workflow
-    )
+    return Initialized(name, str(file), text, commits, position, stop, options.dry_run, workflow)
+
+
+def _first_sync(session: Session, name: str) -> tuple[int, str | None, Stop | None]:
+    """How many commits it would bring, from which position, and where it would stop."""
+    mirror, positions = session.config.one(name), []
+
+    def trial(run: Run) -> None:
+        positions.append(run.located.position.base)
+        catch_up(run)
+
+    try:
+        result = session.run(mirror, trial)
+    except NeedsPersonError as error:  # The monorepo cannot be read yet, as a shallow clone. Upstream can be checked.
+        with session.context(mirror) as context:
+            check_paths_match(context, context.fresh)
+        return 0, None, session.stop(mirror, error)
+    return len(result.commits), positions[-1], result.stop
 
 
 def _as_written(text: str, file: Path) -> str:
