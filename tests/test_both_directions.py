@@ -6,15 +6,19 @@ import tomlkit
 from tests.repos import lines
 
 
-@pytest.fixture
-def export(either):
+def exporter(world):
     def run(code=0, **keys):
-        mirror = {"name": "out", "upstream": either.address(either.mono), "paths": {"lib": "."}} | keys
-        file = either.root / "export.toml"
-        file.write_text(tomlkit.dumps({"destination": {"url": either.address(either.up)}, "mirror": [mirror]}))
-        return either.mirror("-c", file, "sync", code=code)
+        mirror = {"name": "out", "upstream": world.address(world.mono), "paths": {"lib": "."}} | keys
+        file = world.root / "export.toml"
+        file.write_text(tomlkit.dumps({"destination": {"url": world.address(world.up)}, "mirror": [mirror]}))
+        return world.mirror("-c", file, "sync", code=code)
 
     return run
+
+
+@pytest.fixture
+def export(either):
+    return exporter(either)
 
 
 def assert_quiet(world, export):
@@ -57,6 +61,17 @@ def test_an_exported_line_that_was_since_deleted_stays_deleted(either, export):
     either.check()
 
 
+def test_so_does_one_that_was_exported_in_a_squash_with_imports(either, export):
+    either.up.commit({"a": lines()})
+    either.sync()
+    either.mono.commit({"lib/a": lines() + "ours\n"})
+    either.up.commit({"a": lines(l1="theirs")})
+    export(history="squash")
+    either.mono.commit({"lib/a": lines()})
+    either.sync()
+    assert either.lib() == {"a": lines(l1="theirs")}
+
+
 def test_unfolded_merges_and_snapshots_do_not_echo(either, export):
     up = either.up
     up.commit({"a": lines(l1="old")})
@@ -87,3 +102,59 @@ def test_dropping_a_copy_does_not_delete_the_original(either, export):
     either.sync()
     assert "changed its rules" in export(code=1).err
     assert either.up.rev() == tip
+
+
+def squash_since(repo, before, files=None):
+    """One commit with a new message, dated like the other commits of a test."""
+    changed = dict.fromkeys(repo.files(before)) | repo.files() | (files or {})
+    return repo.commit(changed, "Update", parents=[before])
+
+
+@pytest.mark.parametrize("history", ["linear", "squash"])
+@pytest.mark.parametrize("fix", [{}, {"l12": "fixed in review"}])
+def test_an_import_that_lost_its_markers_is_not_exported(either, export, history, fix):
+    up, mono = either.up, either.mono
+    up.commit({"a": lines(), "old": "old"})
+    either.sync()
+    before = mono.commit({"lib/a": lines(l20="ours")})
+    up.commit({"a": lines(l3="bad"), "leak": "leak"})
+    up.commit({"a": lines(l3="worse"), "old": None})
+    either.sync()
+    squash_since(mono, before, {"lib/a": lines(l3="worse", l20="ours", **fix)})
+    up.commit({"a": lines(), "leak": None, "old": "old"}, "Revert")
+    export(history=history)
+    assert up.files() == {"a": lines(l20="ours", **fix), "old": "old"}
+    either.sync()
+    assert_quiet(either, export)
+    either.check()
+
+
+def test_a_line_can_go_back_and_forth_while_both_sides_squash(world):
+    export = exporter(world)
+    up, mono = world.up, world.mono
+    up.commit({"a": lines()})
+    world.sync()
+    for side, text in [(mono, "x"), (mono, "line 1"), (mono, "x"), (up, "line 1"), (up, "x"), (mono, "line 1")]:
+        side.commit({"a" if side is up else "lib/a": lines(l1=text)})
+        other, run = (mono, world.sync) if side is up else (up, export)
+        before = other.rev()
+        run()
+        squash_since(other, before)
+        assert up.files() == world.lib() == {"a": lines(l1=text)}
+    world.sync()
+    export()
+    assert up.files() == world.lib() == {"a": lines()}
+    assert_quiet(world, export)
+
+
+def test_an_import_whose_pull_request_was_squashed_is_not_exported(hosted):
+    hosted.configure(destination={"deliver": "pull-request"})
+    export = exporter(hosted)
+    for files in ({}, {"a": lines(l3="bad")}):
+        hosted.upstream.commit(files or {"b": "b"})
+        hosted.sync()
+        hosted.monorepo.pulls[-1].merge("squash", "Update lib")
+    hosted.upstream.commit({"a": lines()}, "Revert")
+    hosted.monorepo.commit({"lib/b": "ours"})
+    export()
+    assert hosted.up.files() == {"a": lines(), "b": "ours"}

@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
+from bot.git.cache import recall, remember
 from bot.git.graph import Graph
 from bot.git.limits import MAX_FILES_PER_COMMIT, OversizeError
 from bot.git.objects import EMPTY_TREE, SUBMODULE, Change, Entry, blob_id
 from bot.git.process import Git
-from bot.git.repository import Repository
+from bot.git.repository import FULL_ID, Repository
 from bot.git.workbench import Workbench
 
 _COMMIT_FORMAT = "--format=%H%n%an%n%ae%n%ad%n%B"
@@ -40,6 +41,7 @@ class History:
         self._shallow_file = bench.folder / f"shallow-{id(self)}"
         self.git = bench.git.using(GIT_SHALLOW_FILE=str(self._shallow_file))
         self._present: set[Entry] = set()
+        self._mentions: dict[tuple[str, str], bool] = {}
         self._note_cut()
 
     def deepen(self) -> None:
@@ -92,6 +94,17 @@ class History:
         for batch in self.git.using(GIT_FLUSH="1").records("log", *options, revisions, *_limited(within)):
             for record in batch:
                 yield record[:40].decode(), record[40:]
+
+    def ever_mentions(self, text: str, tip: str) -> bool:
+        """Whether `search` finds anything. The cache keeps how far it found nothing."""
+        if (text, tip) not in self._mentions:
+            key = f"{self.repository.label} {text}"
+            searched = (recall("searches", key) or b"").decode(errors="replace")
+            beyond = searched if FULL_ID.fullmatch(searched) and self._bench.objects.has_commit(searched) else None
+            self._mentions[text, tip] = beyond != tip and any(self.search(text, tip, beyond))
+            if not (self._mentions[text, tip] or self.cut or beyond == tip):
+                remember("searches", key, tip.encode())
+        return self._mentions[text, tip]
 
     def touching(self, tip: str, path: bytes, most: int) -> list[str]:
         """The newest commits that changed `path`."""

@@ -1,13 +1,15 @@
 """Echoes: upstream commits that were exported from the monorepo, and must not bounce back."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
-from bot.git.tree import Tree
+from bot.git.graph import mainline
 from bot.provenance.position import ROOT, Marker, commit_or_none
 from bot.provenance.trailers import COPYBARA_TRAILER, SOURCE, read_markers, read_origins
 from bot.replay.context import Context
 from bot.replay.merge import Clash
 from bot.replay.step import Step
+from bot.replay.unmarked_echoes import Export, UnmarkedEchoes
 from bot.replay.view import Edit, View
 
 
@@ -17,12 +19,15 @@ class Echoes:
         self._hints = {word.encode() for word in (SOURCE, COPYBARA_TRAILER, context.mirror.trailer)}
         self._ages: dict[str, int] = {}
         self._older: Iterator[str] | None = None
+        self._unmarked: UnmarkedEchoes | None = None
 
     def markers(self, step: Step) -> list[Marker]:
         """The step's markers that name commits of the monorepo, oldest first."""
         message = step.commit.message
         if step.members:
             message = b"\n".join([message, *(member.message for member in step.members)])
+        if step.pull and SOURCE.encode() not in message:
+            message += self._context.pulls.squashed_away(self._context.upstream, step)
         for hint in self._hints:
             if hint in message:
                 break
@@ -40,42 +45,70 @@ class Echoes:
         """The step's edits, less what was exported. A forged marker therefore hides nothing."""
         edits = view.edits(step.changes)
         exports = self.exports(step) if edits else []
+        if edits and self._may_have_unmarked and (not exports or step.shape in ("squash", "fold")):
+            exports = sorted([*exports, *self._unmarked_exports(view, step)], key=lambda e: -(self._age(e.commit) or 0))
         if not exports:
             return edits
         residuals = (self._residual(edit, view.layout.ruled(edit[0]) or edit[1], exports) for edit in edits)
         return [edit for edit in residuals if edit[2] != edit[3]]
 
-    def exports(self, step: Step) -> list[tuple[Tree, Tree]]:
-        """The monorepo before and after each of its commits that the step echoes."""
-        return [trees for marker in self.markers(step) if marker.carries_change and (trees := self._export(marker))]
+    def exports(self, step: Step) -> list[Export]:
+        """The monorepo's commits that the step's markers name."""
+        return [each for marker in self.markers(step) if marker.carries_change and (each := self._export(marker))]
 
-    def _export(self, marker: Marker) -> tuple[Tree, Tree] | None:
+    @cached_property
+    def _may_have_unmarked(self) -> bool:
+        context = self._context
+        tip = context.tree(context.monorepo_tip)
+        has_files = context.monorepo_tip and any(not home or tip.has(home) for home in context.fresh.paths.values())
+        return bool(has_files) and context.upstream.ever_mentions(f"{SOURCE}: ", context.upstream_tip)
+
+    def _unmarked_exports(self, view: View, step: Step) -> list[Export]:
+        if not self._unmarked or self._unmarked.view is not view or not self._unmarked.covers(step):
+            self._unmarked = UnmarkedEchoes(self._context, view, step.previous, lambda id: self._age(id) is not None)
+        return self._unmarked.in_step(step)
+
+    def _export(self, marker: Marker) -> Export | None:
         context = self._context
         if not marker.base:
             parents = context.objects.header(marker.rev).parents
             if parents and marker.rev in context.monorepo.cut:
                 context.monorepo.complete()
-            return context.tree(parents[0] if parents else None), context.tree(marker.rev)
+            return Export(marker.rev, context.tree(parents[0] if parents else None), context.tree(marker.rev))
         if marker.base != ROOT and self._age(marker.base) is None:
             return None
-        return context.tree(commit_or_none(marker.base)), context.tree(marker.target)
+        base = commit_or_none(marker.base)
+        return Export(marker.target, context.tree(base), context.tree(marker.target), base)
 
-    def _residual(self, edit: Edit, ruled: bytes, exports: list[tuple[Tree, Tree]]) -> Edit:
+    def _residual(self, edit: Edit, ruled: bytes, exports: list[Export]) -> Edit:
         source, place, expected, new = edit
         context = self._context
-        for before, after in exports:
-            path = place if before.get(place) or after.get(place) else ruled
-            base, exported = before.get(path), after.get(path)
+        for export in exports:
+            path = place if export.before.get(place) or export.after.get(place) else ruled
+            base, exported = export.before.get(path), export.after.get(path)
             if base == exported:
                 continue
-            if expected not in (base, exported):
+            if expected not in (base, exported) or exported != new:
                 context.monorepo.need([base, exported])
             merged = context.merger.merge(base, expected, exported, context.upstream)
             if not isinstance(merged, Clash):
                 expected = merged
             elif exported == new:
                 expected = new
+            elif export.base:
+                expected = self._residual((source, place, expected, new), ruled, self._own_parts(export, path))[2]
         return source, place, expected, new
+
+    def _own_parts(self, export: Export, path: bytes) -> list[Export]:
+        """A range may hold this mirror's own commits too, and those were not exported."""
+        monorepo, ours = self._context.monorepo, f"{SOURCE}: {self._context.mirror.name} ".encode()
+        line = mainline(monorepo.graph(export.commit, beyond=export.base), export.commit, export.base) or []
+        return [
+            Export(commit.id, {changed: old}, {changed: new})
+            for commit in monorepo.commits([(link.commit, link.previous) for link in line], [path])
+            if ours not in commit.message
+            for changed, old, new in commit.changes
+        ]
 
     def _age(self, commit: str) -> int | None:
         """How far back in the monorepo `commit` lies, if it is there at all."""

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from bot.git.history import Commit
+from bot.git.history import Commit, History
+from bot.provenance.trailers import SOURCE
 from bot.replay.step import Step, in_batches
 from bot.rules.messages import pull_in_subject
 
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from bot.github import PullRequest
 
 COMMITS_AT_ONCE = 1000
+BOTS_BRANCHES = ("mirror/", "mirror-pr/")
 
 Lookup = Callable[[list[str]], Mapping[str, "PullRequest"]]
 
@@ -48,3 +50,11 @@ class PullFacts:
     def number_of(self, commit: Commit) -> int | None:
         """Where GitHub has answered, a number in the subject is only a mention."""
         return self._numbers[commit.id] if commit.id in self._numbers else pull_in_subject(commit.message)
+
+    def squashed_away(self, upstream: History, step: Step) -> bytes:
+        """The messages with markers in a pull request of another mirror's, which upstream has merged as `step`."""
+        pull = self.known.get(step.pull or 0)
+        if not pull or pull.merge_commit != step.commit.id or not pull.head_branch.startswith(BOTS_BRANCHES):
+            return b""
+        found = upstream.search(f"{SOURCE}: ", pull.head, beyond=step.commit.id) if upstream.obtain(pull.head) else ()
+        return b"".join(b"\n" + message for _, message in found)

@@ -15,12 +15,13 @@ from bot.replay.declared import redeclaration
 from bot.replay.echo import Echoes
 from bot.replay.given import given_files
 from bot.replay.step import Problem, Step
+from bot.replay.unmarked_echoes import Export, Readable
 from bot.replay.view import Edit, View
 from bot.replay.write import Files
 from bot.rules.patterns import decode, encode, shown
 from bot.rules.submodule_urls import UnfitError, carried_url, public_address
 
-Exports = Callable[[], list[tuple[Tree, Tree]]]  # The monorepo before and after each commit that a step echoes.
+Exports = Callable[[], list[Export]]
 _Change = tuple[Module | None, Module | None]
 
 
@@ -125,8 +126,8 @@ class Submodules:
 
     def _exported(self, place: bytes, exports: Exports) -> Iterator[tuple[str, bytes | None]]:
         """The settings that only come back from the monorepo."""
-        for trees in exports():
-            old, new = ((self._modules_in(tree) or {}).get(place) for tree in trees)
+        for export in exports():
+            old, new = ((self._modules_in(tree) or {}).get(place) for tree in (export.before, export.after))
             for key in ("url", "branch"):
                 if new and getattr(new, key) != getattr(old, key, None):
                     yield key, getattr(new, key)
@@ -152,7 +153,7 @@ class Submodules:
         if found := fsck_objection(bench, GITMODULES, b"100644 " + bench.objects.write(text)):
             raise UnfitError(found)
 
-    def _modules_in(self, tree: Tree) -> Modules | None:
+    def _modules_in(self, tree: Readable) -> Modules | None:
         entry = tree.get(GITMODULES)
         if not entry:
             return {}
