@@ -1,9 +1,15 @@
 """A second config exports the monorepo's edits to upstream."""
 
+import tempfile
+from functools import partial
+from pathlib import Path
+
 import pytest
 import tomlkit
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from tests.repos import lines
+from tests.repos import World, lines
 
 
 def exporter(world):
@@ -158,3 +164,36 @@ def test_an_import_whose_pull_request_was_squashed_is_not_exported(hosted):
     hosted.monorepo.commit({"lib/b": "ours"})
     export()
     assert hosted.up.files() == {"a": lines(), "b": "ours"}
+
+
+@settings(max_examples=settings().max_examples // 2)
+@given(
+    moves=st.lists(st.tuples(st.sampled_from(["theirs", "ours", "in", "out"]), st.booleans()), min_size=6, max_size=14),
+    history=st.sampled_from(["linear", "squash"]),
+)
+def test_both_sides_end_with_each_others_last_word(moves, history):
+    """Each side switches a line of its own on and off, and any run may be squashed under a new message."""
+    with tempfile.TemporaryDirectory() as folder:
+        world = World(Path(folder))
+        up, mono, export = world.up, world.mono, partial(exporter(world), history=history)
+        world.configure(history=history)
+        up.commit({"a": lines()})
+        world.sync()
+        mono.commit({"lib/b": "b"})
+        export()
+        on = set()
+        for move, squashes in moves:
+            repo, path = (up, "a") if move in ("theirs", "out") else (mono, "lib/a")
+            before, text = repo.rev(), repo.files()[path]
+            if move in ("in", "out"):
+                (world.sync if move == "in" else export)()
+                if squashes and repo.rev() != before:
+                    squash_since(repo, before)
+            else:
+                switch = (f"line {3 if move == 'theirs' else 17}\n", f"{move}\n")[:: -1 if move in on else 1]
+                on ^= {move}
+                repo.commit({path: text.replace(*switch)})
+        world.sync()
+        export()
+        last_words = {line: move for line, move in (("l3", "theirs"), ("l17", "ours")) if move in on}
+        assert up.files() == world.lib() == {"a": lines(**last_words), "b": "b"}

@@ -74,3 +74,61 @@ def test_what_a_squash_hid_and_upstream_lost_takes_a_person(world):
     world.mono.commit({"lib/a": "4"})
     world.paste(stop.suggestions[0])
     world.check()
+
+
+@pytest.mark.parametrize("synced", [0, 1, 3], ids=["nothing synced", "still ahead", "reached"])
+def test_a_dropped_commit_that_was_replayed_ahead_is_undone(either, force_push, synced):
+    up = either.up
+    base = up.commit({"a": lines()})
+    up.commit({"pending": "p"})
+    either.mirror("replay", up.commit({"leak": "secret"}))
+    up.commit({"last": "l"})
+    if synced:
+        either.sync("--limit", synced)
+    force_push([base], {"new": "n"})
+    tip, stop = either.mono.rev(), either.sync(code=1)
+    assert ("was rewritten" in stop.err, either.mono.rev()) == (True, tip)
+    either.paste(stop.suggestions[0])
+    assert either.status()["ahead"] == []
+    either.check()
+
+
+def test_an_amended_commit_that_was_replayed_ahead_keeps_its_edits(either, force_push):
+    either.up.commit({"a": "a"})
+    either.sync()
+    pending = either.up.commit({"pending": "p"})
+    either.mirror("replay", either.up.commit({"new": lines()}))
+    either.mono.commit({"lib/new": lines(l1="ours")})
+    force_push([pending], {"new": lines(l20="amended")})
+    either.sync("--accept-rewrite")
+    assert either.lib() == {"a": "a", "pending": "p", "new": lines(l1="ours", l20="amended")}
+    either.check(exact=False)
+
+
+def test_a_skipped_commit_does_not_slip_in_under_a_new_id(either, force_push):
+    base = either.up.commit({"a": "a"})
+    either.sync()
+    either.mirror("skip", either.up.commit({"unwanted": "u"}), "--reason", "no")
+    again, _ = force_push([base], {"unwanted": "u"}, {"b": "b"})
+    stop = either.sync(code=1)
+    assert "which was skipped" in stop.err
+    either.mirror("skip", again, "--reason", "no")
+    either.paste(stop.suggestions[0])
+    assert (either.lib(), either.status()["skipped"]) == ({"a": "a", "b": "b"}, {again: "no"})
+    either.check(exact=False)
+
+
+@pytest.mark.parametrize("how", ["squash", "copy", "copybara"])
+def test_a_rewrite_is_noticed_at_a_place_that_no_marker_told(world, how):
+    base = world.up.commit({"a": "a"})
+    if how == "squash":
+        world.sync()
+    last = world.up.commit({"leak": "secret"})
+    trailer = f"GitOrigin-RevId: {last}" if how == "copybara" else ""
+    copy = world.mono.commit({"lib/a": "a", "lib/leak": "secret"}, f"Update lib\n\n{trailer}")
+    world.sync()
+    assert world.mono.log("%s", f"{copy}..main") == [f"Record that lib is at {last[:12]}"]
+    world.check()
+    world.up.commit({"b": "b"}, parents=[base])
+    world.paste(world.sync(code=1).suggestions[0])
+    world.check()

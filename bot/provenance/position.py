@@ -1,6 +1,6 @@
 """How far a mirror has come, and how each marker changes that."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Literal
 
 from msgspec import Struct
@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 ROOT = "root"
 
-Kind = Literal["sync", "replay", "skip", "adopt", "rules", "rewind"]
+Kind = Literal["sync", "replay", "skip", "adopt", "rules", "rewind", "found"]
 
 
 class Marker(Struct, frozen=True, gc=False):
@@ -24,6 +24,8 @@ class Marker(Struct, frozen=True, gc=False):
     pull: int | None = None
     note: str | None = None
     reached: tuple[str, ...] = ()
+    dropped: tuple[str, ...] = ()
+    is_due: bool = False
     reason: str | None = None
     paths: dict[bytes, bytes] | None = None
     moves: dict[bytes, bytes | None] | None = None
@@ -43,6 +45,7 @@ class Ahead(Struct, frozen=True):
     commit: str
     base: str | None = None
     pull: int | None = None
+    is_due: bool = False  # It was on upstream's branch, so only a rewrite keeps it from being reached.
 
 
 class Position(Struct, frozen=True):
@@ -56,6 +59,10 @@ class Position(Struct, frozen=True):
     def advanced(self, base: str | None, reached: Iterable[str] = ()) -> "Position":
         gone = {base, *reached}
         return replace(self, base=base, ahead=tuple(ahead for ahead in self.ahead if ahead.commit not in gone))
+
+    def without(self, dropped: Collection[str]) -> "Position":
+        skipped = {commit: reason for commit, reason in self.skipped.items() if commit not in dropped}
+        return replace(self, ahead=tuple(ahead for ahead in self.ahead if ahead.commit not in dropped), skipped=skipped)
 
     def with_ahead(self, ahead: Ahead) -> "Position":
         """The whole of a pull request stands for all that came of it before."""
@@ -96,13 +103,15 @@ class Chain(Struct, frozen=True):
             position = replace(position, skipped={**position.skipped, marker.rev: marker.reason or ""})
         elif marker.carries_change and (marker.base or marker.rev != marker.merge):
             commit = marker.target if marker.base else marker.rev
-            position = position.with_ahead(Ahead(commit, marker.base, marker.pull))
+            position = position.with_ahead(Ahead(commit, marker.base, marker.pull, marker.is_due))
         return Chain(position, self.part)
 
     def _link(self, marker: Marker) -> "Chain":
         if marker.merge and not marker.to:
             return Chain(self.loose(marker).position, marker.rev)
         position = self.position.advanced(commit_or_none(marker.target), marker.reached)
+        if marker.dropped:
+            position = position.without(marker.dropped)
         if marker.kind == "rules":
             position = replace(position, rules=marker.rules, paths=marker.paths or {}, moves=marker.moves or {})
         return Chain(position)

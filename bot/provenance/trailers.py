@@ -26,6 +26,10 @@ def source_line(name: str, repo: str | None, marker: Marker) -> bytes:
         if value := getattr(marker, key):
             line += f" {key}={value}"
     line += "".join(f" reached={commit}" for commit in marker.reached)
+    if marker.dropped:
+        line += "".join(f" dropped={commit}" for commit in marker.dropped)
+    if marker.is_due:
+        line += " due=1"
     if marker.reason:
         line += f" reason={_quoted(marker.reason)}"
     if marker.paths:
@@ -36,6 +40,7 @@ def source_line(name: str, repo: str | None, marker: Marker) -> bytes:
 def state_line(name: str, on: str | None, position: Position) -> bytes:
     line = f"{STATE}: {name} on={on or ROOT} at={position.base or ROOT}{_tables(position.paths, position.moves)}"
     line += "".join(f" ahead={ahead.commit}:{ahead.base or ''}:{ahead.pull or ''}" for ahead in position.ahead)
+    line += "".join(f" due={ahead.commit}" for ahead in position.ahead if ahead.is_due)
     line += "".join(f" skip={commit}:{_quoted(reason)}" for commit, reason in position.skipped.items())
     return f"{line} rules={position.rules}\n".encode()
 
@@ -61,7 +66,9 @@ def read_markers(message: bytes, name: str | None) -> list[Marker]:
                 base=fields.commit("base"),
                 pull=_number(fields.one("pull")),
                 note=fields.one("note"),
-                reached=tuple(commit for (commit,) in fields.lists("reached", 1)),
+                reached=fields.commits("reached"),
+                dropped=fields.commits("dropped"),
+                is_due=bool(fields.one("due")),
                 reason=_text(fields.one("reason") or "") or None,
                 paths=fields.paths() or None,
                 moves=fields.moves() or None,
@@ -79,8 +86,9 @@ def read_checkpoints(message: bytes, name: str) -> Iterator[tuple[str | None, Po
             raise _newer_format(name)
         on, at, paths = fields.commit("on"), fields.commit("at"), fields.paths()
         if on and at and paths:
+            due = set(fields.commits("due"))
             ahead = tuple(
-                Ahead(commit, base if _COMMIT.fullmatch(base) else None, _number(pull))
+                Ahead(commit, base if _COMMIT.fullmatch(base) else None, _number(pull), commit in due)
                 for commit, base, pull in fields.lists("ahead", 3)
                 if _COMMIT.fullmatch(commit)
             )
@@ -125,6 +133,9 @@ class _Fields:
     def commit(self, key: str) -> str | None:
         value = self.one(key)
         return value if value and _COMMIT.fullmatch(value) else None
+
+    def commits(self, key: str) -> tuple[str, ...]:
+        return tuple(filter(_COMMIT.fullmatch, self._values.get(key, ())))
 
     def lists(self, key: str, length: int) -> list[list[str]]:
         return [items for value in self._values.get(key, ()) if len(items := value.split(":")) == length]

@@ -37,7 +37,7 @@ class Explanation:
     def holds(self, position: Position, markers: list[Marker]) -> bool:
         """Whether the commit has any of the change that `markers` claim, as opposed to quoting them."""
         context, expected = self._context, self.expected
-        claims = [Ahead(marker.target if marker.base else marker.rev, marker.base) for marker in markers]
+        claims = [Ahead(each.target if each.base else each.rev, each.base) for each in markers if each.carries_change]
         named = {commit for claim in claims for commit in (claim.commit, claim.base) if commit and commit != ROOT}
         context.upstream.obtain(*(marker.target for marker in markers if marker.kind == "replay"))
         if not all(map(context.objects.has_commit, named)):

@@ -73,6 +73,7 @@ class Lander:
         self.tree.settle()
         note = "unmerged" if step.is_unmerged else None
         marker = Marker("replay", ahead.commit, self.position.rules, base=ahead.base, pull=ahead.pull, note=note)
+        marker = replace(marker, is_due=ahead.is_due)
         draft = self._draft(step, marker) or self._described(step, marker, {}, [])
         if not draft.files and draft.marker.note != "resolved":
             draft.marker = replace(marker, note="present")

@@ -37,6 +37,7 @@ class Located(Struct):
     position: Position
     doubt: Doubt | None = None
     age: int = CHECKPOINT_EVERY  # Commits since the last checkpoint, or the full measure if one is due.
+    is_found: bool = False  # Only content or Copybara's trailer tells the position, and no marker has yet.
 
 
 class Visit(Struct, frozen=True, gc=False):
@@ -64,8 +65,10 @@ def locate(context: Context, lent: Lent | None = None) -> Located:
         walk = Walk(context, trail.start)
         walk.over(trail.line, trail.markers)
         is_recalled = any(position == trail.start for _, position in read_checkpoints(recalled, name))
-        located = walk.result(CHECKPOINT_EVERY if walk.inferred or lent or is_recalled else len(trail.line))
-        if len(trail.line) > LONG_WALK and not located.doubt and not lent:
+        # What was judged by content is restated, or a later run could judge it otherwise.
+        is_due = walk.inferred or walk.has_compared or lent or is_recalled
+        located = walk.result(CHECKPOINT_EVERY if is_due else len(trail.line))
+        if len(trail.line) > LONG_WALK and not (located.doubt or located.is_found or lent):
             # A quiet mirror writes no checkpoint. What a local edit means may change with upstream's next commit.
             on_upstream = walk.has_compared or (is_recalled and inputs.decode() != digest(context.mirror))
             basis = digest(context.mirror, context.upstream_tip) if on_upstream else digest(context.mirror)
@@ -87,6 +90,7 @@ class Walk:
         self._chain = Chain(start)
         self._doubt: Doubt | None = None
         self._pending: tuple[Position, Pending] | None = None
+        self._is_found = False
         self.inferred = False
 
     @property
@@ -101,7 +105,7 @@ class Walk:
             position = position.advanced(
                 position.base, set(known) - upstream.graph(*known, beyond=position.base).keys()
             )
-        return Located(position, self._doubt, age)
+        return Located(position, self._doubt, age, self._is_found)
 
     def over_unmarked_past(self, end: str | None) -> None:
         """Looks at what filled the mirror's places up to `end`, before its first marker: Copybara, or a copy."""
@@ -132,7 +136,7 @@ class Walk:
         origins = context.upstream.newest_first(context.upstream_tip) if carriers else ()
         origin = next((commit for commit in origins if commit in carriers), None)
         if origin:
-            self._chain = Chain(self._chain.position.advanced(origin))
+            self._chain, self._is_found = Chain(self._chain.position.advanced(origin)), True
         return origin and carriers[origin]
 
     def over(self, line: Sequence[Link], markers: Mapping[str, list[Marker]], *, is_copy: bool = False) -> None:
@@ -141,6 +145,7 @@ class Walk:
         touched: dict[str, dict[bytes, Entry | None]] = {}
         for index, link in enumerate(line):
             before = self._chain_before(link)
+            self._is_found = self._is_found and link.commit not in markers
             if link.commit in settled:
                 self._chain = self._taken(markers[link.commit])
                 self.visits[link.commit] = Visit(before, self._chain.position, markers[link.commit])
@@ -237,7 +242,7 @@ class Walk:
         adopted = pending.adopt(position, link.commit, commit.expected, unexplained)
         self._pending = adopted, pending
         if adopted != position:
-            self._doubt = None
+            self._doubt, self._is_found = None, True
         return adopted
 
     def _is_upstreams_rename(self, position: Position, old: bytes, new: bytes | None) -> bool:

@@ -6,16 +6,17 @@ from msgspec.structs import replace
 
 from bot.errors import ExternalError, NeedsPersonError
 from bot.git.objects import Entry
-from bot.provenance.position import ROOT, Marker, Position, commit_or_none
+from bot.provenance.position import ROOT, Ahead, Marker, Position, commit_or_none
 from bot.provenance.trailers import SOURCE, read_markers
 from bot.replay.adoption import Pending, closest
+from bot.replay.ahead import changes_of
 from bot.replay.context import Context
 from bot.replay.echo import Echoes
 from bot.replay.land import Lander
 from bot.replay.merge import Clash
-from bot.replay.plan import commits_in
+from bot.replay.plan import Plan, commits_in
 from bot.replay.reshape import differences
-from bot.replay.step import Step
+from bot.replay.step import RewrittenError, Step
 from bot.replay.view import Edit
 from bot.rules.paths import translate
 
@@ -26,22 +27,48 @@ class LostError(NeedsPersonError):
     """The dropped commits are gone, and the monorepo's history does not tell what they changed."""
 
 
-def rewind(lander: Lander) -> None:
+def is_rewritten(context: Context, position: Position) -> bool:
+    try:
+        Plan(context, position)
+    except RewrittenError:
+        return True
+    return False
+
+
+def dropped_decisions(context: Context, position: Position) -> tuple[str, ...]:
+    """The commits that were skipped or replayed ahead on upstream's branch, and that it no longer has."""
+    decided = [*(ahead.commit for ahead in position.ahead if ahead.is_due), *position.skipped]
+    if not decided:
+        return ()
+    upstream = context.upstream
+    known = [commit for commit in decided if context.objects.has_commit(commit)]
+    outside = upstream.graph(*known, beyond=context.upstream_tip) if known else {}
+    # A shallow upstream lacks old commits that it has not dropped.
+    return tuple(commit for commit in decided if commit in outside or not (commit in known or upstream.cut))
+
+
+def rewind(lander: Lander, dropped: tuple[str, ...]) -> None:
+    """`dropped` are the position's `dropped_decisions`."""
     context, position = lander.context, lander.position
-    assert position.base
-    kept, carriers = _last_kept(context, position)
+    aheads = [ahead for ahead in position.ahead if ahead.commit in dropped]
+    kept, carriers = _last_kept(context, position, {ahead.commit for ahead in aheads})
     given = None
-    if context.objects.has_commit(position.base):
-        kept = kept or context.upstream.merge_base(position.base, context.upstream_tip)
+    if all(map(context.objects.has_commit, filter(None, [position.base, *(ahead.commit for ahead in aheads)]))):
+        kept = kept or (position.base and context.upstream.merge_base(position.base, context.upstream_tip))
         with suppress(ExternalError):  # The cache may have the commit, and upstream no longer its files.
-            given = exactly_given(context, position, lander.echoes, kept)
+            given = _with_ahead(context, position, exactly_given(context, position, lander.echoes, kept), aheads)
     if given is None:
         if carriers is None:
             raise LostError
         given = _reconstructed(context, position, kept, carriers)
+    _go_to(lander, given, _target(lander, given, kept), dropped)
+
+
+def _target(lander: Lander, given: Listing, kept: str | None) -> str | None:
+    context, position = lander.context, lander.position
     fragile = _fragile(lander, given, _listing(context, position, kept))
-    if kept and not fragile:
-        return _go_to(lander, given, kept)
+    if (kept or not position.base) and not fragile:
+        return kept
     # Upstream has most likely made the same changes anew, so those files go straight to what it has now.
     steps = Pending(context, replace(position, base=kept, ahead=(), skipped={})).steps
     nearest = closest(steps, {place: edit[3] for place, edit in given.items()})
@@ -49,13 +76,14 @@ def rewind(lander: Lander) -> None:
     if nearest and nearest.differences:
         due = (step for step, edits in reversed(steps) if step.reaches == target or any(e[1] in fragile for e in edits))
         target = next(due).reaches
-    return _go_to(lander, given, target)
+    return target
 
 
 def exactly_given(context: Context, position: Position, echoes: Echoes, kept: str | None) -> Listing:
     """What the monorepo was given, from the dropped commits. What they only echoed is its own."""
-    assert position.base
     view, given = context.view(position), _listing(context, position, position.base)
+    if not position.base:
+        return given
     context.upstream.need(old for _, old, _ in context.upstream.diff(position.base, kept, view.layout.sources))
     dropped = context.upstream.graph(position.base, beyond=kept)
     for commit in reversed(commits_in(context, view, dropped, position.base)):
@@ -66,6 +94,13 @@ def exactly_given(context: Context, position: Position, echoes: Echoes, kept: st
         for source, place, old, new in view.edits(commit.changes):
             _merge_into(context, given, source, place, own.get(place, new), old)
     return given
+
+
+def _with_ahead(context: Context, position: Position, given: Listing, aheads: list[Ahead]) -> Listing | None:
+    view = context.view(position)
+    changes = [change for batch in changes_of(context, view, aheads).values() for change in batch]
+    context.upstream.need(entry for _, *entries in changes for entry in entries)
+    return given if all(_merge_into(context, given, *edit) for edit in view.edits(changes)) else None
 
 
 def _fragile(lander: Lander, given: Listing, wanted: Listing) -> set[bytes]:
@@ -81,17 +116,18 @@ def _fragile(lander: Lander, given: Listing, wanted: Listing) -> set[bytes]:
     return fragile
 
 
-def _go_to(lander: Lander, given: Listing, commit: str | None) -> None:
+def _go_to(lander: Lander, given: Listing, commit: str | None, dropped: tuple[str, ...]) -> None:
     context, position = lander.context, lander.position
+    gone = [*([position.base] if position.base and is_rewritten(context, position) else []), *dropped]
     text = (
         f"Undo the commits that upstream dropped from {context.mirror.name}\n\n"
-        f"Upstream was rewritten, and no longer has {position.base}."
+        f"Upstream was rewritten, and no longer has {', '.join(gone)}."
     )
     named = undoing(context, position, given, commit)
     # Upstream may no longer serve what it dropped.
     context.monorepo.need(lander.tree.get(place) for _, place, _, _ in named)
     context.upstream.need(new for _, _, _, new in named)
-    lander.decide(text, Marker("rewind", commit or ROOT, position.rules), named)
+    lander.decide(text, Marker("rewind", commit or ROOT, position.rules, dropped=dropped), named)
 
 
 def undoing(context: Context, position: Position, given: Listing, commit: str | None) -> list[Edit]:
@@ -106,30 +142,37 @@ def _listing(context: Context, position: Position, commit: str | None) -> Listin
     return {edit[1]: edit for edit in context.view(position).listing(files)}
 
 
-def _last_kept(context: Context, position: Position) -> tuple[str | None, list[str] | None]:
-    """The last recorded position that upstream still has, and the monorepo commits that brought what followed it.
+def _last_kept(context: Context, position: Position, dropped: set[str]) -> tuple[str | None, list[str] | None]:
+    """The last recorded position that upstream still has, and the monorepo commits that brought what it has not.
 
     The latter are None if one of them holds more than that, as a squash or a change of rules does.
     """
     assert context.monorepo_tip
     context.monorepo.complete()
-    name, on_branch = context.mirror.name, context.upstream.graph(context.upstream_tip)
-    still_ahead = {ahead.commit for ahead in position.ahead}
+    name, on_branch = context.mirror.name, {ROOT, *context.upstream.graph(context.upstream_tip)}
+    staying = on_branch | {ahead.commit for ahead in position.ahead} - dropped
     carriers: list[str] = []
-    plain, commit = True, position.base or ROOT
+    commit, plain, same_rules, is_settled = position.base or ROOT, True, True, False
     for carrier, message in context.monorepo.search(f"{SOURCE}: {name} ", context.monorepo_tip):
-        markers = read_markers(message, name)
-        links = {marker.target: marker.after for marker in markers if marker.after and marker.after != marker.target}
-        reached = any(m.kind == "replay" and m.rev not in on_branch and m.rev not in still_ahead for m in markers)
-        if commit in links or reached:
+        markers, is_kept = read_markers(message, name), commit in on_branch
+        links = {each.target: each.after for each in markers if each.after and each.after != each.target}
+        same_rules = same_rules and all(marker.kind != "rules" for marker in markers)
+        came_ahead = any(
+            each.rev in dropped or (each.rev not in staying and not is_settled and (each.is_due or not is_kept))
+            for each in markers
+            if each.kind == "replay"
+        )
+        if came_ahead or (commit in links and not is_kept):
             carriers.insert(0, carrier)
-            plain = plain and len(markers) == 1 and markers[0].kind != "adopt"
-        plain = plain and all(marker.kind != "rules" for marker in markers)
+            plain = plain and same_rules and len(markers) == 1 and markers[0].kind != "adopt"
+            dropped = dropped - {marker.rev for marker in markers}
+        # What upstream had dropped before an earlier rewind was dealt with then.
+        is_settled = is_settled or (is_kept and any(marker.kind in ("rewind", "adopt") for marker in markers))
         while commit in links and commit not in on_branch:
             commit = links.pop(commit)
-        if commit == ROOT or commit in on_branch:
-            return commit_or_none(commit), carriers if plain else None
-    return None, None
+    if commit not in on_branch:
+        return None, None
+    return commit_or_none(commit), carriers if plain and not dropped else None
 
 
 def _reconstructed(context: Context, position: Position, kept: str | None, carriers: list[str]) -> Listing:

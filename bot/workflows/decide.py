@@ -5,6 +5,7 @@ from bot.errors import UsageError
 from bot.provenance.position import Marker
 from bot.replay.plan import Plan
 from bot.replay.reshape import check_paths_match
+from bot.replay.rewind import dropped_decisions
 from bot.workflows.prepare import require_certainty
 from bot.workflows.results import Report
 from bot.workflows.session import Options, Run, Session
@@ -46,11 +47,12 @@ def adopt(config: Config, revision: str, *, mirror: str | None = None, options: 
         check_paths_match(context, position)
         if not context.upstream.reaches(context.upstream_tip, commit):
             raise UsageError(f"{commit[:12]} is not on the upstream branch.")
-        if commit == position.base and not run.located.doubt:
+        dropped = dropped_decisions(context, position)
+        if commit == position.base and not (run.located.doubt or dropped):
             run.notes.append(f"The position is {commit[:12]} already.")
             return
         text = f"Adopt {context.repo or context.mirror.name} at {commit[:12]}"
-        run.lander.decide(text, Marker("adopt", commit, position.rules))
+        run.lander.decide(text, Marker("adopt", commit, position.rules, dropped=dropped))
 
     session = Session(config, options)
     return Report([session.run(config.one(mirror), job)], session.options.dry_run)

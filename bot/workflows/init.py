@@ -96,7 +96,7 @@ def _first_sync(session: Session, name: str) -> tuple[int, str | None, Stop | No
         with session.context(mirror) as context:
             check_paths_match(context, context.fresh)
         return 0, None, session.stop(mirror, error)
-    return len(result.commits), positions[-1], result.stop
+    return sum(each.kind != "found" for each in result.commits), positions[-1], result.stop
 
 
 def _as_written(text: str, file: Path) -> str:

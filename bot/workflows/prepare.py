@@ -1,11 +1,12 @@
 """What has to be settled before any upstream commit lands."""
 
+from collections.abc import Sequence
+
 from bot.errors import NeedsPersonError
+from bot.provenance.position import Position
 from bot.replay.adoption import Pending, closest
-from bot.replay.plan import Plan
 from bot.replay.reshape import check_paths_match, reshape
-from bot.replay.rewind import rewind
-from bot.replay.step import RewrittenError
+from bot.replay.rewind import dropped_decisions, is_rewritten, rewind
 from bot.rules.patterns import shown
 from bot.workflows.earlier_rules import is_outdated
 from bot.workflows.session import Run
@@ -17,11 +18,11 @@ def prepare(run: Run, until: str | None = None, *, accept_rewrite: bool = False)
     context, lander = run.context, run.lander
     check_paths_match(context, lander.position)
     require_certainty(run)
-    if accept_rewrite:
-        try:
-            Plan(context, lander.position)
-        except RewrittenError:
-            rewind(lander)
+    dropped = dropped_decisions(context, lander.position)
+    if accept_rewrite and (dropped or is_rewritten(context, lander.position)):
+        rewind(lander, dropped)
+    elif dropped:
+        raise _rewritten(lander.position, dropped)
     if context.rules_changed(lander.position):
         if is_outdated(run.session.config, context):
             raise NeedsPersonError(
@@ -29,6 +30,19 @@ def prepare(run: Run, until: str | None = None, *, accept_rewrite: bool = False)
                 "Pull the newer file or, to go back to these rules, commit them first."
             )
         reshape(lander, until)
+
+
+def _rewritten(position: Position, dropped: Sequence[str]) -> GuidedError:
+    lines = ["Upstream was rewritten: its branch no longer has"]
+    lines += [
+        f"{commit[:12]}, which was skipped. If it is back under another id, skip that one first."
+        if commit in position.skipped
+        else f"{commit[:12]}, which was replayed ahead."
+        for commit in dropped
+    ]
+    return GuidedError(
+        "\n  ".join(lines), [("If that was meant, undo the dropped commits and go on", ["sync", "--accept-rewrite"])]
+    )
 
 
 def require_certainty(run: Run) -> None:

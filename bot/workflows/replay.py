@@ -188,6 +188,7 @@ def _own_steps(run: Run, plan: Plan, commits: list[str]) -> list[Step]:
 
 def _bring_ahead(run: Run, plan: Plan, step: Step, ahead: Ahead) -> None:
     if plan.is_pending(step.reaches):
+        ahead = replace(ahead, is_due=True)
         step.changes, clashes = plan.overlay.add(step.changes)
         if clashes:
             raise _needs_earlier(run, plan, step.reaches, clashes[0])

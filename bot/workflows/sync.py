@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from bot.config import Config, Mirror
 from bot.errors import MirrorError, UsageError
-from bot.provenance.position import Position
+from bot.provenance.position import Marker, Position
 from bot.replay.land import Lander
 from bot.replay.plan import Plan
 from bot.replay.pull import list_own_commits
@@ -86,6 +86,20 @@ def catch_up(run: Run, *, limit: int | None = None, until: str | None = None, ac
     if context.rules_changed(lander.position) and not lander.resolved:
         lander.record_present()
         reshape(lander, end)
+    lander.record_present()
+    if run.located.is_found and not lander.writer.drafts:
+        _record_position(lander)
+
+
+def _record_position(lander: Lander) -> None:
+    """Content tells it only while upstream has those commits, so a rewrite would pass unnoticed."""
+    context, position = lander.context, lander.position
+    assert position.base
+    text = (
+        f"Record that {context.mirror.name} is at {position.base[:12]}\n\n"
+        "The monorepo has upstream's changes up to there, and no marker said so."
+    )
+    lander.decide(text, Marker("found", position.base, position.rules))
 
 
 def land_all(
