@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 import tomlkit
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from tests.repos import World, lines
@@ -167,12 +167,12 @@ def test_an_import_whose_pull_request_was_squashed_is_not_exported(hosted):
 
 
 @settings(max_examples=settings().max_examples // 2)
-@given(
-    moves=st.lists(st.tuples(st.sampled_from(["theirs", "ours", "in", "out"]), st.booleans()), min_size=6, max_size=14),
-    history=st.sampled_from(["linear", "squash"]),
-)
+@example(moves="tmtOOmimott", history="linear")
+@example(moves="toIImtmmoIIt", history="squash")
+@example(moves="titmotmom", history="linear")
+@given(moves=st.text("tmioIO", min_size=6, max_size=14), history=st.sampled_from(["linear", "squash"]))
 def test_both_sides_end_with_each_others_last_word(moves, history):
-    """Each side switches a line of its own on and off, and any run may be squashed under a new message."""
+    """They (t) and the monorepo (m) each switch a line on and off. Runs go in and out; a capital one is squashed."""
     with tempfile.TemporaryDirectory() as folder:
         world = World(Path(folder))
         up, mono, export = world.up, world.mono, partial(exporter(world), history=history)
@@ -182,18 +182,18 @@ def test_both_sides_end_with_each_others_last_word(moves, history):
         mono.commit({"lib/b": "b"})
         export()
         on = set()
-        for move, squashes in moves:
-            repo, path = (up, "a") if move in ("theirs", "out") else (mono, "lib/a")
+        for move in moves:
+            repo, path = (up, "a") if move in "toO" else (mono, "lib/a")
             before, text = repo.rev(), repo.files()[path]
-            if move in ("in", "out"):
-                (world.sync if move == "in" else export)()
-                if squashes and repo.rev() != before:
-                    squash_since(repo, before)
-            else:
-                switch = (f"line {3 if move == 'theirs' else 17}\n", f"{move}\n")[:: -1 if move in on else 1]
+            if move in "tm":
+                switch = (f"line {3 if move == 't' else 17}\n", f"{move}\n")[:: -1 if move in on else 1]
                 on ^= {move}
                 repo.commit({path: text.replace(*switch)})
+                continue
+            (export if repo is up else world.sync)()
+            if move.isupper() and repo.rev() != before:
+                squash_since(repo, before)
         world.sync()
         export()
-        last_words = {line: move for line, move in (("l3", "theirs"), ("l17", "ours")) if move in on}
+        last_words = {line: move for line, move in (("l3", "t"), ("l17", "m")) if move in on}
         assert up.files() == world.lib() == {"a": lines(**last_words), "b": "b"}

@@ -32,6 +32,7 @@ class Pending:
             entry for step in steps for path, *entries in step.changes for entry in entries if view.reads(path, entry)
         )
         self.steps = [(step, echoes.edits(view, step)) for step in steps]
+        self._imports = echoes.imports(view, steps[0]) if steps else None
         self._first = 0  # The steps before this one were adopted.
         self._versions: dict[bytes, list[tuple[int, Edit]]] = {}
         for index, (_, edits) in enumerate(self.steps):
@@ -52,7 +53,7 @@ class Pending:
 
         `unexplained` has the commit's files wherever they are not as in `expected`.
         """
-        if self._versions.keys().isdisjoint(unexplained):
+        if not any(place in self._versions and self._may_be_copy(commit, place) for place in unexplained):
             return position
         start, applier = expected.mark(), Applier(self._context, expected)
         end = self._best_prefix(applier, expected, unexplained)
@@ -77,6 +78,10 @@ class Pending:
             context.merger.contains(after, self._tip.get(place), before, context.monorepo)
             for place, (before, after) in expected.changed_since(start).items()
         )
+
+    def _may_be_copy(self, commit: str, place: bytes) -> bool:
+        """In both directions, upstream's files may be like the monorepo's because they came from there."""
+        return self._imports is None or (commit, place) in self._imports
 
     def _edits_at(self, place: bytes) -> list[Edit]:
         return [edit for index, edit in self._versions.get(place, ()) if index >= self._first]
@@ -121,7 +126,7 @@ class Pending:
                     break
         return best
 
-    def doubt(self, unexplained: Files, added: Iterable[bytes], *, partly_adopted: bool) -> bytes | None:
+    def doubt(self, commit: str, unexplained: Files, added: Iterable[bytes], *, partly_adopted: bool) -> bytes | None:
         """A path at which replaying could apply a change twice, or one that was left out on purpose.
 
         That is a file that has jumped to a later version, one of `added` that upstream has yet to add, or, in a commit
@@ -132,6 +137,7 @@ class Pending:
             edits = self._edits_at(place)
             if (
                 not edits
+                or not self._may_be_copy(commit, place)
                 or edits[0][2] in (entry, self._tip.get(place))
                 or (entry == edits[0][3] and not partly_adopted)
             ):

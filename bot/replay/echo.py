@@ -1,6 +1,6 @@
 """Echoes: upstream commits that were exported from the monorepo, and must not bounce back."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 
 from bot.git.graph import mainline
@@ -44,9 +44,10 @@ class Echoes:
     def edits(self, view: View, step: Step) -> list[Edit]:
         """The step's edits, less what was exported. A forged marker therefore hides nothing."""
         edits = view.edits(step.changes)
-        exports = self.exports(step) if edits else []
+        exports = [part for each in (self.exports(step) if edits else ()) for part in self._own_parts(view, step, each)]
         if edits and self._may_have_unmarked and (not exports or step.shape in ("squash", "fold")):
-            exports = sorted([*exports, *self._unmarked_exports(view, step)], key=lambda e: -(self._age(e.commit) or 0))
+            exports += self._unmarked_around(view, step).in_step(step)
+            exports.sort(key=lambda export: -(self._age(export.commit) or 0))
         if not exports:
             return edits
         residuals = (self._residual(edit, view.layout.ruled(edit[0]) or edit[1], exports) for edit in edits)
@@ -56,6 +57,11 @@ class Echoes:
         """The monorepo's commits that the step's markers name."""
         return [each for marker in self.markers(step) if marker.carries_change and (each := self._export(marker))]
 
+    def imports(self, view: View, step: Step) -> Collection[tuple[str, bytes]] | None:
+        """Each commit and path of the monorepo that is an unmarked copy. None: only one direction is mirrored."""
+        around = self._may_have_unmarked and self._unmarked_around(view, step)
+        return around.imported if around and around.is_two_way else None
+
     @cached_property
     def _may_have_unmarked(self) -> bool:
         context = self._context
@@ -63,10 +69,10 @@ class Echoes:
         has_files = context.monorepo_tip and any(not home or tip.has(home) for home in context.fresh.paths.values())
         return bool(has_files) and context.upstream.ever_mentions(f"{SOURCE}: ", context.upstream_tip)
 
-    def _unmarked_exports(self, view: View, step: Step) -> list[Export]:
+    def _unmarked_around(self, view: View, step: Step) -> UnmarkedEchoes:
         if not self._unmarked or self._unmarked.view is not view or not self._unmarked.covers(step):
             self._unmarked = UnmarkedEchoes(self._context, view, step.previous, lambda id: self._age(id) is not None)
-        return self._unmarked.in_step(step)
+        return self._unmarked
 
     def _export(self, marker: Marker) -> Export | None:
         context = self._context
@@ -95,20 +101,31 @@ class Echoes:
                 expected = merged
             elif exported == new:
                 expected = new
-            elif export.base:
-                expected = self._residual((source, place, expected, new), ruled, self._own_parts(export, path))[2]
         return source, place, expected, new
 
-    def _own_parts(self, export: Export, path: bytes) -> list[Export]:
-        """A range may hold this mirror's own commits too, and those were not exported."""
-        monorepo, ours = self._context.monorepo, f"{SOURCE}: {self._context.mirror.name} ".encode()
+    def _own_parts(self, view: View, step: Step, export: Export) -> list[Export]:
+        """A range may hold what came from upstream, and that was not exported."""
+        if not export.base:
+            return [export]
+        monorepo, marker = self._context.monorepo, f"{SOURCE}: {self._context.mirror.name} ".encode()
         line = mainline(monorepo.graph(export.commit, beyond=export.base), export.commit, export.base) or []
-        return [
-            Export(commit.id, {changed: old}, {changed: new})
-            for commit in monorepo.commits([(link.commit, link.previous) for link in line], [path])
-            if ours not in commit.message
-            for changed, old, new in commit.changes
+        commits = list(monorepo.commits([(link.commit, link.previous) for link in line], view.layout.homes))
+        imported = dict(self._unmarked_around(view, step).imported)
+        imported |= {
+            (each.id, path): new for each in commits if marker in each.message for path, _, new in each.changes
+        }
+        mixed = {path for each in commits for path, _, _ in each.changes if (each.id, path) in imported}
+        plain = {path for each in commits for path, _, _ in each.changes} - mixed
+        parts = [
+            Export(
+                each.id,
+                {path: imported.get((each.id, path), old) for path, old, _ in each.changes if path in mixed},
+                {path: new for path, _, new in each.changes if path in mixed},
+            )
+            for each in commits
         ]
+        whole = ({path: tree.get(path) for path in plain} for tree in (export.before, export.after))
+        return [*(part for part in parts if part.after), Export(export.commit, next(whole), next(whole))]
 
     def _age(self, commit: str) -> int | None:
         """How far back in the monorepo `commit` lies, if it is there at all."""

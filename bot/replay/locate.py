@@ -206,7 +206,9 @@ class Walk:
             position = self._adopt(link, commit, replace(position, moves=moves))
         if unexplained := commit.unexplained():
             added = commit.added() if is_copy else ()
-            place = self._pending_at(position).doubt(unexplained, added, partly_adopted=position.base != marked.base)
+            place = self._pending_at(position).doubt(
+                link.commit, unexplained, added, partly_adopted=position.base != marked.base
+            )
             self._doubt = self._doubt or (Doubt(link.commit, place) if place else None)
         if position != marked:
             self._chain, self.inferred = Chain(position), True

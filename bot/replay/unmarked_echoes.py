@@ -1,15 +1,17 @@
 """Echoes that have lost their markers, as in a squash with a new message.
 
-Where a mirror runs in the other direction too, upstream's markers tell which of the monorepo's commits it has yet to
-get. An unmarked upstream commit that repeats the next changes to a file among those is their copy, and no new work.
+Where a mirror runs in the other direction too, each side has changes that the other has yet to get. Going through both
+histories by date, an unmarked commit that repeats the next such changes to a file is their copy, and no new work.
 """
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+import heapq
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from bot.git.graph import Link, mainline
-from bot.git.objects import Entry
+from bot.git.history import History
+from bot.git.objects import Change, Entry
 from bot.git.tree import Tree
 from bot.provenance.trailers import SOURCE, read_markers
 from bot.replay.context import Context
@@ -30,7 +32,7 @@ class Export(NamedTuple):
 
 
 class _Version(NamedTuple):
-    """One of the monorepo's own changes to a file."""
+    """One side's own change to a file."""
 
     rank: int
     commit: str
@@ -38,33 +40,75 @@ class _Version(NamedTuple):
     new: Entry | None
 
 
+class _Side:
+    """`name` is the mirror that writes to it, if that is known. `is_others` tells the other side's commits."""
+
+    def __init__(self, history: History, tip: str, name: str | None, is_others: Callable[[str], bool]) -> None:
+        self.history = history
+        self.line: list[Link] = []
+        self.ranks: dict[str, int] = {}  # Where in the line each commit is, or is merged.
+        self.positions: dict[str, str] = {}  # How far each marked commit has come in the other side.
+        self.unsent: defaultdict[bytes, deque[_Version]] = defaultdict(deque)
+        self._tip = tip
+        self._name = name
+        self._is_others = is_others
+
+    def position_at(self, commit: str | None) -> tuple[str | None, str | None]:
+        """The last marked commit up to `commit`, and how far it has come in the other side."""
+        return next(self._positions(commit, None), (None, None)) if commit else (None, None)
+
+    def read(self, start: str | None) -> None:
+        self.line = mainline(self.history.graph(self._tip, beyond=start), self._tip, start) or []
+        self.ranks = {commit: rank for rank, link in enumerate(self.line) for commit in (*link.merged, link.commit)}
+        self.positions = dict(self._positions(self._tip, start))
+
+    def unmarked(self, other: "_Side", within: list[bytes]) -> Iterator[tuple[str, list[Change], int]]:
+        """Each such commit with its changes, and the last of the other's commits that markers had brought by then."""
+        floors, floor = {}, -1
+        for link in self.line:
+            if marked := [self.positions[each] for each in (*link.merged, link.commit) if each in self.positions]:
+                floor = max(floor, *(other.ranks.get(target, -1) for target in marked))
+            else:
+                floors[link.commit] = floor
+        pairs = [(link.commit, link.previous) for link in self.line if link.commit in floors]
+        return ((commit.id, commit.changes, floors[commit.id]) for commit in self.history.commits(pairs, within))
+
+    def _positions(self, tip: str, beyond: str | None) -> Iterator[tuple[str, str]]:
+        for carrier, message in self.history.search(f"{SOURCE}: {self._name or ''}", tip, beyond):
+            markers = [marker for marker in read_markers(message, self._name) if marker.after]
+            passed = {marker.after for marker in markers if marker.after != marker.target}
+            if ends := [each.target for each in markers if each.target not in passed and self._is_others(each.target)]:
+                yield carrier, ends[0]
+
+
 class UnmarkedEchoes:
     """Among upstream's commits after `start`. `is_ours` tells the monorepo's commits."""
 
     def __init__(self, context: Context, view: View, start: str | None, is_ours: Callable[[str], bool]) -> None:
+        assert context.monorepo_tip
         self.view = view
         self._context = context
-        self._is_ours = is_ours
         self._copies: dict[str, list[tuple[bytes, _Version]]] = {}
-        upstream, tip = context.upstream, context.upstream_tip
-        last = next(self._positions(start, None), None) if start else None
-        self._anchor: str | None = last and last[0]
-        given = last and last[1]
-        self._graph = upstream.graph(tip, beyond=self._anchor)
-        line = mainline(self._graph, tip, self._anchor) or []
-        self._order = [link.commit for link in line]
-        self._ranks = {commit: rank for rank, commit in enumerate(self._order)}
-        positions = dict(self._positions(tip, self._anchor))
-        if given or positions:
-            self._match(line, given, positions)
+        self.imported: dict[tuple[str, bytes], Entry | None] = {}  # By our commit and path: with only what it copied.
+        theirs = self._theirs = _Side(context.upstream, context.upstream_tip, None, is_ours)
+        ours = _Side(context.monorepo, context.monorepo_tip, context.mirror.name, context.objects.has_commit)
+        # Whether one of ours is its own work depends in turn on what upstream had yet to send at that time.
+        anchor, given = theirs.position_at(start)
+        self._start = ours.position_at(given)[1] if anchor else None
+        theirs.read(self._start)
+        self.is_two_way = bool(anchor or theirs.positions)
+        if self.is_two_way:
+            ours.read(theirs.position_at(self._start)[1])
+            self._match(theirs, ours)
 
     def covers(self, step: Step) -> bool:
-        return not self._anchor or step.reaches in self._graph
+        return not self._start or step.reaches in self._theirs.ranks
 
     def in_step(self, step: Step) -> list[Export]:
-        commits = [step.commit.id]
-        if step.shape in ("squash", "fold") and step.reaches in self._ranks:
-            commits = self._order[self._ranks.get(step.previous or "", -1) + 1 : self._ranks[step.reaches] + 1]
+        commits, ranks = [step.commit.id], self._theirs.ranks
+        if step.shape in ("squash", "fold") and step.reaches in ranks:
+            links = self._theirs.line[ranks.get(step.previous or "", -1) + 1 : ranks[step.reaches] + 1]
+            commits = [link.commit for link in links]
         originals: dict[str, dict[bytes, _Version]] = {}
         for commit in commits:
             for place, version in self._copies.get(commit, ()):
@@ -74,79 +118,40 @@ class UnmarkedEchoes:
             for commit, files in originals.items()
         ]
 
-    def _positions(self, tip: str, beyond: str | None) -> Iterator[tuple[str, str]]:
-        """Upstream's commits that say how far they have come in the monorepo, newest first."""
-        for carrier, message in self._context.upstream.search(f"{SOURCE}: ", tip, beyond):
-            markers = [marker for marker in read_markers(message, None) if marker.after]
-            passed = {marker.after for marker in markers if marker.after != marker.target}
-            if ends := [each.target for each in markers if each.target not in passed and self._is_ours(each.target)]:
-                yield carrier, ends[0]
-
-    def _match(self, line: list[Link], given: str | None, positions: dict[str, str]) -> None:
-        context, view = self._context, self.view
-        ranks, versions = self._own_versions(given)
-        marks = [
-            max((ranks.get(positions[each], -1) for each in _commits(link) if each in positions), default=None)
-            for link in line
-        ]
-        # Nothing was copied from beyond the place that the next marker names.
-        horizons, horizon = [], len(ranks)
-        for mark in reversed(marks):
-            horizon = horizon if mark is None else mark
-            horizons.append(horizon)
-        pairs = [(link.commit, link.previous) for link in line]
-        changes = {commit.id: commit.changes for commit in context.upstream.commits(pairs, view.layout.sources)}
-        floor = -1
-        for link, mark, horizon in zip(line, marks, reversed(horizons), strict=True):
-            if mark is not None:
-                floor = mark
-                continue
-            for source, old, new in changes.get(link.commit, ()):
-                waiting = versions.get(view.layout.place(source) or b"", deque())
+    def _match(self, theirs: _Side, ours: _Side) -> None:
+        layout, header = self.view.layout, self._context.objects.header
+        for side, other, commit, changes, floor in heapq.merge(
+            ((ours, theirs, *each) for each in ours.unmarked(theirs, layout.homes)),
+            ((theirs, ours, *each) for each in theirs.unmarked(ours, layout.sources)),
+            key=lambda event: header(event[2]).commit_time,
+        ):
+            for place, old, new in changes if side is ours else [edit[1:] for edit in self.view.edits(changes)]:
+                waiting = other.unsent[place]
                 while waiting and waiting[0].rank <= floor:
                     waiting.popleft()
-                if waiting and waiting[0].rank <= horizon:
-                    for _, place, before, after in view.edits([(source, old, new)]):
-                        self._take(link.commit, place, before, after, waiting, horizon)
+                count, copied = self._longest_run(side, other, waiting, old, new)
+                taken = [waiting.popleft() for _ in range(count)]
+                if taken and side is theirs:
+                    self._copies.setdefault(commit, []).extend((place, version) for version in taken)
+                elif taken:
+                    self.imported[commit, place] = copied
+                if copied != new:
+                    side.unsent[place].append(_Version(side.ranks[commit], commit, copied, new))
 
-    def _own_versions(self, given: str | None) -> tuple[dict[str, int], dict[bytes, deque[_Version]]]:
-        """The monorepo's line after `given`, and the changes in it that this mirror did not make."""
-        monorepo, tip = self._context.monorepo, self._context.monorepo_tip
-        assert tip
-        line = mainline(monorepo.graph(tip, beyond=given), tip, given) or []
-        ranks = {commit: rank for rank, link in enumerate(line) for commit in _commits(link)}
-        mirrored = {commit for commit, _ in monorepo.search(f"{SOURCE}: {self._context.mirror.name} ", tip, given)}
-        own = [(link.commit, link.previous) for link in line if mirrored.isdisjoint(_commits(link))]
-        versions: dict[bytes, deque[_Version]] = {}
-        for commit in monorepo.commits(own, self.view.layout.homes):
-            for place, old, new in commit.changes:
-                versions.setdefault(place, deque()).append(_Version(ranks[commit.id], commit.id, old, new))
-        return ranks, versions
-
-    def _take(
-        self, commit: str, place: bytes, old: Entry | None, new: Entry | None, waiting: deque[_Version], horizon: int
-    ) -> None:
-        """Takes from `waiting` the longest run that the edit from `old` to `new` holds."""
-        context, expected, count, copied = self._context, old, 0, old
-        for index, version in enumerate(waiting):
-            if version.rank > horizon or copied == new:
-                break
-            if expected not in (version.old, version.new):
-                context.monorepo.need([version.old, version.new])
-            merged = context.merger.merge(version.old, expected, version.new, context.upstream)
-            if isinstance(merged, Clash) or merged == expected:
-                continue
-            expected = merged
-            if expected != new:
-                context.monorepo.need([version.new])
-            if expected != old and context.merger.contains(old, new, expected, context.upstream):
-                count, copied = index + 1, expected
-        taken = [waiting.popleft() for _ in range(count)]
-        # If the monorepo's commit is the later one, that is the copy.
-        header = context.objects.header
-        if taken and header(taken[-1].commit).commit_time <= header(commit).commit_time:
-            self._copies.setdefault(commit, []).extend((place, version) for version in taken)
-
-
-def _commits(link: Link) -> Iterable[str]:
-    return *link.merged, link.commit
+    def _longest_run(
+        self, side: _Side, other: _Side, waiting: deque[_Version], old: Entry | None, new: Entry | None
+    ) -> tuple[int, Entry | None]:
+        """How many of `waiting` the edit from `old` to `new` holds, and the file with just those."""
+        merger, expected, best = self._context.merger, old, (0, old)
+        for count, version in enumerate(waiting, 1):
+            if (version.old, version.new) != (expected, new):
+                other.history.need([version.old, version.new])
+                side.history.need([old, new])
+            merged = merger.merge(version.old, expected, version.new, side.history)
+            if not isinstance(merged, Clash) and merged != expected:
+                expected = merged
+                if expected == new:
+                    return count, new
+                if expected != old and merger.contains(old, new, expected, side.history):
+                    best = count, expected
+        return best
