@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from bot.errors import ExternalError, UsageError
-from bot.github import GitHub, Host
+from bot.github import GitHub
+from bot.names import Host, parse_pull
 from tests.fake_github import FakeGitHub
 from tests.fake_github.serving import intercepted
 
@@ -57,12 +58,21 @@ def test_no_token_no_api():
     assert GitHub({"GITHUB_TOKEN": " "}).repository("acme/lib") is None
 
 
-def test_pull_references():
-    github = GitHub({})
-    expected = (github.address("acme/lib"), 7)
-    assert github.pull_address("acme/lib#7") == expected
-    assert github.pull_address("https://github.com/acme/lib/pull/7/files#top") == expected
-    assert github.pull_address("https://github.com/acme/lib/issues/7") is None
+@pytest.mark.parametrize(
+    ("text", "location"),
+    [
+        ("#7", ""),
+        ("lib#7", "lib"),
+        ("acme/lib.js#7", "acme/lib.js"),
+        ("https://example.com:8443/acme/lib/pull/7/files?w=1#top", "https://example.com:8443/acme/lib"),
+        ("https://example.com/acme/lib/issues/7", None),
+        ("acme/lib/docs#7", None),
+        ("#7/files", None),
+    ],
+)
+def test_pull_references(text, location):
+    pull = parse_pull(text)
+    assert (pull and (pull.location, pull.number)) == (None if location is None else (location, 7))
 
 
 def test_data_residency_hosts_have_an_api_subdomain():

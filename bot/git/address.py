@@ -9,9 +9,10 @@ from msgspec import Struct
 
 from bot.config import REPO_NAME
 from bot.errors import UsageError
+from bot.names import Host, parse_repo
 
 _SCHEMES = ("https", "http", "ssh", "git", "file")
-_SCP_LIKE = re.compile(r"(?:[\w.-]+@)?(?P<host>\w[\w.-]+):(?!:)(?P<path>.+)")
+_SCP_LIKE = re.compile(r"(?:[\w.-]+@)?(?P<host>\w[\w.-]+):(?!:).+")
 _TOKEN = re.compile(r"gh[a-z]_|github_pat_|glpat-|[0-9a-f]{32}")
 
 
@@ -33,7 +34,7 @@ def parse_address(text: str, relative_to: Path) -> Address:
     if "://" in text:
         return _parse_url(text.strip().rstrip("/"))
     if scp := _SCP_LIKE.fullmatch(text):
-        return Address(url=text, host=scp["host"], repo=_github_repo(scp["host"], scp["path"]))
+        return Address(url=text, host=scp["host"], repo=_github_repo(text))
     path = relative_to / os.path.expanduser(text.replace("\\", "/"))
     # A plain folder of that name is usually the place that the repository is mirrored to.
     if re.fullmatch(REPO_NAME, text) and not any((path / name).exists() for name in (".git", "objects")):
@@ -53,14 +54,14 @@ def _parse_url(text: str) -> Address:
         )
     if parts.scheme not in _SCHEMES or parts.netloc.rpartition("@")[2].startswith("-"):
         raise UsageError(f"`{text}` is not a URL that git can be given. The schemes are {', '.join(_SCHEMES)}.")
-    return Address(url=text, host=parts.hostname, repo=_github_repo(parts.hostname, parts.path))
+    return Address(url=text, host=parts.hostname, repo=_github_repo(text))
 
 
 def github_server() -> str:
-    return (os.environ.get("GITHUB_SERVER_URL") or "https://github.com").rstrip("/")
+    return Host.home().url
 
 
-def _github_repo(host: str | None, path: str) -> str | None:
-    name = path.strip("/").removesuffix(".git")
-    on_github = host in ("github.com", urlsplit(github_server()).hostname)
-    return name if on_github and re.fullmatch(REPO_NAME, name) else None
+def _github_repo(url: str) -> str | None:
+    home = Host.home()
+    repo = parse_repo(url, home)
+    return repo.full_name if repo and repo.host.name in ("github.com", home.name) else None

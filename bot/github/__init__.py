@@ -5,7 +5,6 @@ Importing this package is cheap: PyGithub and tenacity load with the first call.
 
 from bot.github.client import GitHub, Repository
 from bot.github.faults import RateLimitError, UnavailableError
-from bot.github.hosts import Host
 from bot.github.records import (
     BranchRules,
     MergeMethod,
@@ -20,7 +19,6 @@ from bot.github.records import (
 __all__ = [
     "BranchRules",
     "GitHub",
-    "Host",
     "MergeMethod",
     "OpenPulls",
     "PullRequest",

@@ -10,10 +10,10 @@ from bot.errors import UsageError
 from bot.github.access import Access
 from bot.github.comments import Comments
 from bot.github.credentials import APP_ID, APP_KEY, AppInstallation, Token, read_token
-from bot.github.hosts import Address, Host, parse_address, parse_pull
 from bot.github.own_pulls import OwnPulls
 from bot.github.pulls import Pulls
 from bot.github.transport import Transport
+from bot.names import Host, HostedRepo, parse_repo
 
 
 class Repository:
@@ -46,25 +46,20 @@ class GitHub:
         """`sleep` waits between retries; it may raise to give up early."""
         self._environ = environ
         self._sleep = sleep
-        self._transports: dict[tuple[Address, str | None], Transport] = {}
-        self.home = Host.at(environ.get("GITHUB_SERVER_URL") or "https://github.com")
-        """The host of `owner/repo` names, of GITHUB_TOKEN and GH_TOKEN, and of the App."""
+        self._transports: dict[tuple[HostedRepo, str | None], Transport] = {}
+        self.home = Host.home(environ)
 
-    def address(self, location: str) -> Address | None:
+    def address(self, location: str) -> HostedRepo | None:
         """Read `owner/repo` or a git URL. A relative path can look like the former, so rule it out first."""
-        return parse_address(location, self.home)
+        return parse_repo(location, self.home)
 
-    def pull_address(self, reference: str) -> tuple[Address, int] | None:
-        """Read `owner/repo#N` or a PR's URL."""
-        return parse_pull(reference, self.home)
-
-    def repository(self, location: str | Address, token_env: str | None = None) -> Repository | None:
+    def repository(self, location: str, token_env: str | None = None) -> Repository | None:
         """The repository's API, or None if there is no token for its host.
 
         `token_env` names a variable whose token is meant for this location, on whichever GitHub host.
         Never pass it along with a location that upstream's text supplied.
         """
-        address = self.address(location) if isinstance(location, str) else location
+        address = self.address(location)
         if address is None:
             return None
         key = (address, token_env)
@@ -75,7 +70,7 @@ class GitHub:
             self._transports[key] = Transport(address, self._api_url(address.host), credential, self._sleep)
         return Repository(self._transports[key])
 
-    def _named_token(self, address: Address, variable: str) -> Token:
+    def _named_token(self, address: HostedRepo, variable: str) -> Token:
         if address.host != self.home and not address.host.url.startswith("https://"):
             raise UsageError(f"the token for {address.full_name} would travel unencrypted; use an https:// URL")
         if token := read_token(self._environ, variable):
@@ -84,7 +79,7 @@ class GitHub:
         shown = variable if variable.isupper() else "the variable named in mirror.toml"
         raise UsageError(f"{shown} is not set; set it to a token for {address.full_name}")
 
-    def _home_credential(self, address: Address) -> Token | AppInstallation | None:
+    def _home_credential(self, address: HostedRepo) -> Token | AppInstallation | None:
         if address.host != self.home:
             return None
         token = read_token(self._environ, "GITHUB_TOKEN") or read_token(self._environ, "GH_TOKEN")

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from bot.github.hosts import Host
 from bot.github.records import Checks, PullRequest, Reviewer
 from bot.github.transport import Json
+from bot.names import Host
 
 _CHECKS: dict[str | None, Checks] = {None: "none", "SUCCESS": "passed", "PENDING": "pending", "EXPECTED": "pending"}
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from bot.errors import MirrorError
 from bot.github.credentials import AppInstallation, Token
 from bot.github.faults import BadTokenError, Failure, Purpose, RateLimitError, UnavailableError, explain
-from bot.github.hosts import Address
+from bot.names import HostedRepo
 
 if TYPE_CHECKING:
     from github.Requester import Requester
@@ -36,7 +36,7 @@ _STATUS_OF_GRAPHQL_ERROR = {
 
 class Transport:
     def __init__(
-        self, address: Address, api_url: str, credential: Token | AppInstallation, sleep: Callable[[float], None]
+        self, address: HostedRepo, api_url: str, credential: Token | AppInstallation, sleep: Callable[[float], None]
     ) -> None:
         self.address = address
         self._api_url = api_url

@@ -3,6 +3,7 @@
 import re
 
 from bot.config import PLACEHOLDER, Mirror
+from bot.names import pulls_in
 from bot.rules.patterns import decode, encode
 
 # Every repeat is bounded or possessive, so that the time is linear in the message.
@@ -21,7 +22,6 @@ _SKIP_CHECKS = re.compile(rb"^(?=skip-checks: ?true)", re.IGNORECASE | re.MULTIL
 _PULL = re.compile(rb"Merge pull request #(\d{1,9})\b|[^\n]*\(#(\d{1,9})\)[ \t\r]*+(?:\n|\Z)")
 _MENTION = re.compile(rb"@(?<![A-Za-z0-9]@)(?=[A-Za-z0-9])")
 _DEPENDS_ON = re.compile(rb"^[ \t*-]*+depends[ -]on\b([^\n]*+)", re.IGNORECASE | re.MULTILINE)
-_DEPENDENCY = re.compile(rb"https?://[\w.:/-]{1,300}/pull/\d{1,9}|(?<![\w./-])[\w-]{1,100}+/[\w.-]{1,100}+#\d{1,9}")
 _TRAILER = re.compile(rb"[A-Za-z0-9-]++:(?: |$)")
 _CO_AUTHOR = re.compile(rb"^[ \t]*+co-authored-by:[ \t]*+([^<>\n]++<[^<>\n]*+>)", re.IGNORECASE | re.MULTILINE)
 
@@ -85,7 +85,7 @@ def title_in_message(message: bytes) -> bytes:
 
 def dependencies(text: bytes) -> list[str]:
     """What the `Depends on:` lines name: each an `owner/repo#N` or a URL."""
-    return [name.decode() for line in _DEPENDS_ON.findall(text) for name in _DEPENDENCY.findall(line)]
+    return [pull.text for line in _DEPENDS_ON.findall(text) for pull in pulls_in(decode(line)) if "/" in pull.repo]
 
 
 def co_authors(message: bytes) -> list[bytes]:

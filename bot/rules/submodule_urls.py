@@ -1,11 +1,11 @@
 """Which URL an upstream submodule gets in the monorepo."""
 
-import os
 import re
 from pathlib import Path
 
 from bot.errors import UsageError
-from bot.git.address import parse_address
+from bot.git.address import github_server, parse_address
+from bot.git.process import without_credentials
 
 
 class UnfitError(Exception):
@@ -15,8 +15,8 @@ class UnfitError(Exception):
 def public_address(upstream: str, repo: str | None) -> str | None:
     """What relative URLs start from. `upstream` is a URL or an absolute path, `repo` its GitHub identity."""
     if _is_networked(upstream):
-        return re.sub(r"^(https?://)[^/]*@", r"\1", upstream)
-    return repo and parse_address(repo, Path(os.devnull)).url
+        return without_credentials(upstream)
+    return repo and f"{github_server()}/{repo}"
 
 
 def carried_url(url: str, base: str | None) -> str:

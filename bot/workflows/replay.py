@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from bot.config import Config, Mirror
 from bot.errors import NeedsPersonError, UsageError
 from bot.git.graph import mainline, oldest_first
+from bot.names import parse_pull
 from bot.provenance.position import ROOT, Ahead
 from bot.replay.context import Context
 from bot.replay.declared import redeclaration
@@ -17,7 +18,7 @@ from bot.replay.squash import groups, squashed
 from bot.replay.step import Step
 from bot.rules.patterns import shown
 from bot.workflows.prepare import prepare
-from bot.workflows.pulls.references import PullHead, find_pull, pull_number, repo_in, split_head
+from bot.workflows.pulls.references import PullHead, find_pull, pull_number, split_head
 from bot.workflows.results import Report
 from bot.workflows.session import Options, Run, Session
 from bot.workflows.stops import GuidedError
@@ -105,8 +106,12 @@ def _chosen(session: Session, name: str | None, revisions: Sequence[str]) -> Mir
     """A pull request's URL says which mirror is meant."""
     config = session.config
     if not name and len(config.mirrors) > 1:
-        named = {repo_in(split_head(revision)[0]) for revision in revisions}
-        fitting = [each for each in config.mirrors if {(session.sides.repo_of(each) or "").lower()} == named]
+        pulls = [parse_pull(split_head(revision)[0]) for revision in revisions]
+        fitting = [
+            each
+            for each in config.mirrors
+            if all(pull and pull.is_of(session.sides.repo_of(each), each.name) for pull in pulls)
+        ]
         name = fitting[0].name if len(fitting) == 1 else None
     return config.one(name)
 

@@ -17,7 +17,7 @@ from bot.replay.step import BlockedError, Step, in_batches
 from bot.workflows.idle import known_ending, note_ending
 from bot.workflows.prepare import prepare
 from bot.workflows.pulls.holds import unheld
-from bot.workflows.pulls.references import merged_here_unmarked
+from bot.workflows.pulls.unmarked import merged_here_unmarked
 from bot.workflows.results import MirrorResult, Report
 from bot.workflows.session import Options, Run, Session
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from bot.config import Mirror
+from bot.names import parse_pull
 from bot.replay.pull_facts import COMMITS_AT_ONCE
 from bot.replay.step import Step, in_batches
 from bot.rules.messages import dependencies
@@ -26,12 +27,13 @@ class Dependencies:
         """One call for each repository."""
         unknown = [name for name in names if name not in self._states]
         self._states |= dict.fromkeys(unknown)
-        for api in self._apis if unknown else ():
-            pulls = {name: self._sides.github.pull_address(name) for name in unknown}
+        pulls = [pull for name in unknown if (pull := parse_pull(name))]
+        for api in self._apis if pulls else ():
+            address = self._sides.github.address
             known = [api.address]
-            if any(pull and not pull[0].is_same(api.address) for pull in pulls.values()):
-                known += filter(None, [self._sides.github.address(api.access.facts().full_name)])  # It may be renamed.
-            numbers = {name: pull[1] for name, pull in pulls.items() if pull and any(map(pull[0].is_same, known))}
+            if not all(api.address.is_same(address(pull.location)) for pull in pulls):
+                known += filter(None, [address(api.access.facts().full_name)])  # It may be renamed.
+            numbers = {pull.text: pull.number for pull in pulls for own in known if own.is_same(address(pull.location))}
             states = api.pulls.states(numbers.values())
             self._states |= {name: states.get(number, "missing") for name, number in numbers.items()}
 

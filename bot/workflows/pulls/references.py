@@ -1,6 +1,5 @@
 """What `#N`, or a pull request's URL, stands for upstream."""
 
-import re
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -8,22 +7,13 @@ from msgspec import Struct
 from bot.errors import UsageError
 from bot.git.graph import mainline
 from bot.git.repository import FULL_ID
-from bot.provenance.position import Ahead
-from bot.provenance.trailers import read_markers
+from bot.names import parse_pull
 from bot.replay.context import Context
-from bot.replay.plan import Plan
 from bot.rules.messages import pull_in_subject
-from bot.workflows.delivery import branch_of
-from bot.workflows.pulls.branch import dropped_by_squash
 from bot.workflows.session import Run
 
 if TYPE_CHECKING:
     from bot.github import PullRequest
-
-# Each costs a call. The oldest are the likeliest to have been open at an earlier run.
-MOST_LOOKUPS = 10
-
-_REFERENCE = re.compile(r"([\w-]+/[\w.-]+)?#(\d{1,9})|https?://[^/]+/([\w-]+/[\w.-]+)/pull/(\d{1,9})(?:[/?#].*)?")
 
 
 class PullHead(Struct, frozen=True):
@@ -38,7 +28,7 @@ class PullHead(Struct, frozen=True):
 def split_head(revision: str) -> tuple[str, str | None]:
     """`#N@COMMIT` names a pull request, and the head that a person has looked at."""
     reference, _, head = revision.rpartition("@")
-    if not _REFERENCE.fullmatch(reference):
+    if not parse_pull(reference):
         return revision, None
     # Whoever owns the pull request can make another commit with the same short id.
     if not FULL_ID.fullmatch(head):
@@ -46,19 +36,14 @@ def split_head(revision: str) -> tuple[str, str | None]:
     return reference, head
 
 
-def repo_in(revision: str) -> str | None:
-    found = _REFERENCE.fullmatch(revision)
-    return ((found and (found[1] or found[3])) or "").lower() or None
-
-
 def pull_number(context: Context, revision: str) -> int | None:
-    found = _REFERENCE.fullmatch(revision)
-    if not found:
-        return None
-    if repo_in(revision) not in (None, (context.repo or "").lower()):
+    pull = parse_pull(revision)
+    if pull and pull.is_of(context.repo, context.mirror.name):
+        return pull.number
+    if pull and "/" in pull.repo:
         known = f"its upstream is {context.repo}" if context.repo else "set `repo` if that is its upstream"
         raise UsageError(f"{revision} is no pull request of the mirror `{context.mirror.name}`: {known}.")
-    return int(found[2] or found[4])
+    return None
 
 
 def find_pull(run: Run, number: int) -> list[str] | PullHead:
@@ -87,24 +72,6 @@ def find_pull(run: Run, number: int) -> list[str] | PullHead:
     elsewhere = pull and pull.base_branch != upstream.repository.branch and upstream.obtain(pull.base)
     target = pull.base if pull and elsewhere else context.upstream_tip
     return PullHead(number, head, target, is_unmerged=not pull or pull.state != "merged")
-
-
-def merged_here_unmarked(run: Run, plan: Plan) -> list[Ahead]:
-    """What the monorepo took of pending pull requests while they were open, where a squash dropped the markers."""
-    context, sides = run.context, run.session.sides
-    api = sides.destination_api
-    if not api or not run.lander.position.base:
-        return []
-    pending = list(dict.fromkeys(filter(None, context.pulls.ask(link.commit for link in plan.line).values())))
-    found = []
-    for index, number in enumerate(pending):
-        branch = branch_of(sides.destination, context.mirror, number)
-        if index < MOST_LOOKUPS or f"refs/heads/{branch}" in sides.hosted_destination.heads():
-            merged = api.own_pulls.find(branch, str(sides.destination.branch)).merged
-            messages = b"".join(dropped_by_squash(context, str(context.monorepo_tip), merged).values())
-            markers = [marker for marker in read_markers(messages, context.mirror.name) if marker.base]
-            found += [Ahead(newest.target, newest.base, number) for newest in markers[:1]]
-    return found
 
 
 def _merged_as(context: Context, pull: "PullRequest") -> list[str]:
