@@ -13,9 +13,10 @@ from bot.workflows.replay import replay_commits
 from bot.workflows.report_markdown import fenced, report_markdown, verdict_markdown
 from bot.workflows.resolve import Conflict, resolve, resolve_abort, resolve_continue
 from bot.workflows.results import FileChange, Held, Landed, MirroredPull, MirrorResult, Report, Stop
-from bot.workflows.runner import on_runner, share_cache
+from bot.workflows.runner import on_runner
 from bot.workflows.schema import config_schema
 from bot.workflows.session import Options
+from bot.workflows.shared_cache import share_cache
 from bot.workflows.status import MirrorStatus, Status, status
 from bot.workflows.sync import sync
 from bot.workflows.verify import verify

@@ -367,7 +367,7 @@ def test_the_end_of_a_long_walk_is_cached_without_changing_an_answer(world, monk
     for event in events:
         event()
         warm = world.status()
-        assert list((world.root / "cache/positions").iterdir())
+        assert list((world.root / "cache/notes").glob("*/*"))
         with monkeypatch.context() as cold:
             cold.setenv("MIRROR_CACHE_DIR", tempfile.mkdtemp(dir=world.root))
             assert world.status() == warm

@@ -100,7 +100,9 @@ def _mask(inputs: Inputs) -> None:
 def _cache_key(inputs: Inputs | None) -> str:
     """Empty, so that nothing is saved, if the cache could not be made fit to share."""
     with suppress(bot.MirrorError, OSError):
-        return bot.share_cache(_config(inputs), from_runner("GITHUB_REPOSITORY")) if inputs else ""
+        if inputs:
+            self_hosted = os.environ.get("RUNNER_ENVIRONMENT") == "self-hosted"
+            return bot.share_cache(_config(inputs), from_runner("GITHUB_REPOSITORY"), self_hosted=self_hosted)
     return ""
 
 

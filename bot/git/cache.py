@@ -6,21 +6,63 @@ import os
 import shutil
 import tempfile
 import threading
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import Generic, Literal, TypeVar, get_args
+
+import msgspec
 
 _HEAD = b"ref: refs/heads/unborn\n"
+_NAME_LENGTH = 24
+
+_Value = TypeVar("_Value")
+Kind = Literal["repositories", "notes"]
+Sources = Sequence[str | None]  # The repositories that a note tells of.
 
 
-def cache_path(kind: str, key: str) -> Path:
-    return _root() / kind / hashlib.sha256(os.fsencode(key)).hexdigest()[:24]
+def cache_path(kind: Kind, key: str) -> Path:
+    return _root() / kind / hashlib.sha256(os.fsencode(key)).hexdigest()[:_NAME_LENGTH]
+
+
+def notes_folder(sources: Sources) -> Path:
+    return cache_path("notes", repr(tuple(sources)))
+
+
+class Note(Generic[_Value]):
+    """A value that saves work. It is filed under its sources, so that it is shared only where they all may be."""
+
+    def __init__(self, shape: type[_Value], key: str, sources: Sources) -> None:
+        self._shape = shape
+        self._file = notes_folder(sources) / digest(shape.__name__, key)
+
+    def read(self) -> _Value | None:
+        try:
+            return msgspec.msgpack.decode(self._file.read_bytes(), type=self._shape)
+        except (OSError, UnicodeError, msgspec.DecodeError):
+            return None
+
+    def write(self, value: _Value) -> None:
+        """Never fails: a note that cannot be kept only costs time."""
+        with suppress(OSError, UnicodeError):
+            self._file.parent.mkdir(parents=True, exist_ok=True)
+            unfinished = self._file.with_suffix(f".{os.getpid()}-{threading.get_ident()}")
+            unfinished.write_bytes(msgspec.msgpack.encode(value))
+            unfinished.replace(self._file)
+
+
+def keep_only(wanted: Collection[Path]) -> None:
+    """Removes all other clones and notes. The folder may hold files that are not the cache's, and those stay."""
+    for kind in get_args(Kind):
+        for folder in _root().glob(f"{kind}/{'[0-9a-f]' * _NAME_LENGTH}"):
+            if folder not in wanted:
+                shutil.rmtree(folder)
 
 
 def packs_digest() -> str:
     """A pack is named after its contents, so the names stand for all that was fetched."""
-    names = sorted(pack.name for pack in _root().glob("*/*/objects/pack/*.pack"))
-    return hashlib.sha256(" ".join(names).encode()).hexdigest()[:24]
+    return digest(sorted(pack.name for pack in _root().glob("*/*/objects/pack/*.pack")))[:_NAME_LENGTH]
 
 
 def _root() -> Path:
@@ -46,28 +88,6 @@ def _usable(root: Path) -> Path:
 
 def digest(*inputs: object) -> str:
     return hashlib.sha256(repr(inputs).encode(errors="backslashreplace")).hexdigest()
-
-
-def recall(kind: str, key: str) -> bytes | None:
-    try:
-        return cache_path(kind, key).read_bytes()
-    except OSError:
-        return None
-
-
-def remember(kind: str, key: str, value: bytes) -> None:
-    """Never fails: a note that cannot be kept only costs time."""
-    file = cache_path(kind, key)
-    with suppress(OSError):
-        file.parent.mkdir(parents=True, exist_ok=True)
-        unfinished = file.with_suffix(f".{os.getpid()}-{threading.get_ident()}")
-        unfinished.write_bytes(value)
-        unfinished.replace(file)
-
-
-def forget(*kinds: str) -> None:
-    for kind in kinds:
-        shutil.rmtree(cache_path(kind, "").parent, ignore_errors=True)
 
 
 def lay_out_bare(folder: Path, config: str) -> None:

@@ -11,7 +11,7 @@ from itertools import groupby, pairwise
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bot.git.cache import digest, recall, remember
+from bot.git.cache import Note, digest
 from bot.git.graph import Link, mainline
 from bot.git.objects import Entry
 from bot.provenance.position import ROOT, Chain, Marker, Position
@@ -52,8 +52,8 @@ def locate(context: Context, lent: Lent | None = None) -> Located:
     if not tip:
         return Located(context.fresh)
     lent = lent or {}
-    key = f"{monorepo.repository.label} {monorepo.repository.branch} {name}"
-    inputs, _, recalled = (recall("positions", key) or b"").partition(b"\n")
+    note = Note(bytes, f"position {monorepo.repository.branch} {name}", [monorepo.repository.label])
+    inputs, _, recalled = (note.read() or b"").partition(b"\n")
     is_current = inputs.decode(errors="replace") in (
         digest(context.mirror),
         digest(context.mirror, context.upstream_tip),
@@ -69,7 +69,7 @@ def locate(context: Context, lent: Lent | None = None) -> Located:
             # A quiet mirror writes no checkpoint. What a local edit means may change with upstream's next commit.
             on_upstream = walk.has_compared or (is_recalled and inputs.decode() != digest(context.mirror))
             basis = digest(context.mirror, context.upstream_tip) if on_upstream else digest(context.mirror)
-            remember("positions", key, basis.encode() + b"\n" + state_line(name, tip, located.position))
+            note.write(basis.encode() + b"\n" + state_line(name, tip, located.position))
         return located
     line, markers = (trail.line, trail.markers) if trail else ([], {})
     first = next((index for index, link in enumerate(line) if link.commit in markers), len(line))

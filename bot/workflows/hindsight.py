@@ -10,7 +10,7 @@ from bot.audit.records import Log
 from bot.config import Config, Mirror
 from bot.errors import ExternalError, MirrorError, NeedsPersonError, UsageError
 from bot.git.absent import AbsentRepository
-from bot.git.cache import recall, remember
+from bot.git.cache import Note
 from bot.git.local import LocalRepository
 from bot.git.workbench import open_workbench
 from bot.replay.context import Context
@@ -77,11 +77,12 @@ class Hindsight:
         tips = [session.sides.destination.tip, self._end, None if failure else session.sides.upstream(mirror).tip]
         key, stamp = f"{session.config.file} {mirror.name}", msgspec.json.encode([LOG_VERSION, tips, mirror]) + b"\n"
         may_keep = not (self._end or session.options.previous_config or mirror.authors)
-        log = _decoded(recall("audit", key), stamp) if may_keep else None
+        note = Note(bytes, f"audit {key}", session.sides.sources(mirror))
+        log = _decoded(note.read(), stamp) if may_keep else None
         if not log:
             log = self._read_log(mirror)
             if may_keep and not self.unknown_rules:
-                remember("audit", key, stamp + msgspec.msgpack.encode(log))
+                note.write(stamp + msgspec.msgpack.encode(log))
         if failure:
             log.notes.append(f"{mirror.name}: told without upstream, so `left` shows as `deleted`. {failure}")
         return log

@@ -6,10 +6,7 @@ from msgspec.structs import replace
 
 from bot.config import Config, Mirror
 from bot.git.address import github_server, parse_address
-from bot.git.cache import forget, packs_digest
 from bot.git.local import checkout_holding, current_branch
-from bot.git.remote import RemoteRepository
-from bot.workflows.sides import Sides
 
 
 def on_runner(
@@ -32,20 +29,3 @@ def on_runner(
         return replace(mirror, token_env=mirror.token_env or upstream_token_env) if at_home else mirror
 
     return replace(config, destination=destination, mirrors=tuple(map(with_token, config.mirrors)))
-
-
-def share_cache(config: Config, repository: str) -> str:
-    """Readies the cache for all who can read `repository`, as a runner's cache is: what they may not read is dropped.
-
-    Returns a key that changes when something was fetched, so that an idle run need not upload the cache again.
-    """
-    sides = Sides(config, push=False)
-    own = f"{github_server()}/{repository}".lower()
-    remotes = {
-        side for side in (sides.destination, *map(sides.upstream, config.mirrors)) if isinstance(side, RemoteRepository)
-    }
-    for remote in remotes:
-        if remote.label.lower().removesuffix(".git") != own and remote.git_dir.exists() and not remote.is_public():
-            remote.discard_clone()
-            forget("pulls", "audit")
-    return packs_digest()

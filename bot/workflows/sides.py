@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from bot.config import Config, Mirror
 from bot.errors import MirrorError, UsageError
 from bot.git.address import Address, parse_address
+from bot.git.cache import Sources
 from bot.git.local import LocalRepository
 from bot.git.process import terminate_all
 from bot.git.remote import RemoteRepository
@@ -59,6 +60,10 @@ class Sides:
                 else self._remote(str(address), mirror.branch, mirror.token_env, start_shallow=False)
             )
         return self._upstreams[key]
+
+    def sources(self, mirror: Mirror) -> Sources:
+        """All that a run of the mirror reads from, to file its notes under."""
+        return self.destination.label, str(self.address(mirror.upstream)), mirror.repo
 
     def poll(self, mirrors: Sequence[Mirror]) -> None:
         """Asks all sides for their tips at once. An upstream's failure is kept for `polled` to raise."""

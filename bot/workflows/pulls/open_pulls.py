@@ -1,16 +1,14 @@
 """Upstream's open pull requests: each that passes the gates gets one of its own in the monorepo."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cached_property, partial
 
-import msgspec
 from msgspec import Struct
 
 from bot import github
 from bot.config import Mirror, OpenPulls
 from bot.errors import ExternalError, MirrorError, UsageError
-from bot.git.cache import digest, recall, remember
+from bot.git.cache import Note, digest
 from bot.replay.locate import locate
 from bot.replay.pull import pull_step
 from bot.workflows.delivery import branch_of
@@ -48,16 +46,15 @@ def mirror_open_pulls(session: Session, mirror: Mirror, synced: MirrorResult) ->
     branch = sides.polled(mirror).branch
     if sides.hosted_destination is not sides.destination:
         sides.hosted_destination.poll()
-    key, memory = f"{session.config.file} {mirror.name} {upstream.address}", _Memory()
-    with suppress(msgspec.DecodeError):
-        memory = msgspec.json.decode(recall("pulls", key) or b"", type=_Memory)
+    note = Note(_Memory, f"{session.config.file} {mirror.name} {upstream.address}", sides.sources(mirror))
+    memory = note.read() or _Memory()
     keeper = _Keeper(session, mirror, gates, upstream, memory)
     memory.open = upstream.pulls.poll(memory.open)
     statuses = {each.pull.number: each for each in memory.open.statuses if each.pull.base_branch == branch}
     outcomes = [*keeper.update(statuses), *keeper.close_all_but(statuses, synced)]
     if not session.options.dry_run:
         memory.settled = {number: memory.settled[number] for number in memory.settled.keys() & keeper.seen}
-        remember("pulls", key, msgspec.json.encode(memory))
+        note.write(memory)
     return sorted(filter(None, outcomes), key=lambda outcome: outcome.number)
 
 
