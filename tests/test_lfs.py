@@ -45,6 +45,19 @@ def install(repo):
     repo.git("lfs", "install", "--skip-repo")
 
 
+def stop_that_all_foresee(world):
+    """`status` and a dry run, each with no cache, stop where the sync then does."""
+    world.drop_cache()
+    foreseen, stored_before = world.status()["stop"], objects(world.mono)
+    world.drop_cache()
+    dry = world.sync("--dry-run", "--json", code=1).json["mirrors"][0]
+    assert objects(world.mono) == stored_before
+    real = world.sync("--json", code=1).json["mirrors"][0]
+    assert foreseen == dry["stop"] == real["stop"]
+    assert len(dry["commits"]) == len(real["commits"])
+    return foreseen["message"]
+
+
 def test_every_version_arrives_and_a_clone_has_the_content(either):
     up = either.up
     either.configure(replace=[{"files": ["*.bin", "*.txt"], "old": "version", "new": "edition"}])
@@ -102,7 +115,7 @@ def test_a_filter_that_upstream_names_does_not_run(checkout):
     ran = checkout.root / "ran"
     checkout.mono.git("config", "filter.mine.smudge", f"touch {ran}; cat")
     checkout.up.commit({".gitattributes": "*.txt filter=mine\n", "a.txt": "a"})
-    assert "your filter `mine`" in checkout.sync(code=1).err
+    assert "your filter `mine`" in stop_that_all_foresee(checkout)
     assert not ran.exists()
 
 
@@ -111,22 +124,44 @@ def test_attributes_outside_the_mirrored_folder(either):
     either.configure(paths={"src": "lib"})
     good = up.commit({**TRACKED, "src/a": "a"})
     up.commit({"src/big [1].bin": stored(up, "one")})
-    line = re.search(r"/lib/.* -text", either.sync(code=1).err)[0]
+    line = re.search(r"/lib/.* -text", stop_that_all_foresee(either))[0]
     assert either.mono.origins() == [good]
     either.mono.commit({".gitattributes": line})
     either.sync()
     assert objects(either.mono) == {"one"}
-    assert "/moved/big" in either.mirror("move", "lib", "moved", code=1).err
+    for flags in (["--dry-run"], []):
+        either.drop_cache()
+        assert "/moved/big" in either.mirror("move", "lib", "moved", *flags, code=1).err
 
 
-def test_rules_that_take_the_attributes_away(world):
-    world.up.commit({**TRACKED, "a.bin": stored(world.up, "one")})
-    world.sync()
-    world.configure(exclude=[".gitattributes"])
-    assert "/lib/a.bin filter=lfs" in world.sync(code=1).err
-    world.mono.commit(TRACKED)
-    world.sync()
-    assert world.lib() == {"a.bin": pointer("one")}
+def test_attributes_that_upstream_had_only_for_a_while(either):
+    either.configure(paths={"src": "lib"})
+    either.up.commit({"src/a": "a"})
+    either.up.commit(TRACKED)
+    either.up.commit({"src/a.bin": stored(either.up, "one")})
+    either.up.commit({".gitattributes": None, "src/a.bin": None})
+    assert "/lib/a.bin filter=lfs" in stop_that_all_foresee(either)
+
+
+def test_without_lfs_a_dry_run_fetches_no_content(tmp_path):
+    world = World(tmp_path, remote=True)
+    world.up.commit({".gitattributes": "*.txt text\n", "a.txt": "a"})
+    world.sync("--dry-run")
+    indexes = (world.up.git("show-index", stdin=file.read_bytes()) for file in tmp_path.glob("cache/**/*.idx"))
+    assert world.up.rev("main:a.txt") not in "".join(indexes)
+
+
+def test_rules_that_take_the_attributes_away(either):
+    either.up.commit({**TRACKED, "a.bin": stored(either.up, "one")})
+    either.sync()
+    earlier = either.file.rename(either.root / "earlier.toml")
+    either.configure(exclude=[".gitattributes"])
+    for flags in (["--dry-run"], []):
+        either.drop_cache()
+        assert "/lib/a.bin filter=lfs" in either.sync("--previous-config", earlier, *flags, code=1).err
+    either.mono.commit(TRACKED)
+    either.sync("--previous-config", earlier)
+    assert either.lib() == {"a.bin": pointer("one")}
 
 
 def test_forbidden_text_in_an_object(world):

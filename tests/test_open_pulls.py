@@ -113,6 +113,16 @@ def test_one_that_conflicts_is_a_draft_and_fails_no_sync(hosted):
     assert hosted.on_branch(pull) == {"a": lines(l1="theirs")}
 
 
+def test_one_that_a_person_closed_stays_closed_in_a_dry_run_too(hosted):
+    start(hosted)
+    hosted.upstream.open_pull({"b": "b"})
+    assert "#1 mirrored" in hosted.sync("--dry-run").out
+    hosted.sync()
+    hosted.monorepo.pulls[0].close()
+    hosted.drop_cache()
+    assert all("#1 closed" in hosted.sync(*flags).out for flags in (["--dry-run"], []))
+
+
 def test_an_idle_poll_makes_no_write_and_two_calls(hosted):
     start(hosted, labels=["ready"])
     pulls = hosted.upstream.add_pulls(150, merged=False)

@@ -113,6 +113,70 @@ def test_a_closed_pull_request_is_not_reopened_for_the_same_commits(hosted):
     assert hosted.on_branch(hosted.monorepo.pulls[1]).keys() == {"a", "b", "c"}
 
 
+def test_a_closed_pull_request_comes_back_under_new_rules(hosted):
+    hosted.configure(destination={"deliver": "pull-request"})
+    hosted.upstream.commit({"b": "b", "unwanted": "u"})
+    hosted.sync()
+    hosted.monorepo.pulls[0].close()
+    hosted.configure(destination={"deliver": "pull-request"}, exclude=["unwanted"])
+    hosted.sync()
+    assert hosted.on_branch(hosted.monorepo.pulls[1]).keys() == {"a", "b"}
+
+
+@pytest.mark.parametrize("news", ["another path conflicts", "more waits behind it"])
+def test_a_closed_conflict_draft_comes_back_only_with_news(hosted, news):
+    hosted.configure(exclude=["docs"])
+    hosted.by_pull_request(exclude=["docs"])
+    hosted.monorepo.commit({"lib/a": lines(l1="ours")})
+    hosted.upstream.commit({"a": lines(l1="theirs"), "b": "theirs"})
+    hosted.sync(code=1)
+    hosted.monorepo.pulls[0].close()
+    hosted.upstream.commit({"docs": "d"})
+    hosted.monorepo.commit({"unrelated": "u"})
+    hosted.assert_idle(code=1)
+    if news == "another path conflicts":
+        hosted.monorepo.commit({"lib/a": lines(), "lib/b": "ours"})
+    else:
+        hosted.upstream.commit({"c": "c"})
+    hosted.sync(code=1)
+    assert [(pull.state, pull.draft) for pull in hosted.monorepo.pulls] == [("closed", True), ("open", True)]
+
+
+def test_a_conflict_after_a_closed_pull_request_is_shown(hosted):
+    hosted.by_pull_request()
+    hosted.monorepo.commit({"lib/a": lines(l1="ours")})
+    hosted.upstream.commit({"b": "b"})
+    hosted.sync()
+    hosted.monorepo.pulls[0].close()
+    clash = hosted.upstream.commit({"a": lines(l1="theirs")})
+    hosted.sync(code=1)
+    assert clash in hosted.monorepo.pulls[1].body
+
+
+def test_the_draft_of_a_replay_tells_how_to_finish_that_replay(hosted):
+    hosted.by_pull_request()
+    hosted.monorepo.commit({"lib/a": lines(l1="ours")})
+    hosted.upstream.commit({"b": "b"})
+    clash = hosted.upstream.commit({"a": lines(l1="theirs")})
+    hosted.mirror("replay", clash, code=1)
+    assert f"mirror resolve {clash} --mirror lib" in hosted.monorepo.pulls[0].body
+
+
+@pytest.mark.parametrize("then", ["it is closed", "the base edits the folder", "upstream moves"])
+def test_a_dry_run_lists_what_the_real_run_brings(hosted, then):
+    hosted.by_pull_request()
+    hosted.upstream.commit({"b": "b"})
+    hosted.sync()
+    if then == "it is closed":
+        hosted.monorepo.pulls[0].close()
+    else:
+        (hosted.upstream if then == "upstream moves" else hosted.monorepo).commit({"lib/BUILD": "x"})
+    hosted.drop_cache()
+    dry, real = (hosted.sync(*flags, "--json").json["mirrors"][0] for flags in (["--dry-run"], []))
+    assert len(dry["commits"]) == len(real["commits"]) == (then == "upstream moves")
+    assert (dry["notes"], dry["pull_request"]) == (real["notes"], real["pull_request"])
+
+
 def test_a_commit_pushed_after_the_merge_is_not_thrown_away(hosted):
     hosted.by_pull_request()
     hosted.upstream.commit({"b": "b"})

@@ -12,9 +12,13 @@ GITATTRIBUTES = b".gitattributes"
 Question = tuple[bytes, tuple[tuple[bytes, Entry], ...]]  # A path, and the attribute files above it.
 
 
-def question(tree: Tree, path: bytes) -> Question:
+def attribute_files(path: bytes) -> list[bytes]:
     folders = path.split(b"/")[:-1]
-    files = (b"/".join([*folders[:depth], GITATTRIBUTES]) for depth in range(len(folders) + 1))
+    return [b"/".join([*folders[:depth], GITATTRIBUTES]) for depth in range(len(folders) + 1)]
+
+
+def question(tree: Tree, path: bytes) -> Question:
+    files = attribute_files(path)
     return path, tuple((file, entry) for file in files if (entry := tree.get(file)) and is_regular(entry))
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from bot.git.attributes import GITATTRIBUTES, Question, in_lfs, lfs_line, question
+from bot.git.attributes import GITATTRIBUTES, Question, attribute_files, in_lfs, lfs_line, question
 from bot.git.lfs_pointer import Pointer, pointers_among
 from bot.git.lfs_transfer import Transfer, upload_unpushed
 from bot.git.local import LocalRepository
@@ -38,17 +38,20 @@ class _File(NamedTuple):
 class Lfs:
     """Lasts through the tries of one run."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, dry_run: bool) -> None:
+        """A dry run makes the checks that need no object."""
+        self._dry_run = dry_run
         self.refusals: Refusals = {}
         self._stored: set[Pointer] = set()
 
     def admits(self, context: Context, drafts: Sequence[Draft]) -> bool:
         """Whether the drafts may be published, their objects being in the monorepo's store. Else `refusals` grew."""
-        refused = dict(_foreign_filters(context, drafts))
-        if not refused and (files := _pointer_files(context, drafts)):
-            refused = self._deliver(context, files)
+        if self._dry_run and context.upstream.repository.partial and _may_use_lfs(context, drafts):
+            context.upstream.need(new for draft in drafts for *_, new in draft.edits)  # A real run has them by now.
+        files = _pointer_files(context, drafts)
+        refused = dict(_foreign_filters(context, drafts)) or (self._deliver(context, files) if files else {})
         self.refusals |= refused
-        if not refused:
+        if not (refused or self._dry_run):
             upload_unpushed(context.monorepo.repository)
         return not refused
 
@@ -58,7 +61,8 @@ class Lfs:
         theirs = [*(file.there for file in files if file.from_upstream), *at_tip.values()]
         ours = [*(file.here for file in files), *(file.there for file in files if not file.from_upstream)]
         tracked = in_lfs(context.bench, context.upstream, theirs) | in_lfs(context.bench, context.monorepo, ours)
-        if refused := {f.landing: Problem(f.source, f.place, cause) for f in files if (cause := _flaw(f, tracked))}:
+        refused = {f.landing: Problem(f.source, f.place, cause) for f in files if (cause := _flaw(f, tracked))}
+        if refused or self._dry_run:
             return refused
         # A pointer that no attribute puts in LFS may be a test's sample. Its object goes along only if there is one.
         new = [file for file in files if file.is_new and file.pointer.size]
@@ -92,6 +96,26 @@ def _forbidden(content: ContentRules, file: Path) -> str | None:
     if file.stat().st_size > MAX_READ_BYTES:
         return f"cannot be searched: {TooLargeError()}"
     return content.objection(file.read_bytes())
+
+
+def _may_use_lfs(context: Context, drafts: Sequence[Draft]) -> bool:
+    """Whether any version of any `.gitattributes` above the drafts' files, on either side, mentions LFS."""
+    upstream, edits = context.upstream, [edit for draft in drafts for edit in draft.edits]
+    revisions = [revision for draft in drafts if draft.edits and (revision := commit_or_none(draft.marker.rev))]
+    if not revisions:
+        return False
+    above_sources = [file for source in {edit[0] for edit in edits} for file in attribute_files(source)]
+    above_places = [file for place in {edit[1] for edit in edits} for file in attribute_files(place)]
+    later = upstream.commits(zip(revisions[1:], revisions, strict=False), above_sources)
+    theirs = [*upstream.diff(None, revisions[0], above_sources), *(each for commit in later for each in commit.changes)]
+    theirs += [(place, old, new) for _, place, old, new in edits]
+    ours = context.monorepo.diff(None, context.monorepo_tip, above_places)
+    for side, changes in ((upstream, theirs), (context.monorepo, ours)):
+        entries = {new for path, _, new in changes if new and _is_attributes(path) and is_regular(new)}
+        side.need(entries)
+        if any(b"lfs" in context.objects.read(blob_id(entry)) for entry in entries):
+            return True
+    return False
 
 
 def _pointer_files(context: Context, drafts: Sequence[Draft]) -> list[_File]:

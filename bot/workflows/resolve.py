@@ -6,7 +6,7 @@ The folder is no state of the mirror's. `--continue` runs the same job again, wi
 import re
 import shlex
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -29,7 +29,7 @@ from bot.workflows.delivery import Delivery
 from bot.workflows.pulls.gates import bring_open, closed_gate
 from bot.workflows.replay import bring, require_same_head
 from bot.workflows.results import Report, StopPath
-from bot.workflows.session import Options, Run, Session, once_more_if_damaged
+from bot.workflows.session import Job, Options, Run, Session, once_more_if_damaged
 from bot.workflows.sync import catch_up
 
 FOLDER = ".mirror-resolve"
@@ -65,7 +65,7 @@ class _Job(Struct):
         pull = ["--open-pull", str(self.open_pull)] if self.open_pull else []
         return [*self.revisions, *pull, *["--squash"] * self.squash, *["--accept-rewrite"] * self.accept_rewrite]
 
-    def prepared(self, session: Session, mirror: Mirror) -> tuple[Callable[[Run], None], Delivery | None]:
+    def prepared(self, session: Session, mirror: Mirror) -> tuple[Job, Delivery | None]:
         if self.revisions:
             return partial(bring, revisions=self.revisions, squash=self.squash, heads=self.heads), None
         if not self.open_pull:
@@ -111,16 +111,15 @@ def resolve(
     job = _Job(list(revisions), open_pull, squash, accept_rewrite, session.options.push)
     work, delivery = job.prepared(session, chosen)
     with session.context(chosen, session.sides.hosted_destination if delivery else None) as context:
-        try:
-            work(session.begin(context, delivery, dry_run=True))
-        except NeedsPersonError as error:
-            stop = session.stop(chosen, error, job.words)
-            if not (isinstance(error, BlockedError) and error.is_resolvable):
-                raise NeedsPersonError(stop.message) from error
-            if not session.options.dry_run:
-                _lay_out(context, folder, replace(job, commit=error.commit), error.problems)
-            return Conflict(chosen.name, error.commit, str(folder), stop.paths, commands)
-    return Conflict(chosen.name)
+        error = session.rehearse(context, delivery or session.delivery(chosen), work).error
+        if not error:
+            return Conflict(chosen.name)
+        stop = session.stop(chosen, error, job.words)
+        if not (isinstance(error, BlockedError) and error.is_resolvable):
+            raise NeedsPersonError(stop.message) from error
+        if not session.options.dry_run:
+            _lay_out(context, folder, replace(job, commit=error.commit), error.problems)
+        return Conflict(chosen.name, error.commit, str(folder), stop.paths, commands)
 
 
 def resolve_continue(config: Config, *, mirror: str | None = None, options: Options | None = None) -> Report:

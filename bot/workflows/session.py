@@ -28,9 +28,10 @@ from bot.replay.pull_facts import PullFacts
 from bot.rules.authors import Authors
 from bot.workflows.delivery import Delivery, Push
 from bot.workflows.earlier_rules import find_rules, path_in_checkout
+from bot.workflows.obstacles import obstacles
 from bot.workflows.results import Held, MirrorResult, Stop, landed
 from bot.workflows.sides import Sides, at_once
-from bot.workflows.stops import Words, stop_for
+from bot.workflows.stops import Words, naming, stop_for
 
 MOST_RACES = 100
 
@@ -57,6 +58,10 @@ class Run(Struct):
     lander: Lander
     notes: list[str] = []
     held: Held | None = None
+    error: NeedsPersonError | None = None  # What the job stopped at.
+
+
+Job = Callable[[Run], None]
 
 
 class DiscardedCacheError(ExternalError):
@@ -125,23 +130,19 @@ class Session:
 
         return PullRequestDelivery(self.config, self.sides, mirror, asked_for=asked_for)
 
-    def begin(
-        self,
-        context: Context,
-        delivery: Delivery | None = None,
-        resolutions: Resolutions | None = None,
-        *,
-        dry_run: bool,
-    ) -> Run:
-        self.progress(f"Finding the position of {context.mirror.name}", 0, None)
-        located = (delivery or self.delivery(context.mirror)).start(context)
-        return Run(self, context, located, Lander(context, located, resolutions or {}, dry_run=dry_run))
+    def rehearse(self, context: Context, delivery: Delivery, job: Job, resolutions: Resolutions | None = None) -> Run:
+        """Does `job` in memory, up to where a real run would stop."""
+        located, lfs = self._start(context, delivery), Lfs(dry_run=True)
+        while True:
+            run, known = self._try(context, located, job, resolutions, lfs, dry_run=True), len(lfs.refusals)
+            if lfs.admits(context, run.lander.writer.drafts) or len(lfs.refusals) == known:
+                return run
 
     @once_more_if_damaged
     def run(
         self,
         mirror: Mirror,
-        job: Callable[[Run], None],
+        job: Job,
         resolve_with: Words = (),
         resolutions: Callable[[Context], Resolutions] | None = None,
         delivery: Delivery | None = None,
@@ -149,29 +150,25 @@ class Session:
         """Delivers what `job` lands before it ends or stops. Who loses a race replans on the new tip."""
         delivery = delivery or self.delivery(mirror)
         destination = self.sides.destination if isinstance(delivery, Push) else self.sides.hosted_destination
-        lfs = Lfs()
+        lfs = Lfs(dry_run=False)
         for race in range(MOST_RACES):
             with self.context(mirror, destination) as context:
-                run = self.begin(context, delivery, resolutions and resolutions(context), dry_run=self.options.dry_run)
-                run.lander.refusals, stop = lfs.refusals, None
-                try:
-                    job(run)
-                except NeedsPersonError as error:
-                    stop = self.stop(mirror, error, resolve_with)
-                run.lander.record_present()
-                ids = run.lander.writer.finish()
+                answers = resolutions and resolutions(context)
+                if self.options.dry_run:
+                    run = self.rehearse(context, delivery, job, answers)
+                    result = delivery.foresee(context, run.lander.writer.drafts, self._result(run, [], resolve_with))
+                    return replace(result, stop=result.stop or obstacles(self.config, self.sides, self.options.push))
+                run = self._try(context, self._start(context, delivery), job, answers, lfs, dry_run=False)
+                drafts, ids = run.lander.writer.drafts, run.lander.writer.finish()
                 if ids and self.config.destination.sign:
                     ids = sign(context.bench, destination, ids)
                 if ids:
                     destination.stage(context.monorepo, ids[-1])
-                if not self.options.dry_run and not lfs.admits(context, run.lander.writer.drafts):
+                if not lfs.admits(context, drafts):
                     continue
-                commits, tests = landed(run.lander.writer.drafts, ids), _affected_tests(run.lander)
-                result = MirrorResult(mirror.name, commits, destination.tip, run.notes, stop, run.held, tests=tests)
-                if self.options.dry_run:
-                    return replace(result, stop=stop or self._obstacles())
+                result = delivery.foresee(context, drafts, self._result(run, ids, resolve_with))
                 self.progress(f"Delivering {mirror.name}", 0, None)
-                if delivered := delivery.finish(context, ids[-1] if ids else None, result):
+                if delivered := delivery.finish(context, ids[-1] if ids else None, result, resolve_with):
                     return delivered
             time.sleep(random.uniform(0, 0.05 * min(race, 20)))  # So that racing runners fall out of step.
             destination.poll()
@@ -182,35 +179,36 @@ class Session:
 
     def command(self, mirror: Mirror, words: Words, *, absolute: bool = False) -> str:
         """A command line that goes on with the same mirror, in the same way."""
-        which = [mirror.name] if words[0] == "sync" else ["--mirror", mirror.name]
         push = ["--push"] if self.options.push else []
         earlier = ["--previous-config", str(self.options.previous_config)] if self.options.previous_config else []
-        options = *(which if len(self.config.mirrors) > 1 else ()), *push, *earlier
-        return self.config.command(*words, *options, absolute=absolute)
+        words = naming(mirror.name, words) if len(self.config.mirrors) > 1 else words
+        return self.config.command(*words, *push, *earlier, absolute=absolute)
 
     def progress(self, what: str, done: int, total: int | None) -> None:
         if self.options.progress:
             self.options.progress(what, done, total)
 
-    def _obstacles(self) -> Stop | None:
-        """What would keep the real run from delivering, as far as GitHub tells without a write."""
-        wanted, destination = self.config.destination, self.sides.destination
-        by_pull = wanted.deliver == "pull-request"
-        if not (isinstance(destination, RemoteRepository) or self.options.push):
-            return None
+    def _start(self, context: Context, delivery: Delivery) -> Located:
+        self.progress(f"Finding the position of {context.mirror.name}", 0, None)
+        return delivery.start(context)
+
+    def _try(
+        self, context: Context, located: Located, job: Job, answers: Resolutions | None, lfs: Lfs, *, dry_run: bool
+    ) -> Run:
+        run = Run(self, context, located, Lander(context, located, answers or {}, dry_run=dry_run))
+        run.lander.refusals = lfs.refusals
         try:
-            api = self.sides.required_api("A pull request") if by_pull else self.sides.destination_api
-        except MirrorError as error:
-            return Stop(error.exit_code, str(error))
-        if not api:
-            return None
-        auto_merge = wanted.pull_request.auto_merge if by_pull else None
-        found = api.access.obstacles(
-            str(destination.branch), pull_request=by_pull, signed=wanted.sign, auto_merge=auto_merge
-        )
-        if not found and isinstance(destination, RemoteRepository) and not destination.may_push():
-            found = [f"the token cannot push to {api.address.full_name}; give it the permission `contents: write`"]
-        return Stop(ExternalError.exit_code, "\n  ".join(["Delivery would fail:", *found])) if found else None
+            job(run)
+        except NeedsPersonError as error:
+            run.error = error
+        run.lander.record_present()
+        return run
+
+    def _result(self, run: Run, ids: list[str], resolve_with: Words) -> MirrorResult:
+        mirror, tip = run.context.mirror, run.context.monorepo.repository.tip
+        stop = self.stop(mirror, run.error, resolve_with) if run.error else None
+        commits, tests = landed(run.lander.writer.drafts, ids), _affected_tests(run.lander)
+        return MirrorResult(mirror.name, commits, tip, run.notes, stop, run.held, tests=tests)
 
 
 def _affected_tests(lander: Lander) -> list[SummaryLine]:

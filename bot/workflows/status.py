@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from bot.config import Config, Mirror
-from bot.errors import MirrorError, NeedsPersonError
+from bot.errors import MirrorError
 from bot.provenance.position import Position
 from bot.replay.adoption import Pending
 from bot.replay.context import Context
@@ -66,12 +66,8 @@ def status(config: Config, names: Sequence[str] = (), *, options: Options | None
 def _status_of(session: Session, mirror: Mirror) -> MirrorStatus:
     with session.context(mirror) as context:
         delivery = session.delivery(mirror)
-        run = session.begin(context, delivery, dry_run=True)
-        position, stop = run.located.position, None
-        try:
-            catch_up(run)
-        except NeedsPersonError as error:
-            stop = session.stop(mirror, error)
+        run = session.rehearse(context, delivery, catch_up)
+        position, stop = run.located.position, session.stop(mirror, run.error) if run.error else None
         pending: list[PendingCommit] = []
         reached = position
         for step, edits in Pending(context, position).steps:

@@ -36,7 +36,7 @@ def stop_for(error: MirrorError, command: Callable[[Words], str], resolve_with: 
         commit = error.commit
         paths = [StopPath(shown(each.place), shown(each.source), each.cause) for each in error.problems]
         message = f"Cannot apply {error}. Nothing of it landed.\n{_listed(paths)}"
-        ways = _ways_past(error, resolve_with)
+        ways = ways_past(commit, resolve_with, is_resolvable=error.is_resolvable)
     commands = [command(words) for _, words in ways]
     advice = "".join(f"\n{purpose}:\n  {line}" for (purpose, _), line in zip(ways, commands, strict=True))
     is_resolvable = isinstance(error, BlockedError) and error.is_resolvable
@@ -52,13 +52,17 @@ def _listed(paths: list[StopPath]) -> str:
     return "\n".join([*lines, f"  and {more} more"] if more else lines)
 
 
-def _ways_past(error: BlockedError, job: Words) -> Ways:
+def naming(mirror: str, words: Words) -> Words:
+    return [*words, mirror] if words[0] == "sync" else [*words, "--mirror", mirror]
+
+
+def ways_past(commit: str | None, job: Words, *, is_resolvable: bool) -> Ways:
     """`job` is what `resolve` has to be told: revisions for a replay, and for a sync only flags."""
     is_replay = bool(job) and not job[0].startswith("--")
     ways: list[tuple[str, Words]] = [("To finish it by hand", ["resolve", *job])]
-    if not error.is_resolvable:
+    if not is_resolvable:
         again = ["replay", *job] if is_replay else ["sync", *{"--accept-rewrite"}.intersection(job)]
         ways = [("Remove the cause, and then", again)]
-    if error.commit and not is_replay and "--open-pull" not in job:
-        ways.append(("To pass over this commit", ["skip", error.commit, "--reason", "not wanted here"]))
+    if commit and not is_replay and "--open-pull" not in job:
+        ways.append(("To pass over this commit", ["skip", commit, "--reason", "not wanted here"]))
     return ways

@@ -1,5 +1,6 @@
 """The title and text of the bot's pull requests. They describe the whole branch, and depend on nothing else."""
 
+import shlex
 from collections import Counter
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,7 @@ from bot.rules.paths import longest_match, translate
 from bot.rules.patterns import encode, shown
 from bot.workflows.pulls.flags import Flags
 from bot.workflows.results import Stop
+from bot.workflows.stops import Words, naming, ways_past
 
 if TYPE_CHECKING:
     from bot.github import PullRequest
@@ -28,8 +30,9 @@ MOST_ROWS = 100
 
 
 def describe(
-    context: Context, position: Position, base: str, head: str, blocked: Stop | None, source: "PullRequest | None"
+    context: Context, position: Position, base: str, head: str, stopped: str, source: "PullRequest | None"
 ) -> tuple[str, str]:
+    """`stopped` is the section on a conflict, if there is one."""
     monorepo, label = context.monorepo, context.repo or context.mirror.name
     fork = monorepo.merge_base(base, head)
     graph = monorepo.graph(head, beyond=base)
@@ -45,7 +48,7 @@ def describe(
         title = f"Mirror {len(mirrored):,} commits from {label}" if mirrored else f"Mirror {label}: a conflict"
     sections = [
         f"Mirrors {source.url}, which upstream has not merged." if source else f"Mirrored from {escaped(label)}.",
-        _conflict(context, blocked, source) if blocked else "",
+        stopped,
         _commits(context, [commit for commit in commits if commit.changes or origins[commit.id]]),
         _paths(context, [path for path, _, _ in monorepo.diff(fork, head)]),
         summary_markdown(affected_tests(context, position, _as_drafts(context, position, commits))),
@@ -88,14 +91,15 @@ def _as_drafts(context: Context, position: Position, commits: list[Commit]) -> l
     ]
 
 
-def _conflict(context: Context, stop: Stop, source: "PullRequest | None") -> str:
+def conflict(context: Context, stop: Stop, job: Words) -> str:
+    """The stop's own commands will not do: they may name files on the machine that ran it."""
     what = f"Upstream's commit {stop.upstream_commit}" if stop.upstream_commit else "The next step"
     lines = [f"- {code(each.path) + ': ' if each.path else ''}{escaped(each.cause)}" for each in stop.paths[:MOST_ROWS]]
-    which = f"--mirror {context.mirror.name}"
-    ways = [f"mirror resolve {f'--open-pull {source.number} ' if source else ''}{which}"] * stop.is_resolvable
-    if stop.upstream_commit and not source:
-        ways.append(f"mirror skip {stop.upstream_commit} {which} --reason 'not wanted here'")
-    advice = ["", "To go on:", "", "```sh", *ways, "```"] if ways else []
+    ways = [
+        f"# {purpose}\n{shlex.join(['mirror', *naming(context.mirror.name, words)])}"
+        for purpose, words in ways_past(stop.upstream_commit, job, is_resolvable=stop.is_resolvable)
+    ]
+    advice = ["", "```sh", *ways, "```"]
     return "\n".join(["### Stopped", "", f"{what} cannot be applied, and is not here.", "", *lines, *advice])
 
 

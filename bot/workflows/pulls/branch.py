@@ -1,15 +1,17 @@
 """The branch behind one of the bot's pull requests: what to build on, so that nothing on it is lost."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from bot.errors import NeedsPersonError
 from bot.git.fast_import import FastImport
 from bot.provenance.position import Marker
 from bot.provenance.trail import Lent
-from bot.provenance.trailers import SOURCE, read_markers
+from bot.provenance.trailers import SOURCE, read_markers, source_line
 from bot.replay.context import Context
 from bot.replay.locate import locate
 from bot.replay.merge import Clash
+from bot.replay.write import Draft
 from bot.rules.paths import translate
 
 if TYPE_CHECKING:
@@ -44,11 +46,16 @@ def is_outdated(context: Context, base: str, head: str, homes: list[bytes]) -> b
     return fork != base and bool(context.monorepo.diff(fork, base, homes) or markers_between(context, fork, base))
 
 
-def is_same_work(context: Context, base: str, tip: str, head: str) -> bool:
-    """Whether the branch at `tip` has the commits of `head` already, but for their time and an unrelated base."""
-    monorepo = context.monorepo
-    same_markers = markers_between(context, base, tip) == markers_between(context, base, head)
-    return same_markers and monorepo.diff(monorepo.merge_base(base, tip), tip) == monorepo.diff(base, head)
+def is_same_work(context: Context, base: str, tip: str, drafts: Sequence[Draft]) -> bool:
+    """Whether the branch at `tip` has these commits already, but for their time and an unrelated base."""
+    monorepo, name = context.monorepo, context.mirror.name
+    lines = b"".join(source_line(name, context.repo, draft.marker) for draft in reversed(drafts))
+    if markers_between(context, base, tip) != read_markers(lines, name):
+        return False
+    before = {path: old for draft in reversed(drafts) for path, (old, _) in draft.files.items()}
+    after = {path: new for draft in drafts for path, (_, new) in draft.files.items()}
+    changes = {(path, before[path], new) for path, new in after.items() if new != before[path]}
+    return set(monorepo.diff(monorepo.merge_base(base, tip), tip)) == changes
 
 
 def rebase_objection(context: Context, base: str, head: str, url: str) -> str | None:

@@ -5,21 +5,25 @@ holds nothing but what the bot can make again is ever replaced.
 """
 
 import dataclasses
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.config import Config, Mirror
 from bot.errors import UsageError
+from bot.git.cache import digest
 from bot.git.signing import sign
 from bot.replay.context import Context
 from bot.replay.locate import Located, locate
+from bot.replay.write import Draft
 from bot.workflows.delivery import branch_of
 from bot.workflows.pulls import body, branch
 from bot.workflows.pulls.flags import Flags
-from bot.workflows.results import MirrorResult
+from bot.workflows.results import MirrorResult, Stop
 from bot.workflows.sides import Sides
+from bot.workflows.stops import Words
 
 if TYPE_CHECKING:
     from bot.github import PullRequest
@@ -48,7 +52,10 @@ class PullRequestDelivery:
         self._mirror = mirror
         self._asked_for = asked_for
         self._source = source
+        self._conflict: str | None = None
         self.open_pull_request: str | None = None
+        # As foreseen. `keep`: the branch has this work already, and at most the text changes.
+        self.action: Literal["none", "close", "keep", "offer"] = "none"
 
     def start(self, context: Context) -> Located:
         destination, api = self._sides.hosted_destination, self._sides.destination_api
@@ -81,26 +88,36 @@ class PullRequestDelivery:
         found.start = context.monorepo_tip
         return located
 
-    def finish(self, context: Context, head: str | None, result: MirrorResult) -> MirrorResult | None:
-        own, found = self._sides.required_api("A pull request").own_pulls, self._found
-        destination, pull = self._sides.hosted_destination, found.pull
-        result, head = replace(result, notes=[*result.notes, *found.notes]), head or found.start
-        blocked = result.stop if result.stop and result.stop.paths else None
-        if head == found.base and not blocked:
-            if pull and self.open_pull_request and not (result.stop or result.held):
-                own.close(own.update(pull, pull.title, body.ended(pull.body, "Nothing is left to bring.")))
+    def foresee(self, context: Context, drafts: Sequence[Draft], result: MirrorResult) -> MirrorResult:
+        found, pull = self._found, self._found.pull
+        result = replace(result, notes=[*result.notes, *found.notes])
+        blocked = _blocked(result)
+        self._conflict = self._digest_of(context, blocked) if blocked else None
+        if not drafts and found.start == found.base and not blocked:
+            self.action = "close" if self.open_pull_request and not (result.stop or result.held) else "none"
             return result
-        if pull and self._was_declined(context, pull, head):
-            return replace(
-                result, commits=[], tests=[], notes=[*result.notes, f"{pull.url} was closed; it had the same commits."]
-            )
-        if (
-            self.open_pull_request
-            and found.tip
-            and found.start == found.base
-            and branch.is_same_work(context, found.base, found.tip, head)
-        ):
-            head, result = found.tip, replace(result, commits=[], tests=[])
+        if pull and self._was_declined(context, pull, drafts):
+            self.action = "none"
+            note = f"{pull.url} was closed, and there is nothing new to offer."
+            return replace(result, commits=[], tests=[], notes=[*result.notes, note])
+        result = replace(result, pull_request=self.open_pull_request)
+        is_made_anew = self.open_pull_request and found.start == found.base
+        if is_made_anew and found.tip and branch.is_same_work(context, found.base, found.tip, drafts):
+            self.action = "keep"
+            return replace(result, commits=[], tests=[])
+        self.action = "offer"
+        return result
+
+    def finish(self, context: Context, head: str | None, result: MirrorResult, job: Words) -> MirrorResult | None:
+        own, found = self._sides.required_api("A pull request").own_pulls, self._found
+        destination, pull, blocked = self._sides.hosted_destination, found.pull, _blocked(result)
+        if pull and self.action == "close":
+            own.close(own.update(pull, pull.title, body.ended(pull.body, "Nothing is left to bring.")))
+        if self.action in ("none", "close"):
+            return result
+        head = head or found.start
+        if found.tip and self.action == "keep":
+            head = found.tip
         elif head == found.base:
             # GitHub opens no pull request without a commit.
             head = self._signed(
@@ -109,8 +126,9 @@ class PullRequestDelivery:
         if head != found.tip and not destination.push(context.monorepo, f"refs/heads/{found.branch}", found.tip, head):
             return None
         is_decided = self._asked_for or (not self._source and any(each.kind != "sync" for each in result.commits))
-        flags = Flags(replaceable=head if found.is_replaceable and not is_decided else None)
-        title, text = body.describe(context, found.position.position, found.base, head, blocked, self._source)
+        flags = Flags(replaceable=head if found.is_replaceable and not is_decided else None, conflict=self._conflict)
+        stopped = body.conflict(context, blocked, job) if blocked else ""
+        title, text = body.describe(context, found.position.position, found.base, head, stopped, self._source)
         shown = self._show(title, text, flags, blocked=bool(blocked))
         # What upstream has not merged never lands unseen.
         notes = [] if shown.draft or self._source else self._auto_merge(context, shown, head)
@@ -147,12 +165,27 @@ class PullRequestDelivery:
             self._sides.forget_tips(self._sides.hosted_destination)
         return []
 
-    def _was_declined(self, context: Context, pull: "PullRequest", head: str) -> bool:
-        if self._asked_for or pull.state != "closed" or Flags.of(pull.body).ended:
+    def _was_declined(self, context: Context, pull: "PullRequest", drafts: Sequence[Draft]) -> bool:
+        """Whether a person closed a pull request that had all that a new one would have."""
+        found, flags = self._found, Flags.of(pull.body)
+        if self._asked_for or pull.state != "closed" or flags.ended or self._conflict not in (None, flags.conflict):
             return False
         context.monorepo.obtain(pull.head)
-        offered = {marker.rev for marker in branch.markers_between(context, self._found.base, pull.head)}
-        return all(marker.rev in offered for marker in branch.markers_between(context, self._found.base, head))
+        offered = {(marker.rev, marker.rules) for marker in branch.markers_between(context, found.base, pull.head)}
+        markers = [*branch.markers_between(context, found.base, found.start), *(draft.marker for draft in drafts)]
+        return all((marker.rev, marker.rules) in offered for marker in markers)
+
+    def _digest_of(self, context: Context, stop: Stop) -> str:
+        """Changes with the conflict, and with the mirrored files that wait behind it."""
+        layout = context.view(context.fresh).layout
+        files = context.upstream.files(self._source.head if self._source else context.upstream_tip, layout.sources)
+        waiting = [(source, entry) for source, entry in files.items() if layout.place(source)]
+        return digest(stop.upstream_commit, stop.paths, waiting)[:12]
 
     def _signed(self, context: Context, commit: str) -> str:
         return sign(context.bench, context.monorepo.repository, [commit])[0] if self._wanted.sign else commit
+
+
+def _blocked(result: MirrorResult) -> Stop | None:
+    """The stop, if it is a step that cannot be applied."""
+    return result.stop if result.stop and result.stop.paths else None

@@ -1,6 +1,6 @@
 """What the bot has to remember about one of its pull requests, as a comment in its text.
 
-Without it, the bot takes the careful side: it replaces no branch, ends no draft and reopens nothing.
+Without it, the bot takes the careful side: it replaces no branch, ends no draft and offers no commit again.
 """
 
 import re
@@ -16,14 +16,17 @@ class Flags(Struct, frozen=True):
     drafted: bool = False  # The bot made it a draft, for a conflict.
     unasked: bool = False  # Reviews have yet to be requested.
     ended: bool = False  # The bot closed it.
+    conflict: str | None = None  # A digest of the conflict that it tells of.
 
     @classmethod
     def of(cls, text: str) -> "Flags":
         found = _COMMENT.search(text)
         words = dict(word.partition("=")[::2] for word in found[1].split()) if found else {}
-        return cls(words.get("replaceable"), "drafted" in words, "unasked" in words, "ended" in words)
+        return cls(
+            words.get("replaceable"), "drafted" in words, "unasked" in words, "ended" in words, words.get("conflict")
+        )
 
     def on(self, text: str) -> str:
         words = [name for name in ("drafted", "unasked", "ended") if getattr(self, name)]
-        words += [f"replaceable={self.replaceable}"] if self.replaceable else []
+        words += [f"{name}={value}" for name in ("conflict", "replaceable") if (value := getattr(self, name))]
         return f"<!-- mirror: {' '.join(words)} -->\n{_COMMENT.sub('', text)}"

@@ -120,7 +120,7 @@ class _Keeper:
             outcome = MirroredPull(number, "stopped", result.pull_request, result.stop.message)
         elif result.held:
             outcome = MirroredPull(number, "waiting", detail=f"it depends on {', '.join(result.held.waits_for)}")
-        elif result.pull_request or session.options.dry_run:
+        elif delivery.action in ("keep", "offer"):
             outcome = MirroredPull(number, "mirrored", result.pull_request)
             self._comment(number, f"Mirrored as {result.pull_request}.")
         else:
