@@ -107,6 +107,27 @@ def test_merge_waits_for_reviews_and_checks_although_no_rule_does(hosted, pull):
     assert pull.head in answer
 
 
+def test_a_head_with_no_check_is_merged_only_on_the_word_that_there_is_no_ci(hosted, pull):
+    checkout = check_out(hosted)
+    pull.check(state="FAILURE")
+    pull.review("maintainer")
+    assert "has failed" in say(hosted, pull, "/mirror merge --without-ci", code=1, checkout=checkout)[1]
+    pull.push({"note": "CI has yet to start\n"})
+    pull.review("maintainer")
+    assert "/mirror merge --without-ci" in say(hosted, pull, "/mirror merge", code=1, checkout=checkout)[1]
+    assert say(hosted, pull, "/mirror merge squash --without-ci", checkout=checkout)[0] == "merged"
+
+
+def test_each_config_keeps_an_answer_of_its_own(hosted, issue):
+    hosted.monorepo.commit({"copy.toml": hosted.mono.files()["mirror.toml"].replace('"lib"', '"copy"')})
+    checkout, event = hosted.mono.clone(hosted.root / "whole"), comment_event(issue, "/mirror sync")
+    for config in ("mirror.toml", "copy.toml", "./copy.toml"):
+        run_action(hosted, on="issue_comment", event=event, checkout=checkout, config=config)
+    _, first, second = issue.comments
+    assert "<code>lib</code>: 1 commit landed" in first.body
+    assert "For <code>copy.toml</code>" in second.body
+
+
 def test_merge_follows_the_branchs_rules(hosted, pull):
     hosted.monorepo.protect(approvals=2, checks=("ci",), linear=True)
     pull.review("maintainer")
@@ -121,6 +142,7 @@ def test_merge_follows_the_branchs_rules(hosted, pull):
 
 def test_merge_takes_only_the_head_that_it_checked(hosted, pull, monkeypatch):
     pull.review("maintainer")
+    pull.check()
     merge = OwnPulls.merge
 
     def after_a_push(*arguments):
@@ -175,6 +197,7 @@ def test_merge_never_rebases_a_merge_commit_away(hosted, pull):
     checkout.git("push", "-q")
     hosted.hub.refresh()
     pull.review("maintainer")
+    pull.check()
     for body in ("/mirror merge", "/mirror merge rebase"):
         assert "which a rebase would drop" in say(hosted, pull, body, code=1)[1]
     assert say(hosted, pull, "/mirror merge squash")[0] == "merged"

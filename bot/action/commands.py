@@ -46,7 +46,8 @@ def _run(inputs: Inputs) -> Outcome:
     if inputs.command == "comment":
         if not inputs.comment:
             return Outcome("ignored", log=["Only new comments are obeyed."])
-        return of_answer(bot.obey(inputs.comment, partial(_config, inputs), options))
+        name = os.path.relpath(inputs.config)
+        return of_answer(bot.obey(inputs.comment, partial(_config, inputs), options, config_name=name))
     config = _config(inputs)
     names = [mirror.name for mirror in config.select(inputs.mirrors)]
     match inputs.command:

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bot.config import Config
+from bot.config import FILE_NAME, Config
 from bot.errors import MirrorError, UsageError
+from bot.rules.markdown import code
 from bot.workflows.decide import skip
-from bot.workflows.merge_request import merge_on_request, mirror_behind
+from bot.workflows.merge_request import WITHOUT_CI, merge_on_request, mirror_behind
 from bot.workflows.replay import replay_commits
 from bot.workflows.report_markdown import fenced, report_markdown
 from bot.workflows.results import Report, Stop
@@ -24,7 +25,7 @@ USAGE = """The commands are:
   /mirror sync [NAME...]
   /mirror replay REV... [--mirror NAME]
   /mirror skip REV REASON [--mirror NAME]
-  /mirror merge [merge|rebase|squash]"""
+  /mirror merge [merge|rebase|squash] [--without-ci]"""
 
 # As in the advice of a stop, which people paste. The workflow settles both.
 _SHELL_OPTIONS = re.compile(r"(?<=^/mirror) -c \S+|\s--push\s*$")
@@ -49,8 +50,13 @@ class Answer(Struct, frozen=True):
     stop: Stop | None = None  # Apart from those in `report`.
 
 
-def obey(comment: Comment, load_config: Callable[[], Config], options: Options | None = None) -> Answer:
-    """Only the first line counts. The config is loaded late, so that a broken one is reported in the thread too."""
+def obey(
+    comment: Comment, load_config: Callable[[], Config], options: Options | None = None, *, config_name: str = FILE_NAME
+) -> Answer:
+    """Only the first line counts. The config is loaded late, so that a broken one is reported in the thread too.
+
+    Several configs may act on one comment. Each has an answer of its own, under its `config_name`.
+    """
     from bot.github import GitHub
 
     options = options or Options()
@@ -60,16 +66,20 @@ def obey(comment: Comment, load_config: Callable[[], Config], options: Options |
     api = GitHub().repository(comment.repository)
     if not api:
         raise UsageError("A comment command needs a token, to learn who may give it.")
+    key = f"answer-{comment.id}"
     if api.access.can_write(comment.author):
         try:
             answer = _carry_out(line, comment, api, load_config(), options)
         except MirrorError as error:
             answer = Answer("failed", fenced(str(error)), stop=Stop(error.exit_code, str(error)))
+        key += f" {config_name}"
+        if config_name != FILE_NAME:
+            answer = replace(answer, text=f"For {code(config_name)}:\n\n{answer.text}")
     else:
         answer = Answer("refused", "Only people with write access to this repository can give `/mirror` commands.")
     if not options.dry_run:
         try:
-            api.comments.upsert(comment.thread, f"answer-{comment.id}", answer.text)
+            api.comments.upsert(comment.thread, key, answer.text)
         except MirrorError as error:
             # What has landed must still be reported.
             return replace(answer, stop=answer.stop or Stop(error.exit_code, f"The answer was not posted: {error}"))
@@ -97,11 +107,11 @@ def _carry_out(line: str, comment: Comment, api: "github.Repository", config: Co
             report = replay_commits(config, revisions, mirror=meant(), delayed=True, options=options)
         case ["skip", revision, *reason] if reason:
             report = skip(config, revision, _reason(reason), mirror=meant(), options=options)
-        case ["merge", *method] if len(method) < 2 and not names:
+        case ["merge", *more] if len(methods := set(more) - {WITHOUT_CI}) < 2 and not names:
             if not comment.is_on_pull:
                 raise UsageError("`/mirror merge` belongs on one of the bot's pull requests.")
-            wanted = method[0] if method else None
-            pull = merge_on_request(session, api, comment.thread, wanted)
+            method = next(iter(methods), None)
+            pull = merge_on_request(session, api, comment.thread, method, without_ci=WITHOUT_CI in more)
             if pull.state != "merged":
                 return Answer("would-land", f"Would merge {pull.head}.", pull_request=pull.url)
             return Answer("merged", f"Merged {pull.head}.", merged=pull.merge_commit, pull_request=pull.url)

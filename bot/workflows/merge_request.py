@@ -14,6 +14,7 @@ from bot.workflows.session import Session, once_more_if_damaged
 if TYPE_CHECKING:
     from bot import github
 
+WITHOUT_CI = "--without-ci"
 # Best first. A merge lands the very commits that were checked, and a squash loses upstream's authors.
 _METHODS: "tuple[github.MergeMethod, ...]" = ("merge", "rebase", "squash")
 
@@ -35,7 +36,7 @@ def mirror_behind(session: Session, api: "github.Repository", pull: "github.Pull
 
 
 def merge_on_request(
-    session: Session, api: "github.Repository", number: int, method: str | None
+    session: Session, api: "github.Repository", number: int, method: str | None, *, without_ci: bool
 ) -> "github.PullRequest":
     """Merges the head whose reviews and checks it read, and no later one."""
     status = api.pulls.status(number)
@@ -48,7 +49,7 @@ def merge_on_request(
     rules = api.access.branch_rules(pull.base_branch, bypassed_too=True)
     # GitHub's verdict on the checks covers only those that have started.
     absent = set(rules.required_checks) - api.pulls.check_names(status) if rules.required_checks else set()
-    if unmet := _unmet(status, sorted(absent)):
+    if unmet := _unmet(status, sorted(absent), without_ci):
         raise NeedsPersonError(
             "\n  ".join([f"{pull.head[:12]} is not merged. Ask again once this is settled:", *unmet])
         )
@@ -66,8 +67,10 @@ def _require_rebasable(session: Session, mirror: Mirror, pull: "github.PullReque
             raise NeedsPersonError(objection)
 
 
-def _unmet(status: "github.PullStatus", absent_checks: list[str]) -> list[str]:
+def _unmet(status: "github.PullStatus", absent_checks: list[str], without_ci: bool) -> list[str]:
     pull = status.pull
+    # CI that has yet to start, or waits for a person's approval, looks the same as none at all.
+    is_unchecked = status.checks == "none" and not (absent_checks or without_ci)
     gates = {
         "It is closed.": pull.state == "closed",
         "It is a draft.": pull.draft,
@@ -76,6 +79,7 @@ def _unmet(status: "github.PullStatus", absent_checks: list[str]) -> list[str]:
         "The branch's rules want more approvals.": pull.approvers and status.review_required,
         "A check has failed.": status.checks == "failed",
         "A check has not finished.": status.checks == "pending",
+        f"No check has started. If none is meant to, say: /mirror merge {WITHOUT_CI}": is_unchecked,
         f"Required checks have not run: {', '.join(absent_checks)}.": absent_checks,
     }
     return [reason for reason, is_shut in gates.items() if is_shut]
