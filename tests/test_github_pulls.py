@@ -131,7 +131,7 @@ def test_a_poll_follows_pulls_through_their_life(repo, connect):
     assert status.checks == "failed"
 
 
-def test_an_idle_poll_costs_two_calls_and_still_sees_checks_finish(hub, repo, connect):
+def test_an_idle_poll_costs_one_call_and_still_sees_checks_finish(hub, repo, connect):
     opened = repo.add_pulls(230, merged=False)
     opened[150].check("ci", "PENDING")
     pulls = connect(repo).pulls
@@ -140,7 +140,7 @@ def test_an_idle_poll_costs_two_calls_and_still_sees_checks_finish(hub, repo, co
     opened[190].check()
     hub.calls.clear()
     poll = pulls.poll(poll)
-    assert (len(hub.calls), hub.writes, len(poll.statuses)) == (2, [], 230)
+    assert (len(hub.calls), hub.writes, len(poll.statuses)) == (1, [], 230)
     assert by_number(poll)[151].checks == "passed"
     assert by_number(pulls.poll(poll))[191].checks == "passed"
 

@@ -123,13 +123,15 @@ def test_one_that_a_person_closed_stays_closed_in_a_dry_run_too(hosted):
     assert all("#1 closed" in hosted.sync(*flags).out for flags in (["--dry-run"], []))
 
 
-def test_an_idle_poll_makes_no_write_and_two_calls(hosted):
+def test_an_idle_poll_makes_no_write_and_two_calls_while_one_waits(hosted):
     start(hosted, labels=["ready"])
     pulls = hosted.upstream.add_pulls(150, merged=False)
     for pull in pulls[:2]:
         pull.label("ready")
+    feature = hosted.monorepo.open_pull({"feature": "f"})
+    hosted.upstream.open_pull({"b": "b"}, body=f"Depends on: {feature.url}").label("ready")
     hosted.sync()
-    assert len(hosted.monorepo.pulls) == 2
+    assert len(hosted.monorepo.pulls) == 3
     hosted.monorepo.commit({"unrelated": "u"})
     hosted.hub.calls.clear()
     hosted.sync()

@@ -51,7 +51,7 @@ class Pulls:
     def merged_by_commit(self, commits: Iterable[str], branch: str | None = None) -> dict[str, PullRequest]:
         """The merged PR that brought in each commit that has one, by full id. One into `branch` is preferred."""
         numbers = {}
-        for commit, repository, node in self._batches(queries.origins, READ_PULLS, commits, _COMMITS_PER_CALL):
+        for commit, reply, node in self._batches(queries.origins, READ_PULLS, commits, _COMMITS_PER_CALL):
             # A fork's commits also name the PRs of its parent, whose numbers mean something else here.
             ranked = [
                 (
@@ -61,7 +61,7 @@ class Pulls:
                     pull["number"],
                 )
                 for pull in nodes(node.get("associatedPullRequests"))
-                if pull["mergedAt"] and pull["repository"]["id"] == repository
+                if pull["mergedAt"] and pull["repository"]["id"] == reply["id"]
             ]
             if ranked:
                 numbers[commit] = min(ranked)[-1]
@@ -72,23 +72,17 @@ class Pulls:
         return {commit: pulls[number] for commit, number in numbers.items()}
 
     def poll(self, previous: OpenPulls | None = None) -> OpenPulls:
-        """All open PRs. Given the previous result, an idle poll costs at most two calls.
+        """All open PRs. Given the previous result, an idle poll costs one call.
 
-        One call reads what was updated since. A check that finishes does not count as an update, so the other
+        It reads what was updated since. A check that finishes does not count as an update, so it also
         reads 100 more PRs in turn, pending ones first. With more open than that a status can lag by some
         polls: confirm it with `status` before acting on it.
         """
-        if previous is None:
-            known: dict[int, PullStatus] = {}
-            fresh, updated_at = self._list_open()
-        else:
-            known = {status.pull.number: status for status in previous.statuses}
-            fresh, updated_at = self._list_updated(previous.updated_at)
-        unread = {number: status for number, status in known.items() if number not in fresh}
-        due = _due_for_reading(unread)
-        fresh.update(self._many(queries.statuses, _READ_STATUS, due))
+        known = {status.pull.number: status for status in previous.statuses} if previous else {}
+        due = _due_for_reading(known)
+        fresh, updated_at = self._list_updated(previous.updated_at, due) if previous else self._list_open()
         writers: dict[str, bool] = {}
-        kept = [status for number, status in unread.items() if number not in due]
+        kept = [status for number, status in known.items() if number not in fresh and number not in due]
         read = [
             self._read_status(node, known.get(number), writers)
             for number, node in fresh.items()
@@ -102,14 +96,18 @@ class Pulls:
         updated_at = max((node["updatedAt"] for node in nodes(pages[0]["newest"])), default="")
         return {node["number"]: node for page in pages for node in nodes(page["pullRequests"])}, updated_at
 
-    def _list_updated(self, since: str) -> tuple[dict[int, Json], str]:
-        found: dict[int, Json] = {}
-        for page in self._transport.pages(queries.UPDATED_PULLS, _READ_STATUS, "pullRequests"):
-            listed = nodes(page["pullRequests"])
-            found.update((node["number"], node) for node in listed)
-            if any(node["updatedAt"] <= since for node in listed):
-                break
-        return found, max((node["updatedAt"] for node in found.values()), default=since)
+    def _list_updated(self, since: str, due: list[int]) -> tuple[dict[int, Json], str]:
+        """What was updated, along with the PRs that are `due`."""
+        replies = list(self._batches(queries.updates, _READ_STATUS, due, _PULLS_PER_CALL))
+        listed = nodes(replies[-1][1]["pullRequests"]) if replies else []
+        if not any(node["updatedAt"] <= since for node in listed):
+            listed = []
+            for page in self._transport.pages(queries.UPDATED_PULLS, _READ_STATUS, "pullRequests"):
+                listed += nodes(page["pullRequests"])
+                if any(node["updatedAt"] <= since for node in listed):
+                    break
+        found = {number: node for number, _, node in replies} | {node["number"]: node for node in listed}
+        return found, max((node["updatedAt"] for node in listed), default=since)
 
     def _read_status(self, node: Json, earlier: PullStatus | None, writers: dict[str, bool]) -> PullStatus:
         pull = read_pull(node, self._host)
@@ -144,8 +142,8 @@ class Pulls:
 
     def _batches(
         self, query: Callable[[int], str], purpose: Purpose, keys: Iterable[Key], size: int
-    ) -> Iterator[tuple[Key, str, Json]]:
-        """Each key that exists, with the repository's id and the key's node."""
+    ) -> Iterator[tuple[Key, Json, Json]]:
+        """Each key that exists, with the whole reply and the key's node."""
         pending = list(dict.fromkeys(keys))
 
         def read_next() -> Json:
@@ -163,14 +161,14 @@ class Pulls:
             reply = self._transport.retry(read_next)
             for index, key in enumerate(pending[:size]):
                 if node := reply[f"k{index}"]:
-                    yield key, reply["id"], node
+                    yield key, reply, node
             del pending[:size]
 
     def _label(self, number: int) -> str:
         return f"{self._transport.address.full_name}#{number}"
 
 
-def _due_for_reading(unread: dict[int, PullStatus]) -> list[int]:
+def _due_for_reading(known: dict[int, PullStatus]) -> list[int]:
     """One call's worth. Pending checks get only half of it ahead of their turn, since some never finish."""
-    pending = [number for number, status in unread.items() if status.checks == "pending"]
-    return list(dict.fromkeys([*pending[: _PULLS_PER_CALL // 2], *unread]))[:_PULLS_PER_CALL]
+    pending = [number for number, status in known.items() if status.checks == "pending"]
+    return list(dict.fromkeys([*pending[: _PULLS_PER_CALL // 2], *known]))[:_PULLS_PER_CALL]

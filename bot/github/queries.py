@@ -40,14 +40,14 @@ def _query(name: str, parameters: str, fields: str, fragments: str = "") -> str:
     )
 
 
-def _batch(name: str, key_type: str, field: str, fragments: str) -> Callable[[int], str]:
+def _batch(name: str, key_type: str, field: str, fragments: str, also: str = "") -> Callable[[int], str]:
     """A query for any number of things at once: variable `kN` is answered by field `kN`."""
 
     def build(count: int) -> str:
         keys = [f"k{index}" for index in range(count)]
         parameters = " ".join(f"${key}: {key_type}!" for key in keys)
         fields = " ".join(f"{key}: {field.replace('$key', f'${key}')}" for key in keys)
-        return _query(name, parameters, f"id {fields}", fragments)
+        return _query(name, parameters, f"id {fields} {also}", fragments)
 
     return build
 
@@ -60,6 +60,13 @@ def _mutation(name: str, fields: str = "pullRequest { ...Pull }", fragments: str
 origins = _batch("Origins", "GitObjectID", "object(oid: $key) { ...Origins }", _ORIGINS)
 pulls = _batch("Pulls", "Int", "pullRequest(number: $key) { ...Pull }", PULL)
 statuses = _batch("Statuses", "Int", "pullRequest(number: $key) { ...Status }", STATUS)
+updates = _batch(
+    "Updates",
+    "Int",
+    "pullRequest(number: $key) { ...Status }",
+    STATUS,
+    also=f"pullRequests(first: 25, {_NEWEST_FIRST}) {{ nodes {{ ...Status }} }}",
+)
 states = _batch("States", "Int", "pullRequest(number: $key) { ...State }", _STATE)
 
 OPEN_PULLS = _query(

@@ -1,15 +1,11 @@
 """Upstream's open pull requests: each that passes the gates gets one of its own in the monorepo."""
 
 from collections.abc import Callable
-from functools import cached_property, partial
-
-from msgspec import Struct
+from functools import partial
 
 from bot import github
 from bot.config import Mirror, OpenPulls
 from bot.errors import ExternalError, MirrorError, UsageError
-from bot.git.cache import Note, digest
-from bot.replay.locate import locate
 from bot.replay.pull import pull_step
 from bot.workflows.delivery import branch_of
 from bot.workflows.pulls import body
@@ -17,24 +13,9 @@ from bot.workflows.pulls.delivery import PullRequestDelivery
 from bot.workflows.pulls.flags import Flags
 from bot.workflows.pulls.gates import bring_open, closed_gate
 from bot.workflows.pulls.holds import Dependencies
+from bot.workflows.pulls.memory import Memory
 from bot.workflows.results import MirroredPull, MirrorResult
 from bot.workflows.session import Session
-
-
-class _Settled(Struct):
-    """What came of a pull request. It stands while its inputs are the same, and all that it waits for is open."""
-
-    inputs: str
-    outcome: MirroredPull | None
-    waits_for: list[str] = []
-
-
-class _Memory(Struct):
-    """Only saves calls: without it, all is looked at again and found to be in order."""
-
-    open: github.OpenPulls | None = None
-    settled: dict[int, _Settled] = {}
-    base: tuple[str | None, str] = (None, "")  # The monorepo's tip, and a digest of what it has of this mirror.
 
 
 def mirror_open_pulls(session: Session, mirror: Mirror, synced: MirrorResult) -> list[MirroredPull]:
@@ -46,21 +27,18 @@ def mirror_open_pulls(session: Session, mirror: Mirror, synced: MirrorResult) ->
     branch = sides.polled(mirror).branch
     if sides.hosted_destination is not sides.destination:
         sides.hosted_destination.poll()
-    note = Note(_Memory, f"{session.config.file} {mirror.name} {upstream.address}", sides.sources(mirror))
-    memory = note.read() or _Memory()
+    memory = Memory(session, mirror, upstream)
     keeper = _Keeper(session, mirror, gates, upstream, memory)
-    memory.open = upstream.pulls.poll(memory.open)
-    statuses = {each.pull.number: each for each in memory.open.statuses if each.pull.base_branch == branch}
+    statuses = {each.pull.number: each for each in memory.poll() if each.pull.base_branch == branch}
     outcomes = [*keeper.update(statuses), *keeper.close_all_but(statuses, synced)]
     if not session.options.dry_run:
-        memory.settled = {number: memory.settled[number] for number in memory.settled.keys() & keeper.seen}
-        note.write(memory)
+        memory.save()
     return sorted(filter(None, outcomes), key=lambda outcome: outcome.number)
 
 
 class _Keeper:
     def __init__(
-        self, session: Session, mirror: Mirror, gates: OpenPulls, upstream: github.Repository, memory: _Memory
+        self, session: Session, mirror: Mirror, gates: OpenPulls, upstream: github.Repository, memory: Memory
     ) -> None:
         self._session = session
         self._mirror = mirror
@@ -69,21 +47,15 @@ class _Keeper:
         self._memory = memory
         self._destination = session.sides.hosted_destination
         self._api = session.sides.required_api("`open_pulls`")
-        self.seen: set[int] = set()
 
     def update(self, statuses: dict[int, github.PullStatus]) -> list[MirroredPull | None]:
         reasons = {number: closed_gate(self._gates, status) for number, status in statuses.items()}
         passed = {number: status.pull for number, status in statuses.items() if not reasons[number]}
-        settled = {
-            n: each
-            for n, each in self._memory.settled.items()
-            if n in passed and each.inputs == self._inputs(n, passed[n])
-        }
+        settled = {number: each for number, pull in passed.items() if (each := self._memory.recall(number, pull))}
         known = Dependencies(self._session.sides, self._mirror)
         known.look_up(name for each in settled.values() for name in each.waits_for)
         settled = {number: each for number, each in settled.items() if not known.any_ended(each.waits_for)}
         touching = self._touching([pull for number, pull in passed.items() if number not in settled])
-        self.seen |= passed.keys()
         outcomes: list[MirroredPull | None] = []
         for number, reason in reasons.items():
             if reason or number in settled:
@@ -91,7 +63,7 @@ class _Keeper:
             elif number in touching:
                 outcomes.append(_on_its_own(number, partial(self._mirror_one, number)))
             else:
-                self._memory.settled[number] = _Settled(self._inputs(number, passed[number]), None)
+                self._memory.settle(number, passed[number], None, [])
         return outcomes
 
     def close_all_but(self, statuses: dict[int, github.PullStatus], synced: MirrorResult) -> list[MirroredPull | None]:
@@ -99,10 +71,7 @@ class _Keeper:
         prefix = self._ref("")
         names = (ref.removeprefix(prefix) for ref in self._destination.heads())
         ended = {int(name) for name in names if name.isdecimal()} - statuses.keys()
-        self.seen |= ended
-        settled = {
-            n: each for n, each in self._memory.settled.items() if n in ended and each.inputs == self._inputs(n, None)
-        }
+        settled = {number: each for number in ended if (each := self._memory.recall(number, None))}
         states = self._upstream.pulls.states(ended - settled.keys())
         closed = [_on_its_own(number, partial(self._close, number, state, synced)) for number, state in states.items()]
         return [*closed, *(each.outcome for each in settled.values())]
@@ -130,8 +99,7 @@ class _Keeper:
                 outcome = MirroredPull(number, "landed", own.url)
                 self._comment(number, f"Landed through {own.url}.")
         if not result.stop or result.stop.is_resolvable:
-            waits_for = result.held.waits_for if result.held else []
-            self._memory.settled[number] = _Settled(self._inputs(number, pull), outcome, waits_for)
+            self._memory.settle(number, pull, outcome, result.held.waits_for if result.held else [])
         return outcome
 
     def _close(self, number: int, state: github.PullState, synced: MirrorResult) -> MirroredPull:
@@ -150,7 +118,7 @@ class _Keeper:
             detail = f"{outcome.detail}; the branch stays, for it has work of people's, up to {tip[:12]}"
             outcome = MirroredPull(number, "closed", outcome.pull_request, detail)
             if fate:
-                self._memory.settled[number] = _Settled(self._inputs(number, None), outcome)
+                self._memory.settle(number, None, outcome, [])
         elif fate:
             with self._session.context(self._mirror, self._destination) as context:
                 self._destination.push(context.monorepo, ref, tip, None)
@@ -169,22 +137,6 @@ class _Keeper:
         if not commit and (synced.stop or synced.held):
             return None
         return f"Mirrored with the rest of the branch, to {synced.pull_request or address.full_name}."
-
-    def _inputs(self, number: int, pull: github.PullRequest | None) -> str:
-        upstream = [pull.head, pull.title, pull.body, pull.approvers, self._base] if pull else None
-        return digest(
-            upstream, self._destination.heads().get(self._ref(number)), self._mirror, self._session.config.destination
-        )
-
-    @cached_property
-    def _base(self) -> str:
-        """Changes with the mirror's position and files, but not with every commit to the monorepo."""
-        if self._memory.base[0] != self._destination.tip:
-            with self._session.context(self._mirror, self._destination) as context:
-                position = locate(context).position
-                files = context.monorepo.files(context.monorepo_tip, context.view(position).layout.homes)
-                self._memory.base = context.monorepo_tip, digest(position.base, position.ahead, list(files.items()))
-        return self._memory.base[1]
 
     def _touching(self, pulls: list[github.PullRequest]) -> set[int]:
         """Those that change mirrored files, or have done so."""
