@@ -36,10 +36,12 @@ def _answer(hub, sent):
 
 
 @contextmanager
-def served(root):
+def served(root, tls=None):
     """A fake on a free loopback port, laid out as an Enterprise host: the API under /api, git beside it."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
-        server.hub = FakeGitHub(root, f"http://127.0.0.1:{server.server_port}")
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        server.hub = FakeGitHub(root, f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}")
         server.lock = threading.Lock()
         thread = threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True)
         thread.start()
