@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
-from bot.git.cache import recall, remember
+from bot.git.cache import Note
 from bot.git.graph import Graph
 from bot.git.limits import MAX_FILES_PER_COMMIT, OversizeError
 from bot.git.objects import EMPTY_TREE, SUBMODULE, Change, Entry, blob_id
@@ -98,12 +98,12 @@ class History:
     def ever_mentions(self, text: str, tip: str) -> bool:
         """Whether `search` finds anything. The cache keeps how far it found nothing."""
         if (text, tip) not in self._mentions:
-            key = f"{self.repository.label} {text}"
-            searched = (recall("searches", key) or b"").decode(errors="replace")
+            note = Note(str, f"search {text}", [self.repository.label])
+            searched = note.read() or ""
             beyond = searched if FULL_ID.fullmatch(searched) and self._bench.objects.has_commit(searched) else None
             self._mentions[text, tip] = beyond != tip and any(self.search(text, tip, beyond))
             if not (self._mentions[text, tip] or self.cut or beyond == tip):
-                remember("searches", key, tip.encode())
+                note.write(tip)
         return self._mentions[text, tip]
 
     def touching(self, tip: str, path: bytes, most: int) -> list[str]:

@@ -28,9 +28,8 @@ def share_cache(config: Config, repository: str, *, self_hosted: bool = False) -
         return (not self_hosted or (named is not None and named.host == home)) and side.is_public()
 
     everyone = (sides.destination, *map(sides.upstream, config.mirrors))
-    kept = [side.git_dir for side in everyone if is_fit(side)]
+    kept = [path for side in everyone if is_fit(side) for path in (side.git_dir, notes_folder([side.label]))]
     if is_fit(sides.destination):
-        kept.append(notes_folder([sides.destination.label]))
         # `repo` may name another repository than the one that is fetched, and its pull requests are in the notes.
         kept += [
             notes_folder(sides.sources(mirror))
