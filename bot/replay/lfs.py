@@ -46,14 +46,20 @@ class Lfs:
 
     def admits(self, context: Context, drafts: Sequence[Draft]) -> bool:
         """Whether the drafts may be published, their objects being in the monorepo's store. Else `refusals` grew."""
-        if self._dry_run and context.upstream.repository.partial and _may_use_lfs(context, drafts):
-            context.upstream.need(new for draft in drafts for *_, new in draft.edits)  # A real run has them by now.
-        files = _pointer_files(context, drafts)
+        files = _pointer_files(context, drafts) if self._has_blobs(context, drafts) else []
         refused = dict(_foreign_filters(context, drafts)) or (self._deliver(context, files) if files else {})
         self.refusals |= refused
         if not (refused or self._dry_run):
             upload_unpushed(context.monorepo.repository)
         return not refused
+
+    def _has_blobs(self, context: Context, drafts: Sequence[Draft]) -> bool:
+        """A real run has fetched them by now. A dry run does so only if there may be something to refuse."""
+        if self._dry_run and context.upstream.repository.partial:
+            if not _may_use_lfs(context, drafts):
+                return False
+            context.upstream.need(new for draft in drafts for *_, new in draft.edits)
+        return True
 
     def _deliver(self, context: Context, files: list[_File]) -> Refusals:
         tip = context.tree(context.upstream_tip)
@@ -100,15 +106,18 @@ def _forbidden(content: ContentRules, file: Path) -> str | None:
 
 def _may_use_lfs(context: Context, drafts: Sequence[Draft]) -> bool:
     """Whether any version of any `.gitattributes` above the drafts' files, on either side, mentions LFS."""
-    upstream, edits = context.upstream, [edit for draft in drafts for edit in draft.edits]
-    revisions = [revision for draft in drafts if draft.edits and (revision := commit_or_none(draft.marker.rev))]
-    if not revisions:
+    upstream, places = context.upstream, {place for draft in drafts for place in draft.files}
+    if not places:
         return False
+    edits = [edit for draft in drafts for edit in draft.edits]
+    revisions = [revision for draft in drafts if (revision := commit_or_none(draft.marker.rev))]
     above_sources = [file for source in {edit[0] for edit in edits} for file in attribute_files(source)]
-    above_places = [file for place in {edit[1] for edit in edits} for file in attribute_files(place)]
-    later = upstream.commits(zip(revisions[1:], revisions, strict=False), above_sources)
-    theirs = [*upstream.diff(None, revisions[0], above_sources), *(each for commit in later for each in commit.changes)]
-    theirs += [(place, old, new) for _, place, old, new in edits]
+    above_places = [file for place in places for file in attribute_files(place)]
+    theirs = [(place, old, new) for _, place, old, new in edits]
+    if above_sources and revisions:
+        later = upstream.commits(zip(revisions[1:], revisions, strict=False), above_sources)
+        theirs += upstream.diff(None, revisions[0], above_sources)
+        theirs += [change for commit in later for change in commit.changes]
     ours = context.monorepo.diff(None, context.monorepo_tip, above_places)
     for side, changes in ((upstream, theirs), (context.monorepo, ours)):
         entries = {new for path, _, new in changes if new and _is_attributes(path) and is_regular(new)}
