@@ -113,13 +113,25 @@ def test_one_that_conflicts_is_a_draft_and_fails_no_sync(hosted):
     assert hosted.on_branch(pull) == {"a": lines(l1="theirs")}
 
 
-def test_an_idle_poll_makes_no_write_and_two_calls(hosted):
+def test_one_that_a_person_closed_stays_closed_in_a_dry_run_too(hosted):
+    start(hosted)
+    hosted.upstream.open_pull({"b": "b"})
+    assert "#1 mirrored" in hosted.sync("--dry-run").out
+    hosted.sync()
+    hosted.monorepo.pulls[0].close()
+    hosted.drop_cache()
+    assert all("#1 closed" in hosted.sync(*flags).out for flags in (["--dry-run"], []))
+
+
+def test_an_idle_poll_makes_no_write_and_two_calls_while_one_waits(hosted):
     start(hosted, labels=["ready"])
     pulls = hosted.upstream.add_pulls(150, merged=False)
     for pull in pulls[:2]:
         pull.label("ready")
+    feature = hosted.monorepo.open_pull({"feature": "f"})
+    hosted.upstream.open_pull({"b": "b"}, body=f"Depends on: {feature.url}").label("ready")
     hosted.sync()
-    assert len(hosted.monorepo.pulls) == 2
+    assert len(hosted.monorepo.pulls) == 3
     hosted.monorepo.commit({"unrelated": "u"})
     hosted.hub.calls.clear()
     hosted.sync()

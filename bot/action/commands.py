@@ -46,7 +46,8 @@ def _run(inputs: Inputs) -> Outcome:
     if inputs.command == "comment":
         if not inputs.comment:
             return Outcome("ignored", log=["Only new comments are obeyed."])
-        return of_answer(bot.obey(inputs.comment, partial(_config, inputs), options))
+        name = os.path.relpath(inputs.config)
+        return of_answer(bot.obey(inputs.comment, partial(_config, inputs), options, config_name=name))
     config = _config(inputs)
     names = [mirror.name for mirror in config.select(inputs.mirrors)]
     match inputs.command:
@@ -100,7 +101,9 @@ def _mask(inputs: Inputs) -> None:
 def _cache_key(inputs: Inputs | None) -> str:
     """Empty, so that nothing is saved, if the cache could not be made fit to share."""
     with suppress(bot.MirrorError, OSError):
-        return bot.share_cache(_config(inputs), from_runner("GITHUB_REPOSITORY")) if inputs else ""
+        if inputs:
+            self_hosted = os.environ.get("RUNNER_ENVIRONMENT") == "self-hosted"
+            return bot.share_cache(_config(inputs), from_runner("GITHUB_REPOSITORY"), self_hosted=self_hosted)
     return ""
 
 
