@@ -110,6 +110,33 @@ def test_dropping_a_copy_does_not_delete_the_original(either, export):
     assert either.up.rev() == tip
 
 
+@pytest.mark.parametrize("history", ["linear", "squash"])
+@pytest.mark.parametrize(("kind", "old", "new"), [("replace", "line 1\n", "internal\n"), ("rename", "a", "internal")])
+def test_what_the_rules_rewrite_is_not_exported(world, history, kind, old, new):
+    export = partial(exporter(world), history=history)
+    world.configure(**{kind: [{"old": old, "new": new}]})
+    tip = world.up.commit({"a": lines()})
+    world.sync()
+    assert "Give this mirror the inverse" in export(code=1).err
+    export(**{kind: [{"old": new, "new": old}]})
+    assert world.up.rev() == tip
+
+
+def test_an_amended_import_is_exported_on_a_persons_word(world):
+    export = exporter(world)
+    world.configure(exclude=["b"])
+    world.up.commit({"a": lines()})
+    world.sync()
+    work = world.mono.clone(world.root / "work")
+    (work.path / "lib/a").write_text(lines(l1="amended"))
+    work.git("commit", "--all", "--amend", "--no-edit")
+    work.git("push", "--force")
+    finish = world.paste(export(code=1).suggestions[0]).suggestions[0]
+    world.paste(world.paste(finish, code=1).suggestions[0])
+    world.paste(finish)
+    assert world.up.files() == {"a": lines(l1="amended")}
+
+
 def squash_since(repo, before, files=None):
     """One commit with a new message, dated like the other commits of a test."""
     changed = dict.fromkeys(repo.files(before)) | repo.files() | (files or {})

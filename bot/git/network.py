@@ -132,6 +132,11 @@ def _require_no_lazy_fetch() -> None:
 def _unreadable(label: str, outcome: Outcome) -> ExternalError:
     if _DAMAGE.search(outcome.error):
         return GitError(f"Cannot fetch {label}: a repository is damaged.\n  {outcome.error}")
+    if "unadvertised object" in outcome.error:
+        return ExternalError(
+            f"{label} serves partial clones, but not the files that they lack. "
+            "Its sshd needs `AcceptEnv GIT_PROTOCOL`, or its git `uploadpack.allowAnySHA1InWant`."
+        )
     return ExternalError(f"Cannot read {label}. Check the address and your git credentials.\n  {outcome.error}")
 
 

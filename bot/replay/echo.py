@@ -11,6 +11,7 @@ from bot.replay.merge import Clash
 from bot.replay.step import Step
 from bot.replay.unmarked_echoes import Export, UnmarkedEchoes
 from bot.replay.view import Edit, View
+from bot.rules.content import NO_RULES
 
 
 class Echoes:
@@ -56,6 +57,15 @@ class Echoes:
     def exports(self, step: Step) -> list[Export]:
         """The monorepo's commits that the step's markers name."""
         return [each for marker in self.markers(step) if marker.carries_change and (each := self._export(marker))]
+
+    def may_be_rewritten(self, step: Step, markers: list[Marker]) -> bool:
+        """Whether the step is just as another mirror wrote it, under rules that shape files."""
+        header = self._context.objects.header
+        dates = {header(commit.id).author_time for commit in step.originals}
+        return all(
+            each.rules not in ("", NO_RULES) and each.note != "resolved" and header(each.rev).author_time in dates
+            for each in markers
+        ) and len(markers) == len(step.originals)
 
     def imports(self, view: View, step: Step) -> Collection[tuple[str, bytes]] | None:
         """Each commit and path of the monorepo that is an unmarked copy. None: only one direction is mirrored."""

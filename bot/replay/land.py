@@ -240,8 +240,17 @@ class Lander:
         ]
 
     def _opposite_rules(self, step: Step, marker: Marker, edits: list[Edit], mark: int) -> list[Problem]:
-        """A mirror in the other direction that drops or moves its copies does not mean the originals to go."""
+        """What the rules of a mirror in the other direction do to its copies is not meant for the originals."""
         echoes = self.echoes.markers(step) if marker.kind == "sync" else ()
-        if echoes and any(echo.kind == "rules" for echo in echoes) and self.tree.changed_since(mark):
+        if not echoes or not (files := self.tree.changed_since(mark)):
+            return []
+        if any(echo.kind == "rules" for echo in echoes):
             return [Problem(*edits[0][:2], "a mirror of this monorepo changed its rules here, which is not an edit")]
-        return []
+        problems: list[Problem] = []
+        if self.echoes.may_be_rewritten(step, echoes):
+            cause = "it comes back changed by the other direction's `rename` or `replace`. Give this mirror the inverse"
+            for source, place, _, _ in edits:
+                if place in files:
+                    ours, theirs = files[place]
+                    problems = self._applier.ask(source, place, (ours, ours, theirs), cause)
+        return problems

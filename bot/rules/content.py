@@ -8,6 +8,8 @@ from collections.abc import Callable
 from bot.config import Mirror
 from bot.rules.patterns import decode, glob_matcher, replacer
 
+NO_RULES = "f865256c"  # The fingerprint of a mirror with no exclude, rename or replace.
+
 
 class ContentRules:
     def __init__(self, mirror: Mirror) -> None:
