@@ -220,6 +220,8 @@ class _Course:
         plan = Plan(context, position)
         self._position = position
         self._at = position.base
+        self._ahead = set(position.ahead)
+        self._passed: set[str] = set()  # A position lists the parts of a merge as ahead, even after the last one.
         self.ranks = {link.commit: rank for rank, link in enumerate(plan.line, 1)}
         if since and (start := plan.line[0].previous if plan.line else plan.end):
             self.ranks[start] = 0
@@ -229,8 +231,8 @@ class _Course:
     def goes_on_from(self, position: Position) -> bool:
         own = self._position
         shape = (position.rules, position.paths, position.moves, position.skipped)
-        is_alike = shape == (own.rules, own.paths, own.moves, own.skipped) and {*position.ahead} <= {*own.ahead}
-        return position.base == self._at and is_alike
+        is_alike = position.base == self._at and shape == (own.rules, own.paths, own.moves, own.skipped)
+        return is_alike and all(each.commit in self._passed or each in self._ahead for each in position.ahead)
 
     def take(self, target: str) -> list[Step] | None:
         """The steps up to `target`. None if the plan does not stop there."""
@@ -245,6 +247,7 @@ class _Course:
                 self._waiting = step
                 break
             taken.append(step)
+            self._passed.update(step.merged)
             if step.reaches == target:
                 break
         self._at = target
