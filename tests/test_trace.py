@@ -28,6 +28,13 @@ def test_every_name_leads_to_where_the_file_is_now(world):
         assert "No mirror knows" in world.mirror("trace", unknown, code=1).err
 
 
+def test_an_empty_name_is_refused(world):
+    world.up.commit({"a": "a\n"})
+    world.sync()
+    assert "Give a commit id" in world.mirror("trace", "", code=2).err
+    assert "is empty" in world.mirror("audit", "--path=", code=2).err
+
+
 def test_why_it_never_arrived(either):
     world = either
     world.configure(paths={"t": "lib"}, exclude=["*.big"])

@@ -36,6 +36,8 @@ def audit_log(
     from bot.audit.trace import is_within, path_of
     from bot.workflows.hindsight import Hindsight
 
+    if not all(paths):
+        raise UsageError("--path is empty. Give a file or a folder.")
     mirrors, folders = config.select(list(names)), [path_of(path) for path in paths]
     hindsight = Hindsight(config, mirrors, revisions, options)
     commits = None
@@ -71,6 +73,8 @@ def trace(config: Config, query: str, *, mirror: str | None = None, options: Opt
     from bot.audit.trace import from_log, from_upstream, pull_of
     from bot.workflows.hindsight import Hindsight
 
+    if not query.strip():
+        raise UsageError("Give a commit id, a pull request or a path to trace. `.` is every file.")
     mirrors = config.select([mirror] if mirror else [])
     hindsight = Hindsight(config, mirrors, None, options)
     repo_of = hindsight.session.sides.repo_of
