@@ -160,6 +160,36 @@ def test_files_that_came_before_the_bot_are_imported(world, message):
     assert (found[0]["commit"], found[0]["upstream_commit"]) == (copy, origin)
 
 
+@pytest.mark.parametrize("merged", [False, True])
+def test_the_log_starts_at_copybaras_first_commit(either, merged):
+    world, mono, start = either, either.mono, either.mono.rev()
+    history = {
+        "Add (#1)": {"a": lines(), "b": "b\n"},
+        "Turn off (#2)": {"a": lines(l1="XFAIL: *")},
+        "Rename (#3)": {"a": None, "c": lines(l1="XFAIL: *")},
+        "Drop (#4)": {"b": None},
+    }
+    made = []
+    for subject, files in history.items():
+        origin, files = world.up.commit(files, subject), {f"lib/{path}": text for path, text in files.items()}
+        made.append((origin, mono.commit(files, f"{subject}\n\nGitOrigin-RevId: {origin}", author=BOB)))
+        mono.commit({"lib/BUILD": subject}, f"Fix the build\n\nGitOrigin-RevId: {'1' * 40}")
+    if merged:
+        mono.git("branch", "copybara")
+        mono.reset(start)
+        mono.merge("copybara")
+    wanted = [
+        (kind, *made[n], n + 1)
+        for n, kind in ((0, "imported"), *enumerate(("imported", "disabled", "renamed", "deleted")))
+    ]
+    assert [(e["event"], e["upstream_commit"], e["commit"], e["pull"]) for e in events(world)] == wanted
+    world.up.commit({"d": "d\n"})
+    world.sync()
+    assert [(e["event"], e["upstream_commit"], e["commit"], e["pull"]) for e in events(world)[:-1]] == wanted
+    assert f"{made[1][1][:12]}  (sync: Copybara)" in world.mirror("trace", "#2").out
+    world.check(exact=False)
+
+
 def test_filters(either):
     world = either
     world.up.commit({"x/a": "a\n", "xy/b": "b\n"})

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.repos import BOB, lines, link, submodule
+from tests.repos import ADA, BOB, CAT, lines, link, submodule
 
 
 def verdict(world, *options, code=0):
@@ -78,6 +78,122 @@ def test_a_marker_on_another_change_fails_and_a_quotation_does_not(world):
     assert verdict(world)["failures"] == []
     forged = world.mono.commit({"lib/evil": "x\n"}, message)
     assert failures(world) == [("mismatch", forged, "lib/b")]
+
+
+def take_back(world):
+    """Syncs, and drops the last commit again. Returns its message."""
+    world.sync()
+    message = world.mono.message()
+    world.mono.reset(world.mono.rev("main~"))
+    return message
+
+
+@pytest.mark.parametrize("way", ["sync", "skip"])
+@pytest.mark.parametrize("files", [{}, {"notes": "n\n"}, {"lib/own": "o\n"}])
+def test_pasted_trailers_fail_only_while_their_commit_is_owed(world, files, way):
+    world.up.commit({"a": "a\n"})
+    owed = world.up.commit({"b": "b\n"})
+    quote = world.mono.commit(files, f"Work around\n\n{take_back(world)}")
+    assert failures(world) == [("mismatch", quote, "lib/b")]
+    assert "`mirror sync`" in world.mirror("verify", code=1).out
+    world.sync() if way == "sync" else world.mirror("skip", owed, "--reason=no")
+    assert ("quoted", quote) in [(each["kind"], each["commit"]) for each in verdict(world)["remarks"]]
+
+
+@pytest.mark.parametrize("same_date", [False, True])
+@pytest.mark.parametrize("files", [{}, {"ci.sh": "x\n"}])
+def test_an_emptied_commit_fails_even_after_its_change_has_come(world, files, same_date):
+    world.up.commit({"a": "a\n"})
+    world.up.commit({"b": "b\n"})
+    if same_date:
+        world.sync()
+        emptied = amend(world, files | {"lib/b": None}, f"Other\n\n{world.mono.message()}")
+    else:
+        emptied = world.mono.commit(files, take_back(world))
+    world.sync()
+    assert world.lib()["b"] == "b\n"
+    assert failures(world) == [("mismatch", emptied, "lib/b")]
+
+
+def test_the_trailers_of_any_earlier_commit_may_be_quoted(world):
+    world.up.commit({"a": lines(), "gone": "g\n", "d/x": "x\n"})
+    world.up.commit({"a": lines(l1="new"), "gone": None})
+    world.sync()
+    world.mirror("move", "lib/d", "tests")
+    world.up.commit({"b": "b\n"})
+    world.sync()
+    for number, message in enumerate(world.mono.log("%B")[1:]):
+        trailers = message.partition("\n\n")[2]
+        world.mono.commit({"lib/a": lines(l1=f"ours {number}"), "notes": str(number)}, f"Follow up\n\n{trailers}")
+    assert verdict(world)["failures"] == []
+
+
+@pytest.mark.parametrize("history", ["linear", "squash"])
+@pytest.mark.parametrize("extra", ["lib/a", "ci.sh"])
+def test_a_new_date_does_not_make_a_squash_merge(world, history, extra):
+    world.configure(history=history, message={"prefix": "[lib] "})
+    world.up.commit({"a": "a\n"})
+    world.sync()
+    base, earlier = world.mono.rev(), world.mono.message().splitlines()[-2]
+    world.up.commit({"b": "b\n"}, "Add b (#3)")
+    message, files = take_back(world), {"lib/b": "b\n", extra: "smuggled\n"}
+    assert earlier.startswith("Mirror-Source")
+    for author, text in ((ADA, message), ("Ada <other@example.com>", message), (ADA, f"{message}{earlier}\n")):
+        forged = world.mono.commit(files, text, author=author, parents=[base])
+        assert failures(world) == [("mismatch", forged, extra)]
+    for author, text in ((CAT, message), (ADA, message.replace("\n", " (#9)\n", 1))):
+        world.mono.commit(files, text, author=author, parents=[base])
+        assert verdict(world)["failures"] == []
+
+
+def test_a_move_may_be_squashed_with_the_fixes_that_it_needs(world):
+    world.up.commit({"d/a": "a\n"})
+    world.sync()
+    base = world.mono.rev()
+    world.mirror("move", "lib/d", "tests")
+    message = world.mono.message()
+    world.mono.commit({"CMakeLists.txt": "add_subdirectory(tests)\n"})
+    world.mono.squash(base, f"Move the tests (#4)\n\n* {message}\n* Fix the build\n")
+    assert verdict(world, "--strict")["checked"] == 2
+
+
+@pytest.mark.parametrize(
+    ("tables", "rules", "files", "found"),
+    [
+        ("path=d:lib/d", None, {}, ("mismatch", "lib/a")),
+        ("path=:attic", None, {}, ("mismatch", "attic/a")),
+        ("path=:lib move=lib/a:attic/a", None, {"attic/a": "a\n"}, ("mismatch", "lib/a")),
+        ("path=:lib move=lib/future:ci", None, {}, ("mismatch", "lib/future")),
+        ("path=d:lib/d", None, {"lib/a": None}, ("unverifiable", None)),
+        ("path=:lib path=future:ci", None, {}, ("unverifiable", None)),
+        ("path=:lib", "0" * 8, {}, ("unverifiable", None)),
+    ],
+)
+def test_a_checkpoint_cannot_bring_in_other_rules(world, tables, rules, files, found):
+    at = world.up.commit({"a": "a\n", "d/b": "b\n"})
+    world.sync()
+    rules = rules or world.mono.message().split("rules=")[-1]
+    on = world.mono.commit(files)
+    world.mono.commit({})
+    base = world.mono.rev()
+    forged = world.mono.commit({}, f"Tidy\n\nMirror-State: lib on={on} at={at} {tables} rules={rules}")
+    world.mono.commit({"lib/a": None})
+    assert (found[0], forged, found[1]) in failures(world, f"--range={base}..")
+
+
+@pytest.mark.parametrize("keys", [{"paths": {".": "new"}}, {"exclude": ["a"]}, {"replace": [{"old": "a", "new": "x"}]}])
+def test_a_checkpoint_may_restate_rules_that_a_squash_merge_dropped(world, keys):
+    world.up.commit({"a": "a\n", "b": "b\n"})
+    world.sync()
+    base = world.mono.rev()
+    world.configure(**keys)
+    world.up.commit({"a": "a a\n", "b": "b b\n"})
+    world.sync()
+    world.mirror("skip", world.up.commit({"c": "c\n"}), "--reason=no")
+    message, described = world.mono.message(), world.mono.rev("main~")
+    world.mono.squash(base, "Update")
+    world.mono.commit({}, message.replace(described, world.mono.rev()))
+    assert verdict(world, "--strict")["remarks"] == []
 
 
 @pytest.mark.parametrize("hidden", [False, True])
@@ -353,3 +469,14 @@ def test_a_resolution_that_was_squashed_under_a_new_message_passes(world):
     on = world.mono.commit({"lib/a": lines(l1="both")}, "Update")
     world.mono.commit({}, f"Go on\n\nMirror-State: lib on={on} at={at} path=:lib rules={rules}")
     assert [each["kind"] for each in verdict(world)["remarks"]] == ["resolved", "local-edit"]
+
+
+def test_a_skip_that_a_squash_merge_dropped_passes_once_it_is_restated(hosted):
+    hosted.by_pull_request()
+    hosted.upstream.commit({"b": "1"})
+    hosted.mirror("skip", hosted.upstream.commit({"unwanted": "u"}), "--reason=no")
+    for round, merge in enumerate((("squash", "Update"), ("rebase",))):
+        hosted.upstream.commit({"b": f"round {round}"})
+        hosted.sync()
+        hosted.monorepo.pulls[round].merge(*merge)
+    assert verdict(hosted, "--strict")["remarks"] == []

@@ -5,8 +5,9 @@ Only tests that were there before are read, so the largest runs, which are first
 
 from collections.abc import Sequence
 
-from bot.audit.claims import departure_detail, departures, read_spans, span_of, split
+from bot.audit.claims import read_spans, span_of
 from bot.audit.directives import Directives
+from bot.audit.pairing import RULES_CHANGED, departures, split
 from bot.audit.records import AuditEvent, EventKind, SummaryLine
 from bot.audit.summary import summarize
 from bot.git.bulk import scored_renames
@@ -78,17 +79,14 @@ class _Run:
         gone = {place: draft for place, draft in self._last.items() if place not in self._now and self._counts(place)}
         markers = [draft.marker for draft in gone.values() if draft.marker.carries_change]
         spans, layout = read_spans(self._context, map(span_of, markers)), self._layout()
-        sources = {self._sources.get(place, b"") for place in gone}
+        sources = set(map(self._sources.get, gone))
         found = departures(self._context, [(layout, commit.changes, sources) for commit in spans.values()])
-        targets = {source: target for renames in found for source, (target, _) in renames.items()}
-        return [
-            self._event("left", place, detail="the rules changed")
-            if draft.marker.kind == "rules"
-            else self._event("left", place, detail=departure_detail(target))
-            if (target := targets.get(self._sources.get(place, b"")))
-            else self._event("deleted", place)
+        left = {source: departure.detail for each in found for source, departure in each.items()}
+        details = {
+            place: RULES_CHANGED if draft.marker.kind == "rules" else left.get(self._sources.get(place))
             for place, draft in gone.items()
-        ]
+        }
+        return [self._event("left" if detail else "deleted", place, detail=detail) for place, detail in details.items()]
 
     def _skips(self) -> list[AuditEvent]:
         reasons = {span_of(draft.marker): draft.marker.reason for draft in self._drafts if draft.marker.kind == "skip"}

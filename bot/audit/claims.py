@@ -1,17 +1,12 @@
 """The upstream changes that markers name."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from bot.git.bulk import Files, Renames, scored_renames
-from bot.git.history import Commit, History
-from bot.git.objects import Change, is_regular
-from bot.git.workbench import Workbench
+from bot.git.history import Commit
 from bot.provenance.position import ROOT, Marker
 from bot.replay.context import Context
-from bot.rules.paths import Layout
-from bot.rules.patterns import shown
 
 Span = tuple[str, str | None]  # An upstream commit, and where its change starts from. None: its own parent.
 
@@ -33,33 +28,3 @@ def read_spans(context: Context, spans: Iterable[Span]) -> dict[Span, Commit]:
         if base == ROOT:
             commits[id, base] = replace(commits[id, base], changes=upstream.diff(None, id))
     return commits
-
-
-def departures(context: Context, cases: Sequence[tuple[Layout, list[Change], set[bytes]]]) -> list[Renames]:
-    """For each upstream change: which of the given deleted files it moved to a path that the rules leave out."""
-    groups = []
-    for layout, changes, sources in cases:
-        deleted = {path: old for path, old, new in changes if old and not new and path in sources}
-        added = {path: new for path, old, new in changes if new and not old and layout.place(path) is None}
-        groups.append((deleted, added))
-    return find_scored(context.bench, context.upstream, groups)
-
-
-def departure_detail(target: bytes) -> str:
-    return f"upstream moved it to {shown(target)}"
-
-
-def find_scored(bench: Workbench, side: History, groups: Sequence[tuple[Files, Files]]) -> list[Renames]:
-    side.need(
-        entry for group in groups if all(group) for files in group for entry in files.values() if is_regular(entry)
-    )
-    return scored_renames(bench, groups)
-
-
-def split(changes: Iterable[Change]) -> tuple[Files, Files]:
-    """The deleted files, and the added ones."""
-    changes = list(changes)
-    return (
-        {path: old for path, old, new in changes if old and not new},
-        {path: new for path, old, new in changes if new and not old},
-    )

@@ -31,11 +31,18 @@ class Line(Struct, gc=False):
     is_adopted: bool = False  # The position moved by content, by Copybara's trailer, or on a person's word.
     is_restated: bool = False  # A checkpoint knows of more than the commits before it show.
 
+    def in_order(self) -> tuple[list[Marker], list[Marker]]:
+        """The markers that go on from the position, in their order, and the rest."""
+        return Chain(self.before, self.part).follow(self.held)[1:]
+
 
 class Ledger:
     def __init__(self, context: Context) -> None:
         self._context = context
         self.lines: list[Line] = []  # Along first parents.
+        self.unmarked_past: list[Link] = []  # Likewise, all that came before the first marker.
+        self.start = context.fresh  # Under the first checkpoint's rules.
+        self.stated_by: dict[str | None, str] = {}  # The commit whose checkpoint counts, by the one that it describes.
         tip, name = context.monorepo_tip, context.mirror.name
         if not tip:
             return
@@ -45,13 +52,12 @@ class Ledger:
         self._markers = {
             commit: found for commit, message in self._messages.items() if (found := read_markers(message, name))
         }
-        self._checkpoints = {
-            on: position
-            for message in reversed(self._messages.values())
-            if STATE.encode() in message
-            for on, position in read_checkpoints(message, name)
-            if on is None or on in self._graph
-        }
+        self._checkpoints: dict[str | None, Position] = {}
+        for commit, message in reversed(self._messages.items()):
+            for on, stated in read_checkpoints(message, name) if STATE.encode() in message else ():
+                if (on is None or on in self._graph) and self._checkpoints.get(on) != stated:
+                    self.start = self.start if self._checkpoints else Position(stated.rules, stated.paths)
+                    self._checkpoints[on], self.stated_by[on] = stated, commit
         self._times = self._read_times()
         self._walk_all(mainline(self._graph, tip, None) or [])
 
@@ -64,6 +70,13 @@ class Ledger:
     def has(self, commit: str) -> bool:
         """Whether this commit, which a marker names, can be read."""
         return commit == ROOT or commit in self._times
+
+    def has_own_date(self, commit: str, marker: Marker) -> bool:
+        return _has_own_date(commit, marker, self._times)
+
+    def branch_of(self, merge: Link) -> list[Link]:
+        """The commits that a merge brings, less other merges."""
+        return [Link(commit, self._graph[commit][0], ()) for commit in merge.merged if len(self._graph[commit]) == 1]
 
     def origins(self, commit: str) -> list[str]:
         """What a marked commit tells people and other tools, in `GitOrigin-RevId`."""
@@ -101,10 +114,12 @@ class Ledger:
             if link.merged and link.commit in markers:  # A merge's message may repeat those that it merges.
                 markers[link.commit] = list({repr(marker): marker for marker in markers[link.commit]}.values())
         first = next((index for index, link in enumerate(links) if link.commit in markers), len(links))
-        stated = next(iter(self._checkpoints.values()), self._context.fresh)
-        position = Position(stated.rules, stated.paths)
+        self.unmarked_past, position = links[:first], self.start
         walk = _Retrospect(self._context, position, self._checkpoints, self._times)
         walk.over_unmarked_past(links[first].previous if first < len(links) else links[-1].commit)
+        for link in self.unmarked_past:  # The walk starts at Copybara's last commit, which may lie inside a merge.
+            if inner := [walk.visits[each] for each in link.merged if each in walk.visits]:
+                walk.visits[link.commit] = Visit(inner[0].before, walk.visits.get(link.commit, inner[-1]).after, [])
         walk.over(links[first:], markers)
         positions: dict[str | None, Position] = {}
         for link in links:
@@ -117,7 +132,7 @@ class Ledger:
 
     def _branch(self, merge: Link, positions: Mapping[str | None, Position], before: Position) -> list[Line]:
         """The commits that a merge brings, read from the position where they branched off."""
-        links = [Link(commit, self._graph[commit][0], ()) for commit in merge.merged if len(self._graph[commit]) == 1]
+        links = self.branch_of(merge)
         visits: dict[str, Visit] = {}
         if any(link.commit in self._markers for link in links):
             before = positions.get(links[0].previous, before)
@@ -137,7 +152,7 @@ class Ledger:
         unheld = [marker for marker in own if marker not in visit.held]
         if unheld and f"\n{SOURCE}: {self._context.mirror.name} ".encode() not in self._messages[link.commit]:
             unheld = []
-        is_original = not link.merged and len(own) == 1 and _has_own_date(link.commit, own[0], self._times)
+        is_original = not link.merged and len(own) == 1 and self.has_own_date(link.commit, own[0])
         before, after = visit.before.position, visit.after
         is_adopted = any(marker.kind == "adopt" for marker in visit.held)
         is_adopted |= after.base not in (None, visit.before.follow(visit.held)[0].position.base)
@@ -178,6 +193,7 @@ class _Retrospect(Walk):
             seen = {ahead.commit for ahead in self._chain.position.ahead}
             ahead = tuple(each for each in stated.ahead if each.commit in seen or self._is_in(link, stated, each))
             self._chain = Chain(replace(stated, ahead=ahead))
+            self.visits[link.commit] = Visit(self._chain, self._chain.position, [])
         for marker in self._markers.get(link.commit, ()):
             for head in marker.reached:
                 self._recall(link, head, marker.pull)

@@ -9,7 +9,7 @@ from bot.audit.claims import Span, span_of
 from bot.audit.ledger import Line
 from bot.git.history import Commit
 from bot.git.objects import Change
-from bot.provenance.position import ROOT, Marker
+from bot.provenance.position import ROOT, Marker, Position
 from bot.replay.context import Context
 from bot.replay.given import given_files
 from bot.replay.step import RewrittenError
@@ -53,8 +53,7 @@ class Origins:
         position = self._line.after
         with suppress(RewrittenError):
             if not position.base or self._context.objects.has_commit(position.base):
-                files = given_files(self._context, position, list(position.paths))
-                return {place: source for source in files if (place := self.layout.place(source))}
+                return sources_by_place(self._context, position)
         return None
 
     def causes(self, place: bytes) -> list[Cause]:
@@ -88,6 +87,12 @@ class Origins:
                 if place := self.layout.place(change[0]):
                     causes.setdefault(place, []).append(Cause(marker, commit, change))
         return causes
+
+
+def sources_by_place(context: Context, position: Position) -> dict[bytes, bytes]:
+    """The upstream path of each file that the monorepo has been given."""
+    files, place_of = given_files(context, position, list(position.paths)), context.view(position).layout.place
+    return {place: source for source in files if (place := place_of(source))}
 
 
 def source_by_rules(layout: Layout, place: bytes) -> bytes | None:

@@ -80,8 +80,10 @@ class Recomputer:
                     ]
                     step = Skips(self._context, position).without(step)
                 return Outcome(self._apply(tree, position, step))
-            if marker.kind in ("rules", "rewind") and in_order:
-                return self._apply_decision(tree, position, marker)
+            if marker.kind == "rules" and in_order:
+                return self._apply_rules(tree, position, marker)
+            if marker.kind == "rewind" and in_order:
+                return self._apply_rewind(tree, position, marker)
         except (RewrittenError, BlockedError) as error:
             self._course = None
             raise NoSuchStepError from error
@@ -95,6 +97,10 @@ class Recomputer:
             raise NoSuchStepError from error
         finally:
             self._course = None
+
+    def change_rules(self, tree: Tree, old: Position, new: Position) -> list[Problem]:
+        edits, renames = differences(self._listing(old), self._listing(new))
+        return Applier(self._context, tree).apply(self._context.view(new).layout, edits, renames)
 
     def _gained(self, position: Position, commit: Commit) -> list[Change]:
         """What the planned tree gains from a commit that comes out of order."""
@@ -156,19 +162,18 @@ class Recomputer:
             self._merge = None
         return Outcome(problems, passed)
 
-    def _apply_decision(self, tree: Tree, position: Position, marker: Marker) -> Outcome:
-        new = position.advanced(commit_or_none(marker.rev))
-        applier = Applier(self._context, tree)
-        if marker.kind == "rewind":
-            kept = self._context.upstream.merge_base(position.base, new.base) if position.base and new.base else None
-            given = exactly_given(self._context, position, self._echoes, kept) if position.base else {}
-            edits = undoing(self._context, position, given, new.base)
-            return Outcome(applier.apply(self._context.view(new).layout, edits))
-        passed = self.passed_over(tree, position, new.base) if new.base and new.base != position.base else []
-        before = self._listing(new)
-        new = replace(new, rules=marker.rules, paths=marker.paths or {}, moves=marker.moves or {})
-        edits, renames = differences(before, self._listing(new))
-        return Outcome(applier.apply(self._context.view(new).layout, edits, renames), passed)
+    def _apply_rules(self, tree: Tree, position: Position, marker: Marker) -> Outcome:
+        old = position.advanced(commit_or_none(marker.rev))
+        passed = self.passed_over(tree, position, old.base) if old.base and old.base != position.base else []
+        new = replace(old, rules=marker.rules, paths=marker.paths or {}, moves=marker.moves or {})
+        return Outcome(self.change_rules(tree, old, new), passed)
+
+    def _apply_rewind(self, tree: Tree, position: Position, marker: Marker) -> Outcome:
+        context, new = self._context, position.advanced(commit_or_none(marker.rev))
+        kept = context.upstream.merge_base(position.base, new.base) if position.base and new.base else None
+        given = exactly_given(context, position, self._echoes, kept) if position.base else {}
+        edits = undoing(context, position, given, new.base)
+        return Outcome(Applier(context, tree).apply(context.view(new).layout, edits))
 
     def _listing(self, position: Position) -> dict[bytes, Edit]:
         files = given_files(self._context, position, list(position.paths))

@@ -110,7 +110,7 @@ class Trace(Struct, frozen=True):
         return 0 if self.mirrors else 1
 
 
-FindingKind = Literal["mismatch", "unaccounted", "lost", "unverifiable", "local-edit", "resolved", "dropped"]
+FindingKind = Literal["mismatch", "unaccounted", "lost", "unverifiable", "local-edit", "resolved", "dropped", "quoted"]
 
 
 class Finding(Struct, frozen=True):

@@ -19,7 +19,7 @@ from bot.rules.authors import Authors
 from bot.workflows.earlier_rules import find_rules, path_in_checkout
 from bot.workflows.session import Options, Session
 
-LOG_VERSION = 2  # Goes up whenever the same history gives another log.
+LOG_VERSION = 3  # Goes up whenever the same history gives another log.
 
 
 class Hindsight:

@@ -49,11 +49,10 @@ def _verdict(hindsight: "Hindsight", mirror: Mirror, failing: tuple[str, ...]) -
         return MirrorVerdict(mirror.name, 0, _lost(hindsight.log(mirror)), [], message, error.exit_code)
     with hindsight.context(mirror) as context:
         commits, position = hindsight.commits_in_range(context), locate(context).position
-        verifier = Verifier(context, Ledger(context), hindsight.unknown_rules)
-        verifier.check_commits(position)
+        verifier = Verifier(context, Ledger(context), position, hindsight.unknown_rules)
         edits = local_edits(hindsight.session.config, context, position)
-        verifier.check_files([(edit.path, edit.upstream_path, edit.action) for edit in edits])
-    findings = [each for each in verifier.findings if commits is None or each.commit in commits]
+        found = verifier.verify([(edit.path, edit.upstream_path, edit.action) for edit in edits])
+    findings = [each for each in found if commits is None or each.commit in commits]
     failures = [each for each in findings if each.kind in failing]
     remarks = [each for each in findings if each.kind not in failing]
     checked = verifier.checked if commits is None else verifier.checked & commits
@@ -62,7 +61,7 @@ def _verdict(hindsight: "Hindsight", mirror: Mirror, failing: tuple[str, ...]) -
 
 def _lost(log: Log) -> list[Finding]:
     """As far as the monorepo alone can tell."""
-    from bot.audit.events import BY_THE_MONOREPO
+    from bot.audit.follow import BY_THE_MONOREPO
 
     ends = [file.events[-1] for file in log.files if file.is_test and not file.now]
     return [Finding("lost", end.commit, None, end.path, end.detail) for end in ends if end.detail == BY_THE_MONOREPO]
