@@ -32,11 +32,12 @@ class Hosted(World):
         self.hub.refresh()
         return {path[4:]: x for path, x in self.mono.files(pull.head).items() if path.startswith("lib/")}
 
-    def assert_idle(self, code=0):
+    def assert_idle(self, *failures, code=0):
         """Also with no cache, a sync changes nothing."""
         refs = self.mono.git("for-each-ref")
         self.hub.calls.clear()
         self.sync(code=code)
         self.drop_cache()
         self.sync(code=code)
+        self.assert_verified(*failures)
         assert (self.hub.writes, self.mono.git("for-each-ref")) == ([], refs)

@@ -224,7 +224,14 @@ class World:
     def drop_cache(self):
         shutil.rmtree(os.environ["MIRROR_CACHE_DIR"], ignore_errors=True)
 
-    def check(self, *, exact=True):
+    def assert_verified(self, *failures):
+        """`mirror verify` accepts the history, but for findings of these kinds."""
+        verdicts = self.mirror("verify", "--json", code=None).json["mirrors"]
+        assert [each["error"] for each in verdicts if each["error"]] == []
+        found = [finding for each in verdicts for finding in each["failures"]]
+        assert {finding["kind"] for finding in found} == set(failures), found
+
+    def check(self, *failures, exact=True):
         """What holds after every case. `exact`: there are no local edits, so `lib/` is upstream's tree."""
         tip = self.mono.rev()
         if exact:
@@ -235,3 +242,4 @@ class World:
         self.sync()
         assert self.mono.rev() == tip
         self.mono.git("fsck", "--strict", "--no-dangling")
+        self.assert_verified(*failures)

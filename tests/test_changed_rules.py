@@ -61,7 +61,7 @@ def test_without_that_history_the_earlier_file_is_asked_for(world):
     world.configure()
     assert "--previous-config" in world.sync(code=1).err
     world.sync("--previous-config", earlier)
-    world.check()
+    world.check("unverifiable")
 
 
 def test_an_outdated_file_does_not_move_the_files_back(checkout):

@@ -43,7 +43,7 @@ def test_a_locally_deleted_file_stays_deleted_when_renamed(world):
     world.up.move("a", "b")
     world.sync()
     assert world.lib() == {"keep": "k"}
-    world.check(exact=False)
+    world.check("lost", exact=False)
 
 
 @pytest.mark.parametrize(
