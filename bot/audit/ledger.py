@@ -173,6 +173,7 @@ class _Retrospect(Walk):
         self._checkpoints = checkpoints
         self._times = times
         self._markers: Mapping[str, list[Marker]] = {}
+        self._parts: dict[str | None, list[str]] = {}  # Of each unfolded merge.
         self._horizons: dict[str, str | None] = {}
         self._horizon: str | None = None
 
@@ -185,9 +186,15 @@ class _Retrospect(Walk):
             if starts := {marker.after for marker in markers.get(link.commit, ()) if marker.after}:
                 starts -= {marker.target for marker in markers[link.commit] if marker.target != marker.after}
                 horizon = starts.pop() if len(starts) == 1 else None
+            for marker in markers.get(link.commit, ()):
+                if marker.merge and marker.kind == "sync":
+                    self._parts.setdefault(marker.merge, []).append(marker.rev)
         super().over(line, markers, is_copy=is_copy)
 
     def _chain_before(self, link: Link) -> Chain:
+        position = self._chain.position
+        if parts := self._parts.pop(position.base, None):  # Left ahead until the walk ends, they slow each step.
+            self._chain = Chain(position.advanced(position.base, parts), self._chain.part)
         if stated := self._checkpoints.get(link.previous):
             # A checkpoint alone is no evidence that a commit was replayed.
             seen = {ahead.commit for ahead in self._chain.position.ahead}
