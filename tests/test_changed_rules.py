@@ -96,3 +96,19 @@ def test_a_change_that_sends_two_files_to_one_path_stops(world):
     world.sync()
     world.configure(paths={"p": "lib", "q": "lib"})
     assert "lib/x (upstream: q/x): the rules send upstream's p/x" in world.sync(code=1).err
+
+
+def test_files_that_a_rule_brings_may_be_there_in_an_earlier_version(either):
+    either.configure(paths={"src": "lib"})
+    either.up.commit({"src/a": "a", "doc/copied": "1", "doc/edited": "1"})
+    either.up.commit({"doc/copied": "2", "doc/edited": "2"})
+    either.sync()
+    either.mono.commit({"doc/copied": "1", "doc/edited": "ours"})
+    either.configure(paths={"src": "lib", "doc": "doc"})
+    assert [each["path"] for each in either.sync("--json", code=1).json["mirrors"][0]["stop"]["paths"]] == [
+        "doc/edited"
+    ]
+    either.mono.commit({"doc/edited": None})
+    either.sync()
+    assert either.lib("doc") == {"copied": "2", "edited": "2"}
+    either.check(exact=False)

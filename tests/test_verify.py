@@ -334,7 +334,21 @@ def test_a_rewritten_upstream_fails_until_that_is_accepted(world):
     world.up.commit({"c": "c\n"}, parents=[base])
     assert failures(world) == [("unverifiable", world.mono.rev(), "lib/b")]
     world.sync("--accept-rewrite")
-    assert [each["kind"] for each in verdict(world, "--strict")["remarks"]] == ["dropped"]
+    assert [each["kind"] for each in verdict(world, "--strict")["remarks"]] == ["dropped", "dropped"]
+
+
+def test_a_rewind_is_judged_the_same_with_and_without_the_dropped_commits(world):
+    base = world.up.commit({"a": "a\n"})
+    world.up.commit({"b": "b\n"})
+    world.sync()
+    before = world.mono.rev()
+    world.up.reset(base)
+    world.sync("--accept-rewrite")
+    forged = world.mono.commit({"lib/b": None, "lib/a": "x", "ci.sh": "x"}, world.mono.message(), parents=[before])
+    warm = verdict(world, code=1)
+    world.up.forget_unreachable()
+    assert verdict(world, code=1) == warm
+    assert failures(world, "--strict") == [("mismatch", forged, "ci.sh"), ("local-edit", forged, "lib/a")]
 
 
 def test_rules_that_are_not_known_prove_nothing(world):

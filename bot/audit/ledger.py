@@ -27,13 +27,13 @@ class Line(Struct, gc=False):
     unheld: Sequence[Marker] = ()  # Stated as its own trailers, yet it has none of their change.
     merged: Sequence["Line"] = ()
     is_original: bool = False  # As the bot wrote it, or a cherry-pick of that: no squash, and no merge.
-    part: str | None = None  # The part before it, inside an unfolded merge.
+    parts: tuple[str, ...] = ()  # Those before it, inside an unfolded merge.
     is_adopted: bool = False  # The position moved by content, by Copybara's trailer, or on a person's word.
     is_restated: bool = False  # A checkpoint knows of more than the commits before it show.
 
     def in_order(self) -> tuple[list[Marker], list[Marker]]:
         """The markers that go on from the position, in their order, and the rest."""
-        return Chain(self.before, self.part).follow(self.held)[1:]
+        return Chain(self.before, self.parts).follow(self.held)[1:]
 
 
 class Ledger:
@@ -159,7 +159,7 @@ class Ledger:
         is_restated = before is not position and (
             before.base != position.base or bool({*before.ahead} - {*position.ahead})
         )
-        facts = is_original, visit.before.part, is_adopted, is_restated
+        facts = is_original, visit.before.parts, is_adopted, is_restated
         return Line(link.commit, link.previous, before, after, visit.held, unheld, (), *facts)
 
 
@@ -173,7 +173,6 @@ class _Retrospect(Walk):
         self._checkpoints = checkpoints
         self._times = times
         self._markers: Mapping[str, list[Marker]] = {}
-        self._parts: dict[str | None, list[str]] = {}  # Of each unfolded merge.
         self._horizons: dict[str, str | None] = {}
         self._horizon: str | None = None
 
@@ -186,15 +185,9 @@ class _Retrospect(Walk):
             if starts := {marker.after for marker in markers.get(link.commit, ()) if marker.after}:
                 starts -= {marker.target for marker in markers[link.commit] if marker.target != marker.after}
                 horizon = starts.pop() if len(starts) == 1 else None
-            for marker in markers.get(link.commit, ()):
-                if marker.merge and marker.kind == "sync":
-                    self._parts.setdefault(marker.merge, []).append(marker.rev)
         super().over(line, markers, is_copy=is_copy)
 
     def _chain_before(self, link: Link) -> Chain:
-        position = self._chain.position
-        if parts := self._parts.pop(position.base, None):  # Left ahead until the walk ends, they slow each step.
-            self._chain = Chain(position.advanced(position.base, parts), self._chain.part)
         if stated := self._checkpoints.get(link.previous):
             # A checkpoint alone is no evidence that a commit was replayed.
             seen = {ahead.commit for ahead in self._chain.position.ahead}
@@ -216,7 +209,7 @@ class _Retrospect(Walk):
         if upstream.obtain(head, position.base) and (base := upstream.merge_base(position.base, head)):
             ahead = Ahead(head, base, pull)
             if self._is_in(link, position, ahead):
-                self._chain = Chain(position.with_ahead(ahead), self._chain.part)
+                self._chain = Chain(position.with_ahead(ahead), self._chain.parts)
 
     def _is_in(self, link: Link, position: Position, ahead: Ahead) -> bool:
         """Whether the commit before `link` has that change."""

@@ -16,16 +16,13 @@ from bot.replay.ahead import commits_inside
 from bot.replay.apply import Applier
 from bot.replay.context import Context
 from bot.replay.echo import Echoes
-from bot.replay.given import given_files
 from bot.replay.plan import Plan
 from bot.replay.pull import pull_step
-from bot.replay.reshape import differences
-from bot.replay.rewind import exactly_given, undoing
+from bot.replay.reshape import listing, rule_edits
 from bot.replay.skips import Skips
 from bot.replay.squash import squashed
 from bot.replay.step import BlockedError, Problem, RewrittenError, Step, in_batches
 from bot.replay.unfold import unfold
-from bot.replay.view import Edit
 
 
 class NoSuchStepError(Exception):
@@ -82,8 +79,6 @@ class Recomputer:
                 return Outcome(self._apply(tree, position, step))
             if marker.kind == "rules" and in_order:
                 return self._apply_rules(tree, position, marker)
-            if marker.kind == "rewind" and in_order:
-                return self._apply_rewind(tree, position, marker)
         except (RewrittenError, BlockedError) as error:
             self._course = None
             raise NoSuchStepError from error
@@ -99,7 +94,7 @@ class Recomputer:
             self._course = None
 
     def change_rules(self, tree: Tree, old: Position, new: Position) -> list[Problem]:
-        edits, renames = differences(self._listing(old), self._listing(new))
+        edits, renames = rule_edits(self._context, tree, new, *(listing(self._context, each) for each in (old, new)))
         return Applier(self._context, tree).apply(self._context.view(new).layout, edits, renames)
 
     def _gained(self, position: Position, commit: Commit) -> list[Change]:
@@ -168,17 +163,6 @@ class Recomputer:
         new = replace(old, rules=marker.rules, paths=marker.paths or {}, moves=marker.moves or {})
         return Outcome(self.change_rules(tree, old, new), passed)
 
-    def _apply_rewind(self, tree: Tree, position: Position, marker: Marker) -> Outcome:
-        context, new = self._context, position.advanced(commit_or_none(marker.rev))
-        kept = context.upstream.merge_base(position.base, new.base) if position.base and new.base else None
-        given = exactly_given(context, position, self._echoes, kept) if position.base else {}
-        edits = undoing(context, position, given, new.base)
-        return Outcome(Applier(context, tree).apply(context.view(new).layout, edits))
-
-    def _listing(self, position: Position) -> dict[bytes, Edit]:
-        files = given_files(self._context, position, list(position.paths))
-        return {edit[0]: edit for edit in self._context.view(position).listing(files)}
-
     def _steps_to(self, position: Position, target: str, *, from_nothing: bool = False) -> list[Step]:
         if self._course and self._course.goes_on_from(position) and (steps := self._course.take(target)) is not None:
             return steps
@@ -226,7 +210,6 @@ class _Course:
         self._position = position
         self._at = position.base
         self._ahead = set(position.ahead)
-        self._passed: set[str] = set()  # A position lists the parts of a merge as ahead, even after the last one.
         self.ranks = {link.commit: rank for rank, link in enumerate(plan.line, 1)}
         if since and (start := plan.line[0].previous if plan.line else plan.end):
             self.ranks[start] = 0
@@ -237,7 +220,7 @@ class _Course:
         own = self._position
         shape = (position.rules, position.paths, position.moves, position.skipped)
         is_alike = position.base == self._at and shape == (own.rules, own.paths, own.moves, own.skipped)
-        return is_alike and all(each.commit in self._passed or each in self._ahead for each in position.ahead)
+        return is_alike and self._ahead.issuperset(position.ahead)
 
     def take(self, target: str) -> list[Step] | None:
         """The steps up to `target`. None if the plan does not stop there."""
@@ -252,7 +235,6 @@ class _Course:
                 self._waiting = step
                 break
             taken.append(step)
-            self._passed.update(step.merged)
             if step.reaches == target:
                 break
         self._at = target

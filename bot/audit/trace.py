@@ -7,6 +7,7 @@ from bot.audit.origins import source_by_rules
 from bot.audit.records import Carrier, FileHistory, Log, MirrorTrace
 from bot.errors import UsageError
 from bot.git.graph import oldest_first
+from bot.names import parse_pull
 from bot.provenance.position import Position, commit_or_none
 from bot.replay.context import Context
 from bot.replay.locate import locate
@@ -15,15 +16,13 @@ from bot.rules.messages import pull_in_subject
 from bot.rules.paths import longest_match
 from bot.rules.patterns import encode, shown
 
-_PULL = re.compile(r"(?:([\w./-]+)?#|https?://[^/]+/([^/]+/[^/]+)/pull/|(?=\d{1,6}$))(\d{1,10})(?:[/?#].*)?")
 _COMMIT = re.compile(r"[0-9a-f]{7,40}")
 
 
 def pull_of(query: str, names: Iterable[str | None]) -> int | None:
     """The number, if `query` is a pull request of the repository with one of these names."""
-    found = _PULL.fullmatch(query)
-    repo = found and (found[1] or found[2])
-    return int(found[3]) if found and (not repo or repo.lower() in [name.lower() for name in names if name]) else None
+    pull = parse_pull(f"#{query}" if query.isdecimal() and len(query) < 7 else query)  # Longer, it is a commit id.
+    return pull.number if pull and pull.is_of(*names) else None
 
 
 def is_within(path: str | None, folder: str) -> bool:

@@ -90,6 +90,10 @@ class Verifier:
         if not line.held:
             return
         linked, first = line.in_order()[0], own[0][0] if own else None
+        if rewind := next((marker for marker in line.held if marker.kind == "rewind"), None):
+            self._check_rewind(line, rewind, own)
+            editors |= {shown(path): line.commit for path, _, _ in itself}
+            return
         if gone := next((marker for marker in line.held if not self._is_upstreams(marker, marker in linked)), None):
             if may_be_dropped:
                 self._findings.add(
@@ -106,10 +110,17 @@ class Verifier:
                 self._keep_tree(line, commit, recomputed.tree)
                 self.checked.add(line.commit)
 
+    def _check_rewind(self, line: Line, marker: Marker, own: list[Change]) -> None:
+        """It is not recomputed, since only some caches have the dropped commits. It must stay within the mirror."""
+        self._findings.add("dropped", line.commit, marker.rev, None, "it undoes what upstream dropped")
+        for path, _, _ in own:
+            if not any(is_under(path, home) for home in self._homes):
+                self._findings.add("mismatch", line.commit, marker.rev, path, "it lies outside the mirror")
+
     def _recompute(self, line: Line, first: bytes | None) -> _Recomputed | None:
         tree = self._tree[1] if self._tree and self._tree[0] == line.previous else self._context.tree(line.previous)
         self._tree = None
-        result, chain, (linked, loose) = _Recomputed(tree), Chain(line.before, line.part), line.in_order()
+        result, chain, (linked, loose) = _Recomputed(tree), Chain(line.before, line.parts), line.in_order()
         replays = [marker for marker in loose if marker.carries_change]
         for marker in (*(each for each in loose if not each.carries_change), *_woven(linked, replays, self._on_branch)):
             mark = tree.mark()
@@ -222,8 +233,6 @@ class Verifier:
     def _is_upstreams(self, marker: Marker, in_order: bool) -> bool:
         if marker.kind in ("skip", "adopt"):
             return True
-        if marker.kind == "rewind":
-            return all(self._ledger.has(commit or ROOT) for commit in (marker.rev, marker.after))
         if in_order:
             return marker.target == ROOT or marker.target in self._on_branch
         return not marker.carries_change or (span_of(marker) in self._spans and self._ledger.has(marker.merge or ROOT))

@@ -80,7 +80,7 @@ class Chain(Struct, frozen=True):
     """A position, while markers are being followed from it."""
 
     position: Position
-    part: str | None = None  # The last commit seen of an unfolded merge that is not yet complete.
+    parts: tuple[str, ...] = ()  # Of an unfolded merge that is not yet complete. Until it is, they count as ahead.
 
     def follow(self, markers: Iterable[Marker]) -> tuple["Chain", list[Marker], list[Marker]]:
         """Takes the markers that connect, whatever their order. Also returns those taken, and the loose rest."""
@@ -88,7 +88,7 @@ class Chain(Struct, frozen=True):
         waiting: dict[str | None, list[Marker]] = {}
         for marker in markers:
             waiting.setdefault(marker.after, []).append(marker)
-        while group := waiting.get(chain.part or "") or waiting.get(chain.position.base or ROOT):
+        while group := waiting.get(chain.parts[-1] if chain.parts else "") or waiting.get(chain.position.base or ROOT):
             # A change of rules leaves the position where it is, so it comes before a marker that moves on.
             marker = min(group, key=lambda marker: marker.target != marker.after)
             group.remove(marker)
@@ -104,12 +104,13 @@ class Chain(Struct, frozen=True):
         elif marker.carries_change and (marker.base or marker.rev != marker.merge):
             commit = marker.target if marker.base else marker.rev
             position = position.with_ahead(Ahead(commit, marker.base, marker.pull, marker.is_due))
-        return Chain(position, self.part)
+        return Chain(position, self.parts)
 
     def _link(self, marker: Marker) -> "Chain":
+        parts = self.parts if self.parts[-1:] == (marker.after,) else ()
         if marker.merge and not marker.to:
-            return Chain(self.loose(marker).position, marker.rev)
-        position = self.position.advanced(commit_or_none(marker.target), marker.reached)
+            return Chain(self.loose(marker).position, (*parts, marker.rev))
+        position = self.position.advanced(commit_or_none(marker.target), (*marker.reached, *parts))
         if marker.dropped:
             position = position.without(marker.dropped)
         if marker.kind == "rules":

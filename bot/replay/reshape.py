@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from bot.errors import UsageError
+from bot.git.tree import Tree
 from bot.provenance.position import ROOT, Marker, Position
 from bot.replay.context import Context
 from bot.replay.declared import redeclaration
@@ -41,7 +42,7 @@ def reshape(lander: Lander, until: str | None) -> None:
         return
     new = replace(new, moves=after_rule_change(old.moves, old.paths, new.paths))
     old_view = context.view(old)
-    before = {edit[0]: edit for edit in old_view.listing(given_files(context, old, list(old.paths)))}
+    before = listing(context, old)
     # A file whose own rule is the same stays wherever the monorepo has it.
     ruled = context.view(new).layout.ruled
     staying = {
@@ -50,13 +51,40 @@ def reshape(lander: Lander, until: str | None) -> None:
         if (path := ruled(source)) and path == old_view.layout.ruled(source)
     }
     new = replace(new, moves=pinned(new.moves, staying))
-    after = {edit[0]: edit for edit in context.view(new).listing(given_files(context, new, list(new.paths)))}
     title = f"Apply the changed rules of {context.mirror.name}"
+    after = listing(context, new)
     _check_one_source_each(title, after)
-    edits, renames = differences(before, after)
+    edits, renames = rule_edits(context, lander.tree, new, before, after)
     marker = Marker("rules", new.base or ROOT, new.rules, paths=new.paths, moves=new.moves)
     context.monorepo.need(ours for _, place, old, _ in edits if old and (ours := lander.tree.get(place)) != old)
     lander.decide(title, marker, edits, renames)
+
+
+def listing(context: Context, position: Position) -> dict[bytes, Edit]:
+    """What the monorepo has been given, by upstream path."""
+    files = given_files(context, position, list(position.paths))
+    return {edit[0]: edit for edit in context.view(position).listing(files)}
+
+
+def rule_edits(
+    context: Context, tree: Tree, new: Position, before: dict[bytes, Edit], after: dict[bytes, Edit]
+) -> tuple[list[Edit], dict[bytes, bytes | None]]:
+    """A file that the rules of `new` bring may be in `tree` already, in an earlier version."""
+    edits, renames = differences(before, after)
+    vacated = {place for _, place, old, _ in edits if old}
+    met = {
+        source: ours
+        for source, place, old, entry in edits
+        if source not in before and place not in vacated and (ours := tree.get(place)) and ours != entry
+    }
+    if not met or not new.base:
+        return edits, renames
+    view, history = context.view(new), [(commit, None) for commit in context.upstream.graph(new.base)]
+    changes = [change for commit in context.upstream.commits(history, list(met)) for change in commit.changes]
+    versions = [(source, entry) for source, _, entry in changes if entry and source in met]
+    context.upstream.need(entry for source, entry in versions if view.reads(source, entry))
+    stale = {source: met[source] for source, entry in versions if view.entry(source, entry) == met[source]}
+    return [(source, place, old or stale.get(source), entry) for source, place, old, entry in edits], renames
 
 
 def differences(before: dict[bytes, Edit], after: dict[bytes, Edit]) -> tuple[list[Edit], dict[bytes, bytes | None]]:
@@ -102,9 +130,9 @@ def _past_idle_commits(context: Context, position: Position, until: str | None) 
     return position.advanced(plan.end, reached)
 
 
-def _check_one_source_each(title: str, listing: dict[bytes, Edit]) -> None:
+def _check_one_source_each(title: str, files: dict[bytes, Edit]) -> None:
     sources: dict[bytes, bytes] = {}
-    for source, place, _, _ in listing.values():
+    for source, place, _, _ in files.values():
         if (rival := sources.setdefault(place, source)) != source:
             cause = f"the rules send upstream's {shown(rival)} there too"
             raise BlockedError(f"`{title}`", None, [Problem(source, place, cause)])

@@ -56,7 +56,7 @@ def rewind(lander: Lander, dropped: tuple[str, ...]) -> None:
     if all(map(context.objects.has_commit, filter(None, [position.base, *(ahead.commit for ahead in aheads)]))):
         kept = kept or (position.base and context.upstream.merge_base(position.base, context.upstream_tip))
         with suppress(ExternalError):  # The cache may have the commit, and upstream no longer its files.
-            given = _with_ahead(context, position, exactly_given(context, position, lander.echoes, kept), aheads)
+            given = _with_ahead(context, position, _exactly_given(context, position, lander.echoes, kept), aheads)
     if given is None:
         if carriers is None:
             raise LostError
@@ -79,7 +79,7 @@ def _target(lander: Lander, given: Listing, kept: str | None) -> str | None:
     return target
 
 
-def exactly_given(context: Context, position: Position, echoes: Echoes, kept: str | None) -> Listing:
+def _exactly_given(context: Context, position: Position, echoes: Echoes, kept: str | None) -> Listing:
     """What the monorepo was given, from the dropped commits. What they only echoed is its own."""
     view, given = context.view(position), _listing(context, position, position.base)
     if not position.base:
@@ -123,18 +123,13 @@ def _go_to(lander: Lander, given: Listing, commit: str | None, dropped: tuple[st
         f"Undo the commits that upstream dropped from {context.mirror.name}\n\n"
         f"Upstream was rewritten, and no longer has {', '.join(gone)}."
     )
-    named = undoing(context, position, given, commit)
+    wanted = _listing(context, position, commit)
+    edits, _ = differences(given, wanted)
+    named = [((wanted.get(place) or given[place])[0], place, old, new) for _, place, old, new in edits]
     # Upstream may no longer serve what it dropped.
     context.monorepo.need(lander.tree.get(place) for _, place, _, _ in named)
     context.upstream.need(new for _, _, _, new in named)
     lander.decide(text, Marker("rewind", commit or ROOT, position.rules, dropped=dropped), named)
-
-
-def undoing(context: Context, position: Position, given: Listing, commit: str | None) -> list[Edit]:
-    """The edits that lead from `given` to the files of `commit`."""
-    wanted = _listing(context, position, commit)
-    edits, _ = differences(given, wanted)
-    return [((wanted.get(place) or given[place])[0], place, old, new) for _, place, old, new in edits]
 
 
 def _listing(context: Context, position: Position, commit: str | None) -> Listing:
