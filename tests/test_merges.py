@@ -167,3 +167,19 @@ def test_a_squash_stops_at_the_commit_that_conflicts_and_leaves_out_a_skipped_on
     world.mirror("skip", clash, "--reason", "ours is better")
     world.sync()
     assert world.lib() == {"a": lines(l1="ours", l10="before", l20="after")}
+
+
+def test_the_file_merges_of_many_branches_share_a_process(world, tmp_path, monkeypatch):
+    up, theirs = world.up, {}
+    up.commit({"a": lines(60)})
+    for number in range(1, 11):
+        up.git("branch", "-f", "side")
+        up.commit({"a": lines(60, **theirs, **{f"l{number}": "side"})}, branch="side", author=CAT)
+        up.commit({"a": lines(60, **theirs, **{f"l{40 + number}": "main"})})
+        up.merge("side")
+        theirs |= {f"l{number}": "side", f"l{40 + number}": "main"}
+    monkeypatch.setenv("GIT_TRACE2_EVENT", str(tmp_path / "trace"))
+    world.sync()
+    assert (tmp_path / "trace").read_text().count('"name":"merge-tree"') == 1
+    assert world.mono.blame("lib/a")[:11] == ["Cat"] * 10 + ["Ada"]
+    world.check()

@@ -22,7 +22,7 @@ from bot.replay.reshape import listing, rule_edits
 from bot.replay.skips import Skips
 from bot.replay.squash import squashed
 from bot.replay.step import BlockedError, Problem, RewrittenError, Step, in_batches
-from bot.replay.unfold import unfold
+from bot.replay.unfold import prepare_unfolding, unfold
 
 
 class NoSuchStepError(Exception):
@@ -213,7 +213,7 @@ class _Course:
         self.ranks = {link.commit: rank for rank, link in enumerate(plan.line, 1)}
         if since and (start := plan.line[0].previous if plan.line else plan.end):
             self.ranks[start] = 0
-        self._steps = _with_blobs(context, plan) if context.upstream.repository.partial else plan.steps()
+        self._steps = _prepared(context, plan)
         self._waiting: Step | None = None
 
     def goes_on_from(self, position: Position) -> bool:
@@ -241,10 +241,12 @@ class _Course:
         return taken
 
 
-def _with_blobs(context: Context, plan: Plan) -> Iterator[Step]:
-    """The plan's steps, fetching blobs for ever more of them at a time."""
-    for batch in in_batches(plan.steps(), 256):
-        changes = [change for step in batch for change in step.changes]
-        changes += [change for step in batch for member in step.members for change in member.changes]
-        context.upstream.need(entry for _, *entries in changes for entry in entries)
+def _prepared(context: Context, plan: Plan) -> Iterator[Step]:
+    """The plan's steps, fetching blobs and merging files for ever more of them at a time."""
+    for batch in in_batches(plan.steps(), 64):
+        if context.upstream.repository.partial:
+            changes = [change for step in batch for change in step.changes]
+            changes += [change for step in batch for member in step.members for change in member.changes]
+            context.upstream.need(entry for _, *entries in changes for entry in entries)
+        prepare_unfolding(context, batch)
         yield from batch

@@ -6,8 +6,6 @@ from bot.git.process import Git
 from bot.git.repository import Repository, Scratch
 from bot.git.workbench import Workbench
 
-_NOBODY = b"mirror <mirror@example.com> 0 +0000"
-
 
 class AbsentRepository(Repository):
     """Has one empty commit, so the engine reads it as an upstream that has dropped all that was mirrored."""
@@ -17,8 +15,7 @@ class AbsentRepository(Repository):
     def __init__(self, label: str, bench: Workbench) -> None:
         super().__init__(label, None)
         self._git, self.git_dir = bench.git, bench.folder
-        commit = b"tree %s\nauthor %s\ncommitter %s\n\n" % (EMPTY_TREE.encode(), _NOBODY, _NOBODY)
-        self.tip = bench.objects.write(commit, b"commit").decode()
+        self.tip = bench.objects.write_commit(EMPTY_TREE).decode()
 
     @property
     def git(self) -> Git:

@@ -49,6 +49,24 @@ def scored_renames(bench: Workbench, groups: Sequence[tuple[Files, Files]]) -> l
     return results
 
 
+def merged_blobs(bench: Workbench, cases: Sequence[tuple[bytes, bytes, bytes]]) -> list[bytes | None]:
+    """What `git merge` makes of each base, ours and theirs, all by id. None: a conflict."""
+    objects = bench.objects
+
+    def commit(side: int, parent: bytes = b"") -> bytes:
+        tree = objects.write_tree({b"%d" % index: b"100644 " + case[side] for index, case in enumerate(cases)})
+        return objects.write_commit(tree, parent)
+
+    base = commit(0)
+    options = ("--write-tree", "-z", "--name-only", "--no-messages")
+    outcome = bench.git.attempt("merge-tree", *options, commit(1, base), commit(2, base))
+    if outcome.code not in (0, 1) or not outcome.out:
+        raise bench.git.failure("merge-tree", outcome.error)
+    tree, *conflicts = outcome.out.split(b"\0")
+    merged = {name: id.hex().encode() for _, name, id in objects.tree(tree.decode())} | dict.fromkeys(conflicts)
+    return [merged[b"%d" % index] for index in range(len(cases))]
+
+
 def author_times(bench: Workbench, commits: Iterable[str]) -> dict[str, bytes]:
     """For those of `commits` that are there."""
     request = "".join(f"{commit}\n" for commit in commits).encode()

@@ -24,6 +24,7 @@ EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 MAX_READ_BYTES = 100 * 2**20
 SNIFF_BYTES = 8000  # Git looks this far for a NUL.
 
+_NOBODY = b"mirror <mirror@example.com> 0 +0000"
 _PIPELINED = 256  # So many requests fit in a pipe, so writing them never waits for us to read.
 _TREE_ENTRY = re.compile(rb"0*(\d+) ([^\0]*)\0(.{20})", re.DOTALL)
 _TIME = re.compile(rb"\n(author|committer) [^\n]*> (\d{1,18})")
@@ -72,6 +73,9 @@ class Objects:
 
     def has_blob(self, id: str) -> bool:
         return self._ask(b"info", id)[1:2] == [b"blob"]
+
+    def is_too_large(self, id: str) -> bool:
+        return self._size_in(self._ask(b"info", id), id) > MAX_READ_BYTES
 
     def header(self, commit: str) -> Header:
         head = self.read(commit).partition(b"\n\n")[0]
@@ -152,6 +156,11 @@ class Objects:
             for name, entry in sorted(entries.items())
         )
         return self.write(body, b"tree").decode()
+
+    def write_commit(self, tree: str, parent: bytes = b"") -> bytes:
+        """One that only serves to show git a tree."""
+        head = b"tree %s\n%s" % (tree.encode(), parent and b"parent %s\n" % parent)
+        return self.write(b"%sauthor %s\ncommitter %s\n\n" % (head, _NOBODY, _NOBODY), b"commit")
 
     def _ask(self, verb: bytes, id: str) -> list[bytes]:
         self._requests.write(b"%s %s\n" % (verb, id.encode()))

@@ -21,6 +21,8 @@ _CONFIG = f"""\
 attributesFile = {os.devnull}
 bigFileThreshold = 32m
 deltaBaseCacheLimit = 32m
+looseCompression = 0
+fsync = none
 [fastimport]
 unpackLimit = 0
 [pack]
@@ -41,15 +43,14 @@ class Workbench:
         spool = Spool(self.processes.enter_context((self.folder / "spool").open("w+b")))
         return Objects(cat_file, self.folder / "objects", spool)
 
-    def merge_text(self, base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, bool]:
-        """Git's three-way merge, and whether it was clean. If not, the text has conflict markers."""
+    def with_conflict_markers(self, base: bytes, ours: bytes, theirs: bytes) -> bytes:
         names = ("monorepo", "base", "upstream")
         for name, content in zip(names, (ours, base, theirs), strict=True):
             (self.folder / name).write_bytes(content)
         outcome = self.git.attempt("merge-file", "--stdout", *names)
         if not 0 <= outcome.code < 128:
             raise self.git.failure("merge-file", outcome.error)
-        return outcome.out, outcome.code == 0
+        return outcome.out
 
 
 @contextmanager

@@ -1,13 +1,16 @@
 """The three-way merge of one file."""
 
+from collections.abc import Iterable
 from enum import Enum
 from typing import TypeVar
 
+from bot.git.bulk import merged_blobs
 from bot.git.history import History
 from bot.git.objects import Entry, TooLargeError, blob_id, is_regular
 from bot.git.workbench import Workbench
 
 Sides = tuple[Entry | None, Entry | None, Entry | None]  # base, ours, theirs
+_Files = tuple[Entry, Entry, Entry]
 _Value = TypeVar("_Value")
 
 
@@ -41,32 +44,44 @@ class Merger:
         if base is None:
             return Clash.BOTH_ADDED
         if (base, ours, theirs) not in self._results:
-            self._results[base, ours, theirs] = self._merge_files(base, ours, theirs, home)
+            self.prepare([(base, ours, theirs)], home)
         return self._results[base, ours, theirs]
 
     def contains(self, base: Entry | None, ours: Entry | None, theirs: Entry | None, home: History) -> bool:
         """Whether `ours` already has the change from `base` to `theirs`."""
         return self.merge(base, ours, theirs, home) == ours
 
-    def _merge_files(self, base: Entry, ours: Entry, theirs: Entry, home: History) -> Entry | Clash:
-        if not (is_regular(base) and is_regular(ours) and is_regular(theirs)):
-            return Clash.WHOLE
-        mode = _one_sided(base[:6], ours[:6], theirs[:6])
-        id = _one_sided(base[7:], ours[7:], theirs[7:])
-        if not id:
-            home.need([ours])
-            self._upstream.need([base, theirs])
-            try:
-                texts = [self._bench.objects.read_text(blob_id(entry)) for entry in (base, ours, theirs)]
-            except TooLargeError:
-                return Clash.TOO_LARGE
-            if None in texts:
-                return Clash.WHOLE
-            merged, clean = self._bench.merge_text(*(text or b"" for text in texts))
-            if not clean:
-                return Clash.LINES
-            id = self._bench.objects.write(merged)
-        return b"%s %s" % (mode, id)
+    def prepare(self, cases: Iterable[Sides], home: History) -> None:
+        """Does these merges ahead of `merge`, with one git process for all."""
+        due = []
+        for base, ours, theirs in dict.fromkeys(cases):
+            sides = base, ours, theirs
+            if not (base and ours and theirs) or len({*sides}) < 3 or sides in self._results:
+                continue
+            if not (is_regular(base) and is_regular(ours) and is_regular(theirs)):
+                self._results[sides] = Clash.WHOLE
+            elif id := _one_sided(base[7:], ours[7:], theirs[7:]):
+                self._results[sides] = _entry((base, ours, theirs), id)
+            else:
+                due.append((base, ours, theirs))
+        home.need(ours for _, ours, _ in due)
+        self._upstream.need(entry for base, _, theirs in due for entry in (base, theirs))
+        fitting = [case for case in due if not any(self._bench.objects.is_too_large(blob_id(each)) for each in case)]
+        ids = merged_blobs(self._bench, [(b[7:], o[7:], t[7:]) for b, o, t in fitting]) if fitting else []
+        merged = dict(zip(fitting, ids, strict=True))
+        for case in due:
+            self._results[case] = _entry(case, id) if (id := merged.get(case)) else self._why_not(case)
+
+    def _why_not(self, case: _Files) -> Clash:
+        try:
+            is_binary = any(self._bench.objects.read_text(blob_id(entry)) is None for entry in case)
+        except TooLargeError:
+            return Clash.TOO_LARGE
+        return Clash.WHOLE if is_binary else Clash.LINES
+
+
+def _entry(case: _Files, id: bytes) -> Entry:
+    return b"%s %s" % (_one_sided(*(entry[:6] for entry in case)), id)
 
 
 def _one_sided(base: _Value, ours: _Value, theirs: _Value) -> _Value | None:

@@ -185,7 +185,7 @@ def _lay_out(context: Context, folder: Path, job: _Job, problems: Sequence[Probl
         _, ours, theirs = sides
         texts = [content_of(context.objects, entry) if entry else b"" for entry in sides]
         mergeable = ours and theirs and is_regular(ours) and is_regular(theirs) and not any(map(is_binary, texts))
-        content = context.bench.merge_text(*texts)[0] if mergeable else texts[1 if ours else 2]
+        content = context.bench.with_conflict_markers(*texts) if mergeable else texts[1 if ours else 2]
         conflicts.add(context.objects, place, sides, content)
         if _mode(sides) == b"100755":
             conflicts.file(place).chmod(0o755)

@@ -14,12 +14,15 @@ from bot.replay.pull import list_own_commits
 from bot.replay.reshape import reshape
 from bot.replay.squash import groups, squashed
 from bot.replay.step import BlockedError, Step, in_batches
+from bot.replay.unfold import prepare_unfolding
 from bot.workflows.idle import known_ending, note_ending
 from bot.workflows.prepare import prepare
 from bot.workflows.pulls.holds import unheld
 from bot.workflows.pulls.unmarked import merged_here_unmarked
 from bot.workflows.results import MirrorResult, Report
 from bot.workflows.session import Options, Run, Session
+
+MERGES_AT_ONCE = 256
 
 
 def sync(
@@ -111,6 +114,8 @@ def land_all(
     if context.upstream.repository.partial or context.monorepo.repository.partial:
         # One round trip, unless a limit makes it likely that the rest is not needed.
         steps = _after(steps, limit and limit + 1, lander.prefetch)
+    if not squash and any(link.merged for link in plan.line):
+        steps = _after(steps, limit + 1 if limit else MERGES_AT_ONCE, partial(prepare_unfolding, context))
     if run.session.options.progress:
         steps = _reported(run, plan, steps)
     if squash:
