@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import tomllib
+import unicodedata
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_type_hints
 
@@ -214,6 +215,8 @@ def parse(text: str, file: Path) -> Config:
         data = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         hint = " Write paths with `/`, and patterns in 'single quotes'." if re.search(r"\\|hex", str(error)) else ""
+        if odd := re.search(r"[\u00a0\u200b\u201c\u201d\u2018\u2019]", text):
+            hint += f" It has a {unicodedata.name(odd[0]).lower()} on line {text.count(chr(10), 0, odd.start()) + 1}."
         raise UsageError(f"{file} is not valid TOML: {error}.{hint}") from error
     try:
         document = msgspec.convert(data, Document)

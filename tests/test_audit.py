@@ -63,6 +63,16 @@ def test_renames_departures_and_deletions_are_told_apart(either):
     assert events(world) == warm
 
 
+def test_a_rename_that_leaves_less_than_half_names_the_likely_heir(world):
+    world.up.commit({"a.c": lines()})
+    world.sync()
+    world.up.commit({"a.c": None, "a2.c": lines(5) + lines(15, "other")}, "Rewrite (#7)")
+    world.sync()
+    found = {event["event"]: event for event in events(world, "--pull=7")}
+    assert (found["deleted"]["path"], found["imported"]["path"]) == ("lib/a.c", "lib/a2.c")
+    assert "lib/a2.c" in found["deleted"]["detail"]
+
+
 def test_directives(world):
     cases = {
         "added": ("", "// UNSUPPORTED: cuda", [("disabled", "UNSUPPORTED: cuda")]),

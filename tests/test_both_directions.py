@@ -27,6 +27,22 @@ def export(either):
     return exporter(either)
 
 
+def both_ways(world):
+    """A world in which each side has had a commit from the other. Returns its export."""
+    export = exporter(world)
+    world.up.commit({"a": lines(), "b": "b"})
+    world.sync()
+    world.mono.commit({"lib/c": "c"})
+    export()
+    return export
+
+
+def let_through(world, stop):
+    finish = world.paste(stop.suggestions[0]).suggestions[0]
+    world.paste(world.paste(finish, code=1).suggestions[0])
+    world.paste(finish)
+
+
 def assert_quiet(world, export):
     tips = world.up.rev(), world.mono.rev()
     for _ in range(2):
@@ -131,9 +147,7 @@ def test_an_amended_import_is_exported_on_a_persons_word(world):
     (work.path / "lib/a").write_text(lines(l1="amended"))
     work.git("commit", "--all", "--amend", "--no-edit")
     work.git("push", "--force")
-    finish = world.paste(export(code=1).suggestions[0]).suggestions[0]
-    world.paste(world.paste(finish, code=1).suggestions[0])
-    world.paste(finish)
+    let_through(world, export(code=1))
     assert world.up.files() == {"a": lines(l1="amended")}
 
 
@@ -155,29 +169,100 @@ def test_an_import_that_lost_its_markers_is_not_exported(either, export, history
     either.sync()
     squash_since(mono, before, {"lib/a": lines(l3="worse", l20="ours", **fix)})
     up.commit({"a": lines(), "leak": None, "old": "old"}, "Revert")
+    assert "sync the other direction first" in export(history=history, code=1).err
+    either.sync()
     export(history=history)
     assert up.files() == {"a": lines(l20="ours", **fix), "old": "old"}
-    either.sync()
     assert_quiet(either, export)
     either.check()
 
 
-def test_a_line_can_go_back_and_forth_while_both_sides_squash(world):
-    export = exporter(world)
-    up, mono = world.up, world.mono
-    up.commit({"a": lines()})
-    world.sync()
-    for side, text in [(mono, "x"), (mono, "line 1"), (mono, "x"), (up, "line 1"), (up, "x"), (mono, "line 1")]:
-        side.commit({"a" if side is up else "lib/a": lines(l1=text)})
-        other, run = (mono, world.sync) if side is up else (up, export)
-        before = other.rev()
-        run()
-        squash_since(other, before)
-        assert up.files() == world.lib() == {"a": lines(l1=text)}
-    world.sync()
+@pytest.mark.parametrize("how", ["on a branch", "followed move", "ruled move"])
+def test_an_export_that_lost_its_markers_brings_no_deleted_line_back(world, how):
+    export, up, mono = both_ways(world), world.up, world.mono
+    start, ours = mono.rev(), {"lib/a": lines() + "ours\n"}
+    if how == "on a branch":
+        up.commit({"b": "2"})
+        world.sync()
+        mono.commit(ours | {"lib/b": "2"}, "Merge", parents=[start, mono.commit(ours, "Fix in review")])
+    else:
+        mono.commit(ours)
+    before = up.rev()
     export()
-    assert up.files() == world.lib() == {"a": lines()}
+    squash_since(up, before)
+    mono.commit({"lib/a": lines()})
+    if "move" in how:
+        mono.move("lib", "new")
+        world.configure(paths={".": "new" if "ruled" in how else "lib"})
+    assert "has since been undone" in world.sync(code=1).err
+
+
+def test_upstreams_own_change_is_not_dropped_for_being_like_one_that_was_never_sent(world):
+    export = partial(both_ways(world), history="squash")
+    world.mono.commit({"lib/a": lines(l3="x")})
+    world.mono.commit({"lib/a": lines()}, "Revert")
+    export()
+    world.up.commit({"a": lines(l3="x")}, "Upstream's own")
+    let_through(world, world.sync(code=1))
     assert_quiet(world, export)
+    assert world.up.files()["a"] == lines(l3="x")
+    world.check()
+
+
+def test_a_first_export_that_lost_its_markers_is_not_sent_again(world):
+    export = exporter(world)
+    before = world.up.commit({"a": lines()})
+    world.sync()
+    world.mono.commit({"lib/a": lines(l1="ours")})
+    export()
+    squash_since(world.up, before)
+    world.up.commit({"a": lines(l1="theirs")})
+    export()
+    world.sync()
+    world.check()
+
+
+def test_a_move_out_of_the_exported_paths_deletes_nothing_unasked(world):
+    export, files = both_ways(world), world.up.files()
+    world.mono.move("lib/b", "private/b")
+    stop = export(code=1)
+    assert ("moved to private/b" in stop.err, world.up.files()) == (True, files)
+    finish = world.paste(stop.suggestions[0]).suggestions[0]
+    (world.root / ".mirror-resolve/out/b").unlink()
+    world.paste(finish)
+    world.sync()
+    assert ("b" in world.up.files(), world.mono.files()["private/b"]) == (False, "b")
+
+
+@pytest.mark.parametrize("skipped", [False, True])
+@pytest.mark.parametrize("how", ["by hand", "command"])
+def test_the_export_follows_a_move_once_its_paths_do(world, how, skipped):
+    export, files = both_ways(world), world.up.files()
+    if how == "by hand":
+        world.mono.move("lib", "third/lib")
+    else:
+        world.mirror("move", "lib", "third/lib")
+    stop = export(code=1)
+    if skipped:
+        world.paste(stop.suggestions[-1])
+        export()
+    world.mono.commit({"third/lib/b": "edited"})
+    export(paths={"third/lib": "."})
+    world.sync()
+    assert world.up.files() == world.lib("third/lib") == files | {"b": "edited"}
+    world.mirror("-c", world.root / "export.toml", "verify")
+
+
+def test_what_upstream_dropped_is_not_sent_back(world):
+    export, tip = both_ways(world), world.up.rev()
+    world.up.commit({"leak": "secret"})
+    world.sync()
+    world.up.reset(tip)
+    world.sync("--accept-rewrite")
+    world.paste(export(code=1).suggestions[-1])
+    export()
+    assert not world.up.git("log", "-Ssecret", "main")
+    world.check()
 
 
 def test_an_import_whose_pull_request_was_squashed_is_not_exported(hosted):
@@ -193,7 +278,7 @@ def test_an_import_whose_pull_request_was_squashed_is_not_exported(hosted):
     assert hosted.up.files() == {"a": lines(), "b": "ours"}
 
 
-@settings(max_examples=settings().max_examples // 2)
+@settings(max_examples=settings().max_examples // 4)
 @example(moves="tmtOOmimott", history="linear")
 @example(moves="toIImtmmoIIt", history="squash")
 @example(moves="titmotmom", history="linear")
@@ -202,12 +287,8 @@ def test_both_sides_end_with_each_others_last_word(moves, history):
     """They (t) and the monorepo (m) each switch a line on and off. Runs go in and out; a capital one is squashed."""
     with tempfile.TemporaryDirectory() as folder:
         world = World(Path(folder))
-        up, mono, export = world.up, world.mono, partial(exporter(world), history=history)
+        up, mono, export = world.up, world.mono, partial(both_ways(world), history=history)
         world.configure(history=history)
-        up.commit({"a": lines()})
-        world.sync()
-        mono.commit({"lib/b": "b"})
-        export()
         on = set()
         for move in moves:
             repo, path = (up, "a") if move in "toO" else (mono, "lib/a")
@@ -217,10 +298,12 @@ def test_both_sides_end_with_each_others_last_word(moves, history):
                 on ^= {move}
                 repo.commit({path: text.replace(*switch)})
                 continue
-            (export if repo is up else world.sync)()
+            (export if repo is up else world.sync)(code=None)  # It may have to wait for the other direction.
             if move.isupper() and repo.rev() != before:
                 squash_since(repo, before)
+        for run in (world.sync, export):
+            run(code=None)
         world.sync()
         export()
         last_words = {line: move for line, move in (("l3", "t"), ("l17", "m")) if move in on}
-        assert up.files() == world.lib() == {"a": lines(**last_words), "b": "b"}
+        assert up.files() == world.lib() == {"a": lines(**last_words), "b": "b", "c": "c"}

@@ -13,6 +13,7 @@ REPLACE = [{"files": ["a"], "old": "line 10", "new": "ten"}]
         ({"paths": {"src": "lib", "doc": "lib/doc"}}, {"lib/a": {}, "lib/b": "b", "lib/doc/d": "2"}),
         ({"paths": {"src": "new"}}, {"new/a": {}, "new/b": "b"}),
         ({"paths": {"src/a": "lib/b", "src/b": "lib/a"}}, {"lib/b": {}, "lib/a": "b"}),
+        ({"paths": {"src/a": "lib/a"}}, {"lib/a": {}}),
         ({"exclude": ["b"]}, {"lib/a": {}}),
         ({"replace": REPLACE}, {"lib/a": {"l10": "ten"}, "lib/b": "b"}),
         ({"rename": [{"old": "^a$", "new": "x/y", "regex": True}]}, {"lib/x/y": {}, "lib/b": "b"}),

@@ -54,6 +54,16 @@ def test_an_undone_local_edit_does_not_swallow_a_later_upstream_commit(world, ch
     world.check()
 
 
+def test_nor_does_one_whose_folder_has_moved_since(world):
+    start(world)
+    world.mono.commit({"lib/a": lines(l3="fix")})
+    revert(world.mono)
+    world.mono.move("lib", "new")
+    world.up.commit({"a": lines(l3="fix")})
+    world.sync()
+    assert world.lib("new") == world.up.files()
+
+
 @pytest.mark.parametrize("how", ["revert", "skip"])
 def test_a_reworded_upstream_does_not_bring_back_what_was_refused(world, how):
     c0 = start(world)
@@ -65,8 +75,11 @@ def test_a_reworded_upstream_does_not_bring_back_what_was_refused(world, how):
     if how == "revert":
         revert(world.mono, "main^")
     world.up.reset(c0)
-    world.up.commit({"a": lines(l3="bad")}, "Reworded")
+    again = world.up.commit({"a": lines(l3="bad")}, "Reworded")
     world.up.commit({"z": "z"})
+    if how == "skip":
+        assert "skip the new id first" in world.sync(code=1).err
+        skip(world, again)
     world.sync("--accept-rewrite")
     assert world.lib()["a"] == lines()
     world.mirror("verify")

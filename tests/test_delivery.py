@@ -215,3 +215,28 @@ def test_sha256_is_refused_by_name(world):
     for address in (str(new.path), new.url):
         world.configure(upstream=address)
         assert "SHA-256" in world.sync(code=2).err
+
+
+@pytest.mark.parametrize("path", ["a", "new"])
+def test_a_dry_run_foresees_uncommitted_work(checkout, path):
+    checkout.up.commit({"a": "1", "other": "o"})
+    checkout.sync()
+    checkout.up.commit({"a": "2", "new": "n"})
+    (checkout.mono.path / "lib/other").write_text("mine")
+    checkout.sync("--dry-run")
+    (checkout.mono.path / "lib" / path).write_text("mine")
+    for flags in (["--dry-run"], []):
+        assert "Commit or stash" in checkout.sync(*flags, code=1).err
+
+
+def test_a_checkout_that_converts_upstreams_line_ends_is_told_what_helps(checkout):
+    checkout.mono.commit({".gitattributes": "* text eol=lf\n"})
+    checkout.up.commit({"a": "1\r\n"})
+    checkout.sync()
+    checkout.up.commit({"a": "2\r\n"})
+    (checkout.mono.path / "lib/a").touch()
+    assert "lib/** -text" in checkout.sync(code=1).err
+    (checkout.mono.path / ".gitattributes").write_text("* text eol=lf\nlib/** -text\n")
+    checkout.mono.git("commit", "-m", "Keep line ends", ".gitattributes")
+    checkout.sync()
+    checkout.check()

@@ -52,6 +52,15 @@ def test_a_strangers_code_crosses_only_with_an_approval_of_that_very_head(hosted
     assert hosted.on_branch(hosted.monorepo.pulls[0])["b"] == "good"
 
 
+def test_a_required_approval_does_not_cover_a_members_next_commit(hosted):
+    start(hosted, approvals=1)
+    source = hosted.upstream.open_pull({"b": "good"}, author="ada")
+    source.review("maintainer")
+    source.push({"b": "unreviewed"})
+    assert "0 of 1 approvals" in hosted.sync().out
+    assert hosted.monorepo.pulls == []
+
+
 def test_labels_approvals_checks_and_dependencies_are_gates(hosted):
     start(hosted, labels=["ready"], approvals=1, checks=True)
     feature = hosted.monorepo.open_pull({"feature": "f"})

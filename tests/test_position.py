@@ -7,6 +7,7 @@ import pytest
 
 from bot.replay import locate
 from tests.repos import Repo, World, lines, run_mirror
+from tests.test_both_directions import both_ways
 
 
 def four_commits(world):
@@ -381,3 +382,32 @@ def test_init_in_a_shallow_clone_checks_upstream_and_says_what_sync_needs(world)
     world.paste(run_mirror(shallow.path, "init", world.up.path, "--map", ".=lib").suggestions[0])
     run_mirror(shallow.path, "sync")
     assert shallow.origins() == commits
+
+
+def test_a_copy_of_a_release_on_a_merged_branch_is_recognised(either):
+    up = either.up
+    up.commit({"a": lines(), "version": "1.0"})
+    up.git("branch", "stable")
+    release = up.commit({"a": lines(l1="fix"), "version": "1.1"}, branch="stable")
+    up.commit({"a": lines(l20="feature"), "version": "2.0"})
+    up.merge("stable", {"a": lines(l1="fix", l20="feature"), "version": "2.0"})
+    either.mono.commit({f"lib/{path}": text for path, text in up.files(release).items()}, "Vendor 1.1")
+    assert either.status()["position"] == release
+    either.sync()
+    either.check()
+
+
+@pytest.mark.parametrize("directions", [1, 2])
+def test_local_edits_are_not_each_merged_with_each_pending_commit(world, tmp_path, monkeypatch, directions):
+    if directions == 2:
+        both_ways(world)
+    else:
+        world.up.commit({"a": lines()})
+        world.sync()
+    for number in range(10):
+        world.mono.commit({"lib/a": lines(l1=f"ours {number}")})
+        world.up.commit({"a": lines(l20=f"theirs {number}")})
+    monkeypatch.setenv("GIT_TRACE2_EVENT", str(tmp_path / "trace"))
+    world.sync()
+    assert (tmp_path / "trace").read_text().count('"name":"merge-tree"') <= 20
+    assert world.lib()["a"] == lines(l1="ours 9", l20="theirs 9")

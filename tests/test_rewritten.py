@@ -6,13 +6,21 @@ from tests.repos import lines
 
 
 @pytest.fixture(params=["kept", "gone"])
-def force_push(request, either):
-    def push(parents, *versions):
-        commits = [either.up.commit(versions[0], "Rewritten", parents=parents)]
-        commits += [either.up.commit(files, "Rewritten") for files in versions[1:]]
+def lose(request, either):
+    def forget():
         if request.param == "gone":
             either.up.forget_unreachable()
             either.drop_cache()
+
+    return forget
+
+
+@pytest.fixture
+def force_push(either, lose):
+    def push(parents, *versions):
+        commits = [either.up.commit(versions[0], "Rewritten", parents=parents)]
+        commits += [either.up.commit(files, "Rewritten") for files in versions[1:]]
+        lose()
         return commits
 
     return push
@@ -105,10 +113,14 @@ def test_an_amended_commit_that_was_replayed_ahead_keeps_its_edits(either, force
     either.check(exact=False)
 
 
-def test_a_skipped_commit_does_not_slip_in_under_a_new_id(either, force_push):
+@pytest.mark.parametrize("passed", [False, True])
+def test_a_skipped_commit_does_not_slip_in_under_a_new_id(either, force_push, passed):
     base = either.up.commit({"a": "a"})
     either.sync()
     either.mirror("skip", either.up.commit({"unwanted": "u"}), "--reason", "no")
+    if passed:
+        either.up.commit({"b": "b"})
+        either.sync()
     again, _ = force_push([base], {"unwanted": "u"}, {"b": "b"})
     stop = either.sync(code=1)
     assert "which was skipped" in stop.err
@@ -132,3 +144,109 @@ def test_a_rewrite_is_noticed_at_a_place_that_no_marker_told(world, how):
     world.up.commit({"b": "b"}, parents=[base])
     world.paste(world.sync(code=1).suggestions[0])
     world.check()
+
+
+def test_a_rewind_keeps_out_a_commit_that_is_still_skipped(either, lose):
+    up = either.up
+    up.commit({"a": "a"})
+    either.sync()
+    skipped = up.commit({"unwanted": "u"})
+    either.mirror("skip", skipped, "--reason", "no")
+    up.commit({"new": lines()})
+    either.sync()
+    either.mono.commit({"lib/new": lines(l1="ours")})
+    up.commit({"new": lines(l20="amended")}, parents=[skipped])
+    lose()
+    either.sync("--accept-rewrite")
+    assert either.status()["skipped"] == {skipped: "no"}
+    assert either.lib() == {"a": "a", "new": lines(l1="ours", l20="amended")}
+
+
+def test_a_rewind_keeps_out_a_pending_skipped_commit(world):
+    up = world.up
+    up.commit({"a": "a"})
+    world.sync()
+    skipped = up.commit({"unwanted": "u"})
+    world.mirror("skip", skipped, "--reason", "no")
+    world.mirror("replay", up.commit({"new": lines()}))
+    world.mono.commit({"lib/new": lines(l1="ours")})
+    up.commit({"new": lines(l20="amended")}, parents=[skipped])
+    world.sync("--accept-rewrite")
+    assert "unwanted" not in world.lib()
+
+
+def test_one_of_two_commits_replayed_ahead_is_dropped(world):
+    up = world.up
+    up.commit({"a": "a"})
+    world.sync()
+    up.commit({"pending": "p"})
+    first = up.commit({"new": "1"})
+    world.mirror("replay", first, up.commit({"new": "2"}))
+    up.reset(first)
+    world.sync("--accept-rewrite")
+    world.check()
+
+
+def test_a_dropped_commit_that_built_on_one_that_came_ahead(either, lose):
+    up = either.up
+    up.commit({"a": "a"})
+    either.sync()
+    up.commit({"pending": "p"})
+    first = up.commit({"new": "1"})
+    either.mirror("replay", first)
+    up.commit({"new": "2"})
+    either.sync()
+    up.reset(first)
+    lose()
+    either.sync("--accept-rewrite")
+    either.check()
+
+
+def test_a_rewind_respects_until(world):
+    up = world.up
+    base = up.commit({"a": "a"})
+    up.commit({"new": lines()})
+    world.sync()
+    world.mono.commit({"lib/new": lines(l1="ours")})
+    end = up.commit({"b": "b"}, parents=[base])
+    up.commit({"later": "l"})
+    up.commit({"new": lines()})
+    world.sync("--accept-rewrite", "--until", end, code=None)
+    assert "later" not in world.lib()
+
+
+def test_a_rewind_lands_no_held_commit(hosted):
+    base = hosted.up.rev()
+    hosted.upstream.commit({"new": lines()})
+    hosted.sync()
+    hosted.monorepo.commit({"lib/new": lines(l1="ours")})
+    feature = hosted.monorepo.open_pull({"feature": "f"})
+    hosted.up.reset(base)
+    hosted.upstream.open_pull({"held": "h"}, "Test", f"Depends on: example/mono#{feature.number}").merge("squash")
+    hosted.upstream.commit({"new": lines(l20="amended")})
+    hosted.sync("--accept-rewrite", code=None)
+    assert "held" not in hosted.lib()
+
+
+def test_a_place_found_by_content_is_recorded_though_the_next_commit_conflicts(world):
+    base = world.up.commit({"a": lines()})
+    world.sync()
+    world.up.commit({"leak": "secret"})
+    world.mono.commit({"lib/leak": "secret"}, "Update lib")
+    world.mono.commit({"lib/a": lines(l1="ours")})
+    world.up.commit({"a": lines(l1="theirs")})
+    world.sync(code=1)
+    world.up.commit({"b": "b"}, parents=[base])
+    world.sync(code=1)
+
+
+def test_a_pull_request_that_began_with_that_record_forgets_what_upstream_dropped(hosted):
+    hosted.by_pull_request()
+    kept = hosted.upstream.commit({"b": "b"})
+    hosted.monorepo.commit({"lib/b": "b"})
+    hosted.sync()
+    hosted.upstream.commit({"leak": "secret"})
+    hosted.sync()
+    hosted.up.commit({"c": "c"}, parents=[kept])
+    hosted.sync()
+    assert "leak" not in hosted.on_branch(hosted.monorepo.pulls[-1])

@@ -44,6 +44,15 @@ def test_a_failing_remote_holds_up_no_other_and_recovers(world, watching):
     assert world.lib("other") == {"o": "o"}
 
 
+def test_a_folder_that_goes_missing_is_no_rewrite(world, watching):
+    world.up.commit({"a": "1"})
+    watching("landed")
+    world.up.path.rename(world.root / "away")
+    watching("failed")
+    (world.root / "away").rename(world.up.path)
+    assert watching("recovered").mirror == "lib"
+
+
 def test_a_changed_config_is_picked_up_and_a_broken_one_is_not(world, watching):
     world.up.commit({"a": "1"})
     watching("landed")

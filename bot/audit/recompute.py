@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -16,6 +17,7 @@ from bot.replay.ahead import commits_inside
 from bot.replay.apply import Applier
 from bot.replay.context import Context
 from bot.replay.echo import Echoes
+from bot.replay.echo_doubts import question
 from bot.replay.plan import Plan
 from bot.replay.pull import pull_step
 from bot.replay.reshape import listing, rule_edits
@@ -76,7 +78,7 @@ class Recomputer:
                         id for id in commits_inside(self._context, Ahead(commit.id, marker.base)) if id != commit.id
                     ]
                     step = Skips(self._context, position).without(step)
-                return Outcome(self._apply(tree, position, step))
+                return Outcome(self._apply(tree, position, step, in_order=marker.kind == "sync"))
             if marker.kind == "rules" and in_order:
                 return self._apply_rules(tree, position, marker)
         except (RewrittenError, BlockedError) as error:
@@ -160,7 +162,9 @@ class Recomputer:
     def _apply_rules(self, tree: Tree, position: Position, marker: Marker) -> Outcome:
         old = position.advanced(commit_or_none(marker.rev))
         passed = self.passed_over(tree, position, old.base) if old.base and old.base != position.base else []
-        new = replace(old, rules=marker.rules, paths=marker.paths or {}, moves=marker.moves or {})
+        new = replace(old, rules=marker.rules, paths=marker.paths or {}, moves=marker.moves or {}).without(
+            marker.dropped
+        )
         return Outcome(self.change_rules(tree, old, new), passed)
 
     def _steps_to(self, position: Position, target: str, *, from_nothing: bool = False) -> list[Step]:
@@ -181,10 +185,11 @@ class Recomputer:
         self._course = None
         raise NoSuchStepError
 
-    def _apply(self, tree: Tree, position: Position, step: Step) -> list[Problem]:
-        view = self._context.view(position)
-        edits = self._echoes.edits(view, step)
-        return Applier(self._context, tree).apply(view.layout, edits)
+    def _apply(self, tree: Tree, position: Position, step: Step, *, in_order: bool = True) -> list[Problem]:
+        view, applier = self._context.view(position), Applier(self._context, tree)
+        edits, changed = self._echoes.edits(view, step), partial(tree.changed_since, tree.mark())
+        problems = applier.apply(view.layout, edits)
+        return problems or (question(self._echoes, applier, view, step, edits, changed) if in_order else [])
 
     def _missing(self, tree: Tree, position: Position, steps: Sequence[Step]) -> list[Missing]:
         """Those of `steps` that still have something for `tree`. It is left as it was."""

@@ -112,7 +112,7 @@ def resolution(result: bot.Conflict | bot.Report) -> None:
     if isinstance(result, bot.Report):
         report(result)
     elif not result.folder:
-        say(f"{result.mirror}: no conflict is laid out")
+        say(f"{result.mirror}: no conflict is laid out. For one in a replay, run `mirror resolve REV`")
     else:
         say(f"{result.mirror}: the conflicting files are in {result.folder}")
         for each in result.paths:

@@ -1,8 +1,10 @@
 """A bare repository or a checkout on this machine, read and updated in place."""
 
 import os
+import re
 import shlex
 import subprocess
+from collections.abc import Collection
 from pathlib import Path
 
 from bot.errors import ExternalError, NeedsPersonError, UsageError
@@ -32,7 +34,7 @@ class LocalRepository(Repository):
         return Git.as_user(self.path).configured(network.SETTINGS)
 
     def poll(self) -> None:
-        if not self._opened:
+        if not self._opened or not self.git_dir.is_dir():
             self.open()
         lines = self.git.text("for-each-ref", f"--format={_REF_FIELDS}", "refs/heads").splitlines()
         refs = {fields[0]: fields[1:] for fields in (line.split("\0") for line in lines)}
@@ -223,10 +225,26 @@ class LocalRepository(Repository):
     def _current_tip(self) -> str | None:
         return self.git.attempt("rev-parse", "--quiet", "--verify", self.ref).out.decode().strip() or None
 
+    def objection_to(self, paths: Collection[bytes]) -> NeedsPersonError | None:
+        """Why the checkout could not follow a change of these files. It writes nothing."""
+        if not self._checked_out_in or not paths:
+            return None
+        checkout = Git.as_user(Path(self._checked_out_in)).using(GIT_OPTIONAL_LOCKS="0")
+        listing = checkout.run("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored")
+        dirty = next((record[3:] for record in listing.split(b"\0") if record[3:] in paths), None)
+        return self._uncommitted_work(f"{os.fsdecode(dirty)} is not committed.") if dirty else None
+
     def _uncommitted_work(self, detail: str) -> NeedsPersonError:
+        advice = "Commit or stash your work"
+        listing = Git.as_user(Path(self._checked_out_in or self.path)).attempt("ls-files", "--eol", "--modified").out
+        if converted := re.search(rb"(?m)^i/(?:crlf|mixed) .*attr/(?:text(?!=auto)|eol).*\t(.*)", listing):
+            advice = (
+                f"Git takes {os.fsdecode(converted[1])} for edited, since it has CRLF and .gitattributes converts it. "
+                "Commit a line there that gives the mirrored folder `-text`, such as `lib/** -text`"
+            )
         return NeedsPersonError(
             f"Cannot fast-forward the checkout {self._checked_out_in}, so it is unchanged. "
-            f"Commit or stash your work, and run this again.\n  {detail}"
+            f"{advice}, and run this again.\n  {detail}"
         )
 
 

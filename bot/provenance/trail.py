@@ -1,6 +1,6 @@
 """The stretch of monorepo history that tells a mirror's position: from its last checkpoint to the tip."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import chain
 
 from msgspec import Struct
@@ -20,6 +20,14 @@ class Trail(Struct):
     line: list[Link]
     markers: dict[str, list[Marker]]  # By commit of the line, with those of the commits that it merges.
     stated: Position | None  # The oldest checkpoint seen, even if the commit that it describes is gone.
+
+
+def marked_commits(
+    history: History, name: str | None, tip: str, beyond: str | None = None
+) -> Iterator[tuple[str, list[Marker]]]:
+    """Each commit that has markers of the named mirror, or of any, newest first."""
+    found = history.search(f"{SOURCE}: {f'{name} ' if name else ''}", tip, beyond)
+    return ((commit, markers) for commit, message in found if (markers := read_markers(message, name)))
 
 
 def _find_checkpoint(

@@ -76,6 +76,10 @@ def read_markers(message: bytes, name: str | None) -> list[Marker]:
     return list(markers.values())
 
 
+def mirrors_named(message: bytes) -> set[str]:
+    return {found[1].decode() for found in _SOURCE_LINE.finditer(message)}
+
+
 def read_checkpoints(message: bytes, name: str) -> Iterator[tuple[str | None, Position]]:
     """Each checkpoint: the monorepo commit that it describes, and the position there."""
     for found in _STATE_LINE.finditer(message):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from typing import NamedTuple
 
 from bot.git.objects import Entry
 from bot.git.tree import Tree
@@ -32,7 +31,9 @@ class Pending:
             entry for step in steps for path, *entries in step.changes for entry in entries if view.reads(path, entry)
         )
         self.steps = [(step, echoes.edits(view, step)) for step in steps]
-        self._imports = echoes.imports(view, steps[0]) if steps else None
+        both_ways = echoes.both_ways(view, steps[0]) if steps else None
+        self._imports = both_ways.imported if both_ways else None
+        self.has_copies = bool(self._imports)  # Known from the other direction's markers.
         self._first = 0  # The steps before this one were adopted.
         self._versions: dict[bytes, list[tuple[int, Edit]]] = {}
         for index, (_, edits) in enumerate(self.steps):
@@ -75,16 +76,29 @@ class Pending:
             return False
         # With `open_pulls` it may be an earlier head of that pull request, which GitHub knows better than content.
         return context.mirror.open_pulls is not None or any(
-            context.merger.contains(after, self._tip.get(place), before, context.monorepo)
+            (after and not self._tip.get(place))  # Deleted, or moved to where it cannot be seen from here.
+            or context.merger.contains(after, self._tip.get(place), before, context.monorepo)
             for place, (before, after) in expected.changed_since(start).items()
         )
 
     def _may_be_copy(self, commit: str, place: bytes) -> bool:
         """In both directions, upstream's files may be like the monorepo's because they came from there."""
-        return self._imports is None or (commit, place) in self._imports
+        return self._imports is None or place in self._imports.get(commit, ())
 
     def _edits_at(self, place: bytes) -> list[Edit]:
         return [edit for index, edit in self._versions.get(place, ()) if index >= self._first]
+
+    def _possible_end(self, tree: Tree, unexplained: Files) -> int:
+        """A prefix ends with a change that the commit has. Else each local edit would be merged with each step."""
+        context, end = self._context, self._first
+        for place, entry in unexplained.items():
+            versions = [(index, edit) for index, edit in self._versions.get(place, ()) if index >= self._first]
+            if versions and (ours := tree.get(place)) and ours != versions[0][1][2]:
+                context.upstream.need(each for _, edit in versions for each in edit[2:])
+                context.monorepo.need([entry])
+                versions = [each for each in versions if context.merger.may_contain(each[1][2], entry, each[1][3])]
+            end = max(end, versions[-1][0] + 1) if versions else end
+        return end
 
     def _best_prefix(self, applier: Applier, tree: Tree, unexplained: Files) -> int:
         context = self._context
@@ -93,7 +107,7 @@ class Pending:
         inexact: set[bytes] = set()
         strays: set[bytes] = set()  # Changed by the steps so far, but not by the commit.
         best, best_score = self._first, (0, 0)
-        for index in range(self._first, len(self.steps)):
+        for index in range(self._first, self._possible_end(tree, unexplained)):
             mark = tree.mark()
             if applier.apply(self._layout, self.steps[index][1]):
                 break
@@ -145,21 +159,3 @@ class Pending:
             if (entry and any(edit[3] == entry for edit in edits)) or (place in added and not edits[0][2]):
                 return place
         return None
-
-
-class Closest(NamedTuple):
-    commit: str
-    differences: int
-
-
-def closest(steps: Iterable[tuple[Step, list[Edit]]], files: Files) -> Closest | None:
-    """The first of the steps after which the fewest files differ. `files` has what they are compared with."""
-    best = None
-    steps = list(steps)
-    first = {place: old for _, edits in reversed(steps) for _, place, old, _ in edits}
-    differences = sum(files.get(place) != old for place, old in first.items())
-    for step, edits in steps:
-        differences += sum((files.get(place) != new) - (files.get(place) != old) for _, place, old, new in edits)
-        if not best or differences < best.differences:
-            best = Closest(step.reaches, differences)
-    return best

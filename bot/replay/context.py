@@ -67,6 +67,12 @@ class Context:
         earlier.upstream_tip = upstream_tip
         return earlier
 
+    def on(self, monorepo_tip: str) -> "Context":
+        """The same run, as if the monorepo's branch ended at that commit."""
+        other = copy.copy(self)
+        other.monorepo_tip = monorepo_tip
+        return other
+
     def rules_changed(self, position: Position) -> bool:
         return (position.rules, position.paths) != (self.fresh.rules, self.fresh.paths)
 

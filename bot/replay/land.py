@@ -1,6 +1,7 @@
 """Landing steps on the monorepo's tip, each whole or not at all."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -11,6 +12,7 @@ from bot.replay.compose import Composer
 from bot.replay.context import Context
 from bot.replay.declared import redeclaration
 from bot.replay.echo import Echoes
+from bot.replay.echo_doubts import question
 from bot.replay.locate import Located
 from bot.replay.step import BlockedError, Problem, Refusals, Step, blocked
 from bot.replay.submodules import Submodules
@@ -27,7 +29,8 @@ class Lander:
         self.position = located.position  # As the commits so far record it.
         self.tree = context.tree(context.monorepo_tip)
         self.writer = Writer(context, located.age, dry_run=dry_run)
-        self.echoes = Echoes(context)
+        has_files = any(not home or self.tree.has(home) for home in self.position.paths.values())
+        self.echoes = Echoes(context, is_first_import=not (self.position.base or has_files))
         self.resolved = False  # A commit has landed with a person's resolution.
         self.refusals: Refusals = {}  # What an earlier try of this run found that it cannot deliver.
         self._dry_run = dry_run
@@ -163,7 +166,11 @@ class Lander:
         try:
             problems = self._applier.apply(self._view.layout, edits)
             problems = self._rivals(step) or problems or self._objections(self._view, edits)
-            problems = problems or self._refused(mark) or self._opposite_rules(step, marker, edits, mark)
+            problems = problems or self._refused(mark)
+            if not problems and marker.kind == "sync":
+                problems = question(
+                    self.echoes, self._applier, self._view, step, edits, partial(self.tree.changed_since, mark)
+                )
             if problems := problems or self._submodules.follow_step(self._view, step, edits, mark, self.echoes):
                 raise blocked(step.commit, problems)
             if not edits and self.tree.mark() == mark and self.echoes.exports(step):
@@ -238,19 +245,3 @@ class Lander:
             for rival, place in places.items()
             if rival != source and place and is_under(place, taken)
         ]
-
-    def _opposite_rules(self, step: Step, marker: Marker, edits: list[Edit], mark: int) -> list[Problem]:
-        """What the rules of a mirror in the other direction do to its copies is not meant for the originals."""
-        echoes = self.echoes.markers(step) if marker.kind == "sync" else ()
-        if not echoes or not (files := self.tree.changed_since(mark)):
-            return []
-        if any(echo.kind == "rules" for echo in echoes):
-            return [Problem(*edits[0][:2], "a mirror of this monorepo changed its rules here, which is not an edit")]
-        problems: list[Problem] = []
-        if self.echoes.may_be_rewritten(step, echoes):
-            cause = "it comes back changed by the other direction's `rename` or `replace`. Give this mirror the inverse"
-            for source, place, _, _ in edits:
-                if place in files:
-                    ours, theirs = files[place]
-                    problems = self._applier.ask(source, place, (ours, ours, theirs), cause)
-        return problems

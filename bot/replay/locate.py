@@ -19,7 +19,9 @@ from bot.provenance.trail import Lent, read_trail
 from bot.provenance.trailers import COPYBARA_TRAILER, SOURCE, read_checkpoints, read_origins, state_line
 from bot.replay.adoption import Pending
 from bot.replay.context import Context
+from bot.replay.copies import Copies
 from bot.replay.explain import Explanation
+from bot.replay.view import View
 from bot.rules.paths import longest_match
 
 CHECKPOINT_EVERY = 100
@@ -66,8 +68,8 @@ def locate(context: Context, lent: Lent | None = None) -> Located:
         walk.over(trail.line, trail.markers)
         is_recalled = any(position == trail.start for _, position in read_checkpoints(recalled, name))
         # What was judged by content is restated, or a later run could judge it otherwise.
-        is_due = walk.inferred or walk.has_compared or lent or is_recalled
-        located = walk.result(CHECKPOINT_EVERY if is_due else len(trail.line))
+        must_restate = walk.inferred or walk.has_compared or lent or is_recalled
+        located = walk.result(CHECKPOINT_EVERY if must_restate else len(trail.line))
         if len(trail.line) > LONG_WALK and not (located.doubt or located.is_found or lent):
             # A quiet mirror writes no checkpoint. What a local edit means may change with upstream's next commit.
             on_upstream = walk.has_compared or (is_recalled and inputs.decode() != digest(context.mirror))
@@ -90,6 +92,7 @@ class Walk:
         self._chain = Chain(start)
         self._doubt: Doubt | None = None
         self._pending: tuple[Position, Pending] | None = None
+        self._copies: tuple[View, Copies] | None = None
         self._is_found = False
         self.inferred = False
 
@@ -116,9 +119,9 @@ class Walk:
         if start := self._copybara_commit(end):
             self.visits[start] = Visit(Chain(position), self._chain.position, [])
         taken = None if start else next((p for p in self._pending_at(position).new_places() if tree.get(p)), None)
-        if start or taken:
+        if start or taken or self._pending_at(position).has_copies:
             line = mainline(context.monorepo.graph(end, beyond=start), end, start) or []
-            self.over(line, {}, is_copy=not start)
+            self.over(line, {}, is_copy=bool(taken))
         if taken and not self._chain.position.base:
             self._doubt = self._doubt or Doubt(end, taken)
 
@@ -209,7 +212,10 @@ class Walk:
             place = self._pending_at(position).doubt(
                 link.commit, unexplained, added, partly_adopted=position.base != marked.base
             )
-            self._doubt = self._doubt or (Doubt(link.commit, place) if place else None)
+            if place and (copied := self._exact_copy(link.commit, position)):
+                position, self._doubt, self._is_found = position.advanced(copied), None, True
+            elif place:
+                self._doubt = self._doubt or Doubt(link.commit, place)
         if position != marked:
             self._chain, self.inferred = Chain(position), True
         return held
@@ -246,6 +252,16 @@ class Walk:
         if adopted != position:
             self._doubt, self._is_found = None, True
         return adopted
+
+    def _exact_copy(self, commit: str, position: Position) -> str | None:
+        """A copy may be of a release on a branch that upstream has merged, which no prefix of the line equals."""
+        if self._context.upstream.cut:
+            return None
+        view = self._context.view(position)
+        if not self._copies or self._copies[0] is not view:
+            self._copies = view, Copies(self._context, position)
+        nearest = self._copies[1].nearest(self._context.tree(commit), position.base)
+        return nearest.commit if nearest and not nearest.differences else None
 
     def _is_upstreams_rename(self, position: Position, old: bytes, new: bytes | None) -> bool:
         return self._pending_at(position).renames(old, new)

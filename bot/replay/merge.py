@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from enum import Enum
+from functools import lru_cache
 from typing import TypeVar
 
 from bot.git.bulk import merged_blobs
@@ -30,6 +31,8 @@ class Merger:
         self._bench = bench
         self._upstream = upstream
         self._results: dict[Sides, Entry | Clash] = {}
+        self._changed_lines: dict[tuple[Entry, Entry], tuple[frozenset[bytes], frozenset[bytes]]] = {}
+        self._lines = lru_cache(4)(self._read_lines)
 
     def merge(
         self, base: Entry | None, ours: Entry | None, theirs: Entry | None, home: History
@@ -50,6 +53,21 @@ class Merger:
     def contains(self, base: Entry | None, ours: Entry | None, theirs: Entry | None, home: History) -> bool:
         """Whether `ours` already has the change from `base` to `theirs`."""
         return self.merge(base, ours, theirs, home) == ours
+
+    def may_contain(self, base: Entry | None, ours: Entry | None, theirs: Entry | None) -> bool:
+        """A quick look before `contains`, with no process: by the lines that came or went. The blobs must be there."""
+        if ours == theirs or not (base and ours and theirs):
+            return True
+        if (base, theirs) not in self._changed_lines:
+            old, new = self._lines(base), self._lines(theirs)
+            self._changed_lines[base, theirs] = new - old, old - new
+        (added, removed), lines = self._changed_lines[base, theirs], self._lines(ours)
+        return added <= lines if added else not (removed and removed <= lines)
+
+    def _read_lines(self, entry: Entry) -> frozenset[bytes]:
+        objects = self._bench.objects
+        is_text = is_regular(entry) and not objects.is_too_large(blob_id(entry))
+        return frozenset(objects.read(blob_id(entry)).split(b"\n") if is_text else ())
 
     def prepare(self, cases: Iterable[Sides], home: History) -> None:
         """Does these merges ahead of `merge`, with one git process for all."""

@@ -4,13 +4,15 @@ from msgspec.structs import replace
 
 from bot.errors import UsageError
 from bot.git.tree import Tree
-from bot.provenance.position import ROOT, Marker, Position
+from bot.provenance.position import ROOT, Ahead, Marker, Position
+from bot.replay.ahead import changes_of
 from bot.replay.context import Context
 from bot.replay.declared import redeclaration
 from bot.replay.given import given_files
 from bot.replay.land import Lander
 from bot.replay.moves import after_rule_change, pinned
 from bot.replay.plan import Plan
+from bot.replay.skips import Skips
 from bot.replay.step import BlockedError, Problem
 from bot.replay.view import Edit
 from bot.rules.paths import is_under
@@ -51,11 +53,13 @@ def reshape(lander: Lander, until: str | None) -> None:
         if (path := ruled(source)) and path == old_view.layout.ruled(source)
     }
     new = replace(new, moves=pinned(new.moves, staying))
+    settled = _settled_skips(context, new, before)
+    new = new.without(settled)
     title = f"Apply the changed rules of {context.mirror.name}"
     after = listing(context, new)
     _check_one_source_each(title, after)
     edits, renames = rule_edits(context, lander.tree, new, before, after)
-    marker = Marker("rules", new.base or ROOT, new.rules, paths=new.paths, moves=new.moves)
+    marker = Marker("rules", new.base or ROOT, new.rules, paths=new.paths, moves=new.moves, dropped=settled)
     context.monorepo.need(ours for _, place, old, _ in edits if old and (ours := lander.tree.get(place)) != old)
     lander.decide(title, marker, edits, renames)
 
@@ -100,7 +104,22 @@ def differences(before: dict[bytes, Edit], after: dict[bytes, Edit]) -> tuple[li
         edits += [new] if new else []
         if old and new:
             renames[old[1]] = new[1]
+    # Another upstream path may take over a place.
+    filled = {place for _, place, old, _ in edits if not old} - set(renames.values())
+    renames = {place: place for _, place, _, new in edits if not new and place in filled} | renames
     return edits, renames
+
+
+def _settled_skips(context: Context, new: Position, before: dict[bytes, Edit]) -> tuple[str, ...]:
+    """Skipped commits that only moved files to where the new rules look. Left out, they would take those away."""
+    view, places = context.view(new), {edit[1] for edit in before.values()}
+    changes = changes_of(context, view, [Ahead(commit) for commit in Skips(context, new).commits])
+    return tuple(
+        commit
+        for commit, batch in changes.items()
+        if batch
+        and all(not old and source not in before and view.layout.place(source) in places for source, old, _ in batch)
+    )
 
 
 def _paths_for_now(context: Context, position: Position) -> dict[bytes, bytes]:

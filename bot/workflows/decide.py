@@ -2,10 +2,12 @@
 
 from bot.config import Config
 from bot.errors import UsageError
-from bot.provenance.position import Marker
+from bot.provenance.position import Marker, Position
+from bot.replay.context import Context
+from bot.replay.dropped import dropped_decisions
 from bot.replay.plan import Plan
 from bot.replay.reshape import check_paths_match
-from bot.replay.rewind import dropped_decisions
+from bot.replay.step import RewrittenError
 from bot.workflows.prepare import require_certainty
 from bot.workflows.results import Report
 from bot.workflows.session import Options, Run, Session
@@ -28,8 +30,7 @@ def skip(
         if commit in position.skipped:
             run.notes.append(f"{commit[:12]} is already skipped.")
             return
-        plan = Plan(context, position)
-        if commit in plan.given or not plan.is_pending(commit):
+        if not _is_pending(context, position, commit):
             raise UsageError(f"{commit[:12]} is not pending. To undo a commit that has landed, use `git revert`.")
         text = f"Skip {context.repo or context.mirror.name} commit {commit[:12]}\n\n{reason}"
         run.lander.decide(text, Marker("skip", commit, position.rules, reason=reason))
@@ -56,3 +57,12 @@ def adopt(config: Config, revision: str, *, mirror: str | None = None, options: 
 
     session = Session(config, options)
     return Report([session.run(config.one(mirror), job)], session.options.dry_run)
+
+
+def _is_pending(context: Context, position: Position, commit: str) -> bool:
+    try:
+        plan = Plan(context, position)
+    except RewrittenError:  # A commit that is back under a new id has to be skipped before the rewrite is accepted.
+        base = position.base if position.base and context.objects.has_commit(position.base) else None
+        return commit in context.upstream.graph(context.upstream_tip, beyond=base)
+    return plan.is_pending(commit) and commit not in plan.given

@@ -1,16 +1,23 @@
 """Asking, on a dry run, whether the destination would take the delivery."""
 
+from collections.abc import Sequence
+
 from bot.config import Config
 from bot.errors import ExternalError, MirrorError
+from bot.git.local import LocalRepository
 from bot.git.remote import RemoteRepository
+from bot.replay.write import Draft
 from bot.workflows.results import Stop
 from bot.workflows.sides import Sides
 
 
-def obstacles(config: Config, sides: Sides, push: bool) -> Stop | None:
-    """What would keep the real run from delivering, as far as GitHub tells without a write."""
+def obstacles(config: Config, sides: Sides, push: bool, drafts: Sequence[Draft]) -> Stop | None:
+    """What would keep the real run from delivering, as far as can be told without a write."""
     wanted, destination = config.destination, sides.destination
     by_pull = wanted.deliver == "pull-request"
+    paths = {path for draft in drafts for path in draft.files}
+    if isinstance(destination, LocalRepository) and (objection := destination.objection_to(paths)):
+        return Stop(objection.exit_code, str(objection))
     if not (isinstance(destination, RemoteRepository) or push):
         return None
     try:

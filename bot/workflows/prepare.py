@@ -4,11 +4,14 @@ from collections.abc import Sequence
 
 from bot.errors import NeedsPersonError
 from bot.provenance.position import Position
-from bot.replay.adoption import Pending, closest
+from bot.replay.copies import Copies
+from bot.replay.dropped import dropped_decisions, is_rewritten
+from bot.replay.plan import Plan
 from bot.replay.reshape import check_paths_match, reshape
-from bot.replay.rewind import dropped_decisions, is_rewritten, rewind
+from bot.replay.rewind import rewind
 from bot.rules.patterns import shown
 from bot.workflows.earlier_rules import is_outdated
+from bot.workflows.pulls.holds import unheld
 from bot.workflows.session import Run
 from bot.workflows.stops import GuidedError
 
@@ -20,7 +23,7 @@ def prepare(run: Run, until: str | None = None, *, accept_rewrite: bool = False)
     require_certainty(run)
     dropped = dropped_decisions(context, lander.position)
     if accept_rewrite and (dropped or is_rewritten(context, lander.position)):
-        rewind(lander, dropped)
+        rewind(lander, dropped, lambda kept: unheld(run, context.pulls.numbered(Plan(context, kept, until).steps())))
     elif dropped:
         raise _rewritten(lander.position, dropped)
     if context.rules_changed(lander.position):
@@ -35,7 +38,7 @@ def prepare(run: Run, until: str | None = None, *, accept_rewrite: bool = False)
 def _rewritten(position: Position, dropped: Sequence[str]) -> GuidedError:
     lines = ["Upstream was rewritten: its branch no longer has"]
     lines += [
-        f"{commit[:12]}, which was skipped. If it is back under another id, skip that one first."
+        f"{commit[:12]}, which was skipped. If it is back under a new id, skip the new id first."
         if commit in position.skipped
         else f"{commit[:12]}, which was replayed ahead."
         for commit in dropped
@@ -49,9 +52,7 @@ def require_certainty(run: Run) -> None:
     doubt, context, position = run.located.doubt, run.context, run.located.position
     if not doubt:
         return
-    pending = Pending(context, position)
-    tree = run.lander.tree
-    nearest = closest(pending.steps, {edit[1]: tree.get(edit[1]) for _, edits in pending.steps for edit in edits})
+    nearest = None if context.upstream.cut else Copies(context, position).nearest(run.lander.tree, position.base)
     ways = []
     if nearest:
         purpose = f"The nearest is {nearest.commit[:12]} (files that differ: {nearest.differences}). If that is right"
@@ -59,7 +60,7 @@ def require_certainty(run: Run) -> None:
     if position.base:
         ways.append(("If these are the monorepo's own edits", ["adopt", position.base]))
     raise GuidedError(
-        f"Cannot tell which upstream commit the monorepo matches: it has {shown(doubt.place)} as of "
-        f"{doubt.commit[:12]}, with no provenance, and no upstream commit has the same files.",
+        f"Cannot tell which upstream commit the monorepo matches. Its own commit {doubt.commit[:12]} has upstream's "
+        f"{shown(doubt.place)} with no provenance, and is no exact copy of an upstream commit.",
         ways,
     )

@@ -17,12 +17,12 @@ from bot.replay.pull import list_own_commits, pull_step
 from bot.replay.squash import groups, squashed
 from bot.replay.step import Step
 from bot.rules.patterns import shown
+from bot.workflows.landing import land_all
 from bot.workflows.prepare import prepare
 from bot.workflows.pulls.references import PullHead, find_pull, pull_number, split_head
 from bot.workflows.results import Report
 from bot.workflows.session import Options, Run, Session
 from bot.workflows.stops import GuidedError
-from bot.workflows.sync import land_all
 
 
 def replay_commits(

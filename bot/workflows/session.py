@@ -156,8 +156,11 @@ class Session:
                 answers = resolutions and resolutions(context)
                 if self.options.dry_run:
                     run = self.rehearse(context, delivery, job, answers)
-                    result = delivery.foresee(context, run.lander.writer.drafts, self._result(run, [], resolve_with))
-                    return replace(result, stop=result.stop or obstacles(self.config, self.sides, self.options.push))
+                    drafts = run.lander.writer.drafts
+                    result = delivery.foresee(context, drafts, self._result(run, [], resolve_with))
+                    return replace(
+                        result, stop=result.stop or obstacles(self.config, self.sides, self.options.push, drafts)
+                    )
                 run = self._try(context, self._start(context, delivery), job, answers, lfs, dry_run=False)
                 drafts, ids = run.lander.writer.drafts, run.lander.writer.finish()
                 if ids and self.config.destination.sign:

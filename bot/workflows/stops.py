@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from bot.errors import MirrorError, NeedsPersonError
-from bot.replay.rewind import LostError
+from bot.replay.dropped import LostError
 from bot.replay.step import BlockedError, RewrittenError
 from bot.rules.patterns import shown
 from bot.workflows.results import Stop, StopPath

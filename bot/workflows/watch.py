@@ -124,7 +124,7 @@ class _Watcher:
     def _report(self, result: MirrorResult) -> None:
         trouble = {entry for entry in self._standing if entry[0] in ("failed", "stopped")}
         if trouble and not result.stop:
-            self._log("recovered", result.mirror, "")
+            self._log("recovered", result.mirror, "It syncs again.")
         for commit in result.commits:
             self._log("landed", result.mirror, f"{commit.upstream_commit} as {commit.commit}: {commit.subject}")
         if result.commits and result.pull_request:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from bot.errors import NeedsPersonError
 from bot.git.fast_import import FastImport
 from bot.provenance.position import Marker
-from bot.provenance.trail import Lent
+from bot.provenance.trail import Lent, marked_commits
 from bot.provenance.trailers import SOURCE, read_markers, source_line
 from bot.replay.context import Context
 from bot.replay.locate import locate
@@ -19,9 +19,8 @@ if TYPE_CHECKING:
 
 
 def markers_between(context: Context, base: str, head: str) -> list[Marker]:
-    name = context.mirror.name
-    found = context.monorepo.search(f"{SOURCE}: {name} ", head, beyond=base)
-    return [marker for _, message in found for marker in read_markers(message, name)]
+    found = marked_commits(context.monorepo, context.mirror.name, head, base)
+    return [marker for _, markers in found for marker in markers]
 
 
 def dropped_by_squash(context: Context, base: str, pull: "PullRequest | None") -> Lent:
@@ -116,11 +115,7 @@ def require_nothing_stranded(context: Context, base: str, head: str, pull: "Pull
 
 def _moves_between(context: Context, fork: str, base: str, lent: Lent) -> dict[bytes, bytes]:
     """Where the base branch now has what was at each of the mirror's places."""
-    layouts = []
-    for commit in (fork, base):
-        context.monorepo_tip = commit
-        position = locate(context, lent).position
-        layouts.append(context.view(position).layout)
+    layouts = [context.view(locate(context.on(commit), lent).position).layout for commit in (fork, base)]
     before, after = layouts
     sources = {*before.table, *after.table}
     for layout in layouts:

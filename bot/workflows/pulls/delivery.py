@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from bot.github import PullRequest
 
 
-class _Found(Struct):
+class _Outset(Struct):
     """How things stood when a run started."""
 
     branch: str
@@ -66,34 +66,34 @@ class PullRequestDelivery:
         pull, merged = api.own_pulls.find(name, str(destination.branch)) if api else (None, None)
         self.open_pull_request = pull.url if pull and pull.state == "open" else None
         lent = branch.dropped_by_squash(context, base, merged)
-        found = self._found = _Found(name, base, tip, pull, base, locate(context, lent))
+        outset = self._outset = _Outset(name, base, tip, pull, base, locate(context, lent))
         if not tip or not context.monorepo.obtain(tip) or context.monorepo.reaches(base, tip):
-            return found.position
+            return outset.position
         if pull and pull.state == "merged":
             branch.require_nothing_stranded(context, base, tip, pull, name)
-            return found.position
-        found.is_replaceable = bool(pull and Flags.of(pull.body).replaceable == tip)
-        is_outdated = branch.is_outdated(context, base, tip, context.view(found.position.position).layout.homes)
+            return outset.position
+        outset.is_replaceable = bool(pull and Flags.of(pull.body).replaceable == tip)
+        is_outdated = branch.is_outdated(context, base, tip, context.view(outset.position.position).layout.homes)
         is_growing = self.open_pull_request and not self._source and branch.markers_between(context, base, tip)
-        if found.is_replaceable and (is_outdated or not is_growing):
-            return found.position
+        if outset.is_replaceable and (is_outdated or not is_growing):
+            return outset.position
         merge = branch.merge_base_in(context, base, tip, lent) if is_outdated else None
         if is_outdated and not merge:
-            found.notes.append(f"`{name}` conflicts with `{destination.branch}`. Merge that into it by hand.")
+            outset.notes.append(f"`{name}` conflicts with `{destination.branch}`. Merge that into it by hand.")
         context.monorepo_tip = self._signed(context, merge) if merge else tip
         located = locate(context, lent)
-        if found.is_replaceable and not context.upstream.reaches(context.upstream_tip, located.position.base):
+        if outset.is_replaceable and not context.upstream.reaches(context.upstream_tip, located.position.base):
             context.monorepo_tip = base  # Upstream dropped commits that the base branch never got.
-            return found.position
-        found.start = context.monorepo_tip
+            return outset.position
+        outset.start = context.monorepo_tip
         return located
 
     def foresee(self, context: Context, drafts: Sequence[Draft], result: MirrorResult) -> MirrorResult:
-        found, pull = self._found, self._found.pull
-        result = replace(result, notes=[*result.notes, *found.notes])
+        outset, pull = self._outset, self._outset.pull
+        result = replace(result, notes=[*result.notes, *outset.notes])
         blocked = _blocked(result)
         self._conflict = self._digest_of(context, blocked) if blocked else None
-        if not drafts and found.start == found.base and not blocked:
+        if not drafts and outset.start == outset.base and not blocked:
             self.action = "close" if self.open_pull_request and not (result.stop or result.held) else "none"
             return result
         if pull and self._was_declined(context, pull, drafts):
@@ -101,34 +101,37 @@ class PullRequestDelivery:
             note = f"{pull.url} was closed, and there is nothing new to offer."
             return replace(result, commits=[], tests=[], notes=[*result.notes, note])
         result = replace(result, pull_request=self.open_pull_request)
-        is_made_anew = self.open_pull_request and found.start == found.base
-        if is_made_anew and found.tip and branch.is_same_work(context, found.base, found.tip, drafts):
+        is_made_anew = self.open_pull_request and outset.start == outset.base
+        if is_made_anew and outset.tip and branch.is_same_work(context, outset.base, outset.tip, drafts):
             self.action = "keep"
             return replace(result, commits=[], tests=[])
         self.action = "offer"
         return result
 
     def finish(self, context: Context, head: str | None, result: MirrorResult, job: Words) -> MirrorResult | None:
-        own, found = self._sides.required_api("A pull request").own_pulls, self._found
-        destination, pull, blocked = self._sides.hosted_destination, found.pull, _blocked(result)
+        own, outset = self._sides.required_api("A pull request").own_pulls, self._outset
+        destination, pull, blocked = self._sides.hosted_destination, outset.pull, _blocked(result)
         if pull and self.action == "close":
             own.close(own.update(pull, pull.title, body.ended(pull.body, "Nothing is left to bring.")))
         if self.action in ("none", "close"):
             return result
-        head = head or found.start
-        if found.tip and self.action == "keep":
-            head = found.tip
-        elif head == found.base:
+        head = head or outset.start
+        if outset.tip and self.action == "keep":
+            head = outset.tip
+        elif head == outset.base:
             # GitHub opens no pull request without a commit.
             head = self._signed(
                 context, branch.commit_on(context, [head], "Wait for a conflict to be settled", {}, head)
             )
-        if head != found.tip and not destination.push(context.monorepo, f"refs/heads/{found.branch}", found.tip, head):
+        if head != outset.tip and not destination.push(
+            context.monorepo, f"refs/heads/{outset.branch}", outset.tip, head
+        ):
             return None
-        is_decided = self._asked_for or (not self._source and any(each.kind != "sync" for each in result.commits))
-        flags = Flags(replaceable=head if found.is_replaceable and not is_decided else None, conflict=self._conflict)
+        has_decision = any(each.kind not in ("sync", "found") for each in result.commits)
+        is_decided = self._asked_for or (has_decision and not self._source)
+        flags = Flags(replaceable=head if outset.is_replaceable and not is_decided else None, conflict=self._conflict)
         stopped = body.conflict(context, blocked, job) if blocked else ""
-        title, text = body.describe(context, found.position.position, found.base, head, stopped, self._source)
+        title, text = body.describe(context, outset.position.position, outset.base, head, stopped, self._source)
         shown = self._show(title, text, flags, blocked=bool(blocked))
         # What upstream has not merged never lands unseen.
         notes = [] if shown.draft or self._source else self._auto_merge(context, shown, head)
@@ -137,11 +140,11 @@ class PullRequestDelivery:
     def _show(self, title: str, text: str, flags: Flags, *, blocked: bool) -> "PullRequest":
         """Brings the pull request in line, writing only what differs."""
         own, wanted = self._sides.required_api("A pull request").own_pulls, self._wanted.pull_request
-        pull = self._found.pull if self.open_pull_request else None
+        pull = self._outset.pull if self.open_pull_request else None
         if not pull:
             first = replace(flags, drafted=blocked and not wanted.draft, unasked=bool(wanted.reviewers))
             base = str(self._sides.hosted_destination.branch)
-            pull = own.create(self._found.branch, base, title, first.on(text), draft=blocked or wanted.draft)
+            pull = own.create(self._outset.branch, base, title, first.on(text), draft=blocked or wanted.draft)
         earlier = Flags.of(pull.body)
         flags = replace(flags, drafted=blocked and (earlier.drafted or not pull.draft))
         if earlier.drafted and not blocked:
@@ -155,7 +158,7 @@ class PullRequestDelivery:
         own, method = self._sides.required_api("A pull request").own_pulls, self._wanted.pull_request.auto_merge
         if not method:
             return []
-        if method == "rebase" and (objection := branch.rebase_objection(context, self._found.base, head, pull.url)):
+        if method == "rebase" and (objection := branch.rebase_objection(context, self._outset.base, head, pull.url)):
             own.set_auto_merge(pull, None)
             return [objection]
         pull = own.set_auto_merge(pull, method)
@@ -167,12 +170,12 @@ class PullRequestDelivery:
 
     def _was_declined(self, context: Context, pull: "PullRequest", drafts: Sequence[Draft]) -> bool:
         """Whether a person closed a pull request that had all that a new one would have."""
-        found, flags = self._found, Flags.of(pull.body)
+        outset, flags = self._outset, Flags.of(pull.body)
         if self._asked_for or pull.state != "closed" or flags.ended or self._conflict not in (None, flags.conflict):
             return False
         context.monorepo.obtain(pull.head)
-        offered = {(marker.rev, marker.rules) for marker in branch.markers_between(context, found.base, pull.head)}
-        markers = [*branch.markers_between(context, found.base, found.start), *(draft.marker for draft in drafts)]
+        offered = {(marker.rev, marker.rules) for marker in branch.markers_between(context, outset.base, pull.head)}
+        markers = [*branch.markers_between(context, outset.base, outset.start), *(draft.marker for draft in drafts)]
         return all((marker.rev, marker.rules) in offered for marker in markers)
 
     def _digest_of(self, context: Context, stop: Stop) -> str:
