@@ -278,6 +278,8 @@ def _explain(problem: str) -> str:
         what = 'each entry must read "upstream/path" = "monorepo/path", both in quotes'
     elif what == "Expected `array`, got `object`":
         what = f"write this table with double brackets: [[{re.sub(r'[^a-z_.]', '', where)}]]"
+    elif what == "Expected `str` of length >= 1":
+        what = "it is empty"
     what = what.replace("Object missing required field", "missing key").replace("`object`", "`table`")
     where = re.sub(r"\[(\d+)\]", lambda index: f" #{int(index[1]) + 1}", where).replace("[...]", "")
     return (f"{where.replace('.', ' > ')}: " if where else "") + what.replace(" | null", "")

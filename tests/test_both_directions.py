@@ -253,6 +253,15 @@ def test_the_export_follows_a_move_once_its_paths_do(world, how, skipped):
     world.mirror("-c", world.root / "export.toml", "verify")
 
 
+def test_a_first_export_finds_its_place_after_a_move(world):
+    world.up.commit({"a": lines()})
+    world.sync()
+    world.mirror("move", "lib", "third/lib")
+    world.mono.commit({"third/lib/a": lines(l1="ours")})
+    exporter(world)(paths={"third/lib": "."})
+    assert world.up.files() == {"a": lines(l1="ours")}
+
+
 def test_what_upstream_dropped_is_not_sent_back(world):
     export, tip = both_ways(world), world.up.rev()
     world.up.commit({"leak": "secret"})

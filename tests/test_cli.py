@@ -128,3 +128,16 @@ def test_a_terminal_gets_a_progress_bar(monkeypatch):
                 drawn += os.read(reader, 1000)
     os.close(reader)
     assert b"Replaying lib" in drawn
+
+
+def test_a_renamed_folder_is_pointed_out(world):
+    world.configure(paths={"src": "lib"})
+    world.up.commit({"src/a": "a"})
+    assert "no longer" not in world.sync().out
+    world.up.move("src", "source")
+    assert "Upstream no longer has `src`" in world.sync().out
+
+
+def test_init_refuses_the_same_mirror_twice(world):
+    world.up.commit({"a": "a"})
+    assert "already, as `lib`" in world.mirror("init", world.up.path, "--map", ".=lib/", code=2).err

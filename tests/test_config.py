@@ -37,6 +37,8 @@ GOOD = '[[mirror]]\nname = "lib"\nupstream = "../upstream"\n{}\n[mirror.paths]\n
         (GOOD.format("").replace("../upstream", "ext::sh -c x"), "A repository must be"),
         (GOOD.format("").replace("../upstream", "ssh://-oProxyCommand=x/y"), "not a URL that git can be given"),
         (GOOD.format("").replace("../upstream", "https://ada:hunter2@example.com/x"), "holds a credential"),
+        (GOOD.format('branch =\u00a0"main"'), "It has a no-break space on line"),
+        (GOOD.format("").replace('"lib"', '""', 1), "name: it is empty"),
         ("[destinaton]\n", "did you mean `destination`?"),
         ("", "has no [[mirror]]"),
         ("#" * 2**21, "larger than the limit"),

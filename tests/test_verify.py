@@ -494,3 +494,9 @@ def test_a_skip_that_a_squash_merge_dropped_passes_once_it_is_restated(hosted):
         hosted.sync()
         hosted.monorepo.pulls[round].merge(*merge)
     assert verdict(hosted, "--strict")["remarks"] == []
+
+
+def test_a_mirror_that_cannot_tell_its_place_is_not_verified(world):
+    world.up.commit({"a": "theirs\n"})
+    copy = world.mono.commit({"lib/a": "like none of them\n"})
+    assert failures(world) == [("unverifiable", copy, "lib/a")]

@@ -123,7 +123,7 @@ class Walk:
             line = mainline(context.monorepo.graph(end, beyond=start), end, start) or []
             self.over(line, {}, is_copy=bool(taken))
         if taken and not self._chain.position.base:
-            self._doubt = self._doubt or Doubt(end, taken)
+            self._chain = Chain(self._settle_doubt(Doubt(end, taken), self._chain.position))
 
     def _copybara_commit(self, end: str) -> str | None:
         """Takes the position from the Copybara commit that names the latest upstream commit, and returns it."""
@@ -212,10 +212,7 @@ class Walk:
             place = self._pending_at(position).doubt(
                 link.commit, unexplained, added, partly_adopted=position.base != marked.base
             )
-            if place and (copied := self._exact_copy(link.commit, position)):
-                position, self._doubt, self._is_found = position.advanced(copied), None, True
-            elif place:
-                self._doubt = self._doubt or Doubt(link.commit, place)
+            position = self._settle_doubt(Doubt(link.commit, place), position) if place else position
         if position != marked:
             self._chain, self.inferred = Chain(position), True
         return held
@@ -253,15 +250,18 @@ class Walk:
             self._doubt, self._is_found = None, True
         return adopted
 
-    def _exact_copy(self, commit: str, position: Position) -> str | None:
-        """A copy may be of a release on a branch that upstream has merged, which no prefix of the line equals."""
-        if self._context.upstream.cut:
-            return None
-        view = self._context.view(position)
-        if not self._copies or self._copies[0] is not view:
-            self._copies = view, Copies(self._context, position)
-        nearest = self._copies[1].nearest(self._context.tree(commit), position.base)
-        return nearest.commit if nearest and not nearest.differences else None
+    def _settle_doubt(self, doubt: Doubt, position: Position) -> Position:
+        """A copy may equal no prefix of the line, and yet a commit, such as a release on a branch that was merged."""
+        context, view = self._context, self._context.view(position)
+        if not context.upstream.cut:
+            if not self._copies or self._copies[0] is not view:
+                self._copies = view, Copies(context, position)
+            nearest = self._copies[1].nearest(context.tree(doubt.commit), position.base)
+            if nearest and not nearest.differences:
+                self._doubt, self._is_found = None, True
+                return position.advanced(nearest.commit)
+        self._doubt = self._doubt or doubt
+        return position
 
     def _is_upstreams_rename(self, position: Position, old: bytes, new: bytes | None) -> bool:
         return self._pending_at(position).renames(old, new)

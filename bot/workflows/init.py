@@ -62,6 +62,13 @@ def init(
         cleaned = {configs.clean_path(source): configs.clean_path(place) for source, place in paths.items()}
     except ValueError as error:
         raise UsageError(f"--map: {error}") from error
+    twins = (
+        m.name
+        for m in (existing.mirrors if existing else ())
+        if (m.upstream, m.branch, m.paths) == (upstream, branch, cleaned)
+    )
+    if twin := next(twins, None):
+        raise UsageError(f"{file} mirrors this already, as `{twin}`.")
     keys = {"name": name, "upstream": upstream, "branch": branch, "repo": repo, "since": since, "exclude": [*exclude]}
     where = {"url": destination} if destination and not (existing and existing.mirrors) else {}
     if where and parse_address(where["url"], file.parent).repo:

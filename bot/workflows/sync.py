@@ -8,9 +8,11 @@ from msgspec.structs import replace
 from bot.config import Config, Mirror
 from bot.errors import MirrorError, UsageError
 from bot.provenance.position import Marker, Position
+from bot.replay.context import Context
 from bot.replay.plan import Plan
 from bot.replay.reshape import reshape
 from bot.replay.step import BlockedError
+from bot.rules.patterns import shown
 from bot.workflows.idle import known_ending, note_ending
 from bot.workflows.landing import land_all
 from bot.workflows.prepare import prepare
@@ -89,6 +91,17 @@ def catch_up(run: Run, *, limit: int | None = None, until: str | None = None, ac
         lander.record_present()
         reshape(lander, end)
     _record_position(run)
+    if lander.writer.drafts and plan.line:
+        run.notes += _vanished(context, plan.line[0].previous, lander.position)
+
+
+def _vanished(context: Context, start: str | None, position: Position) -> list[str]:
+    was, now = context.tree(start), context.tree(position.base)
+    return [
+        f"Upstream no longer has `{shown(source)}`. If it was renamed, point `paths` at the new name."
+        for source in position.paths
+        if source and not now.has(source) and was.has(source)
+    ]
 
 
 def _record_position(run: Run) -> None:

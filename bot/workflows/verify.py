@@ -7,6 +7,7 @@ from bot.audit.records import Finding, Log, MirrorVerdict, Verdict
 from bot.config import Config, Mirror
 from bot.errors import MirrorError
 from bot.replay.locate import locate
+from bot.rules.patterns import shown
 from bot.workflows.session import Options, once_more_if_damaged
 from bot.workflows.status import local_edits
 
@@ -48,10 +49,14 @@ def _verdict(hindsight: "Hindsight", mirror: Mirror, failing: tuple[str, ...]) -
         message = f"Nothing can be recomputed without upstream. {error}"
         return MirrorVerdict(mirror.name, 0, _lost(hindsight.log(mirror)), [], message, error.exit_code)
     with hindsight.context(mirror) as context:
-        commits, position = hindsight.commits_in_range(context), locate(context).position
+        commits, located = hindsight.commits_in_range(context), locate(context)
+        position = located.position
         verifier = Verifier(context, Ledger(context), position, hindsight.unknown_rules)
         edits = local_edits(hindsight.session.config, context, position)
         found = verifier.verify([(edit.path, edit.upstream_path, edit.action) for edit in edits])
+    if doubt := located.doubt:
+        detail = "it has upstream's files with no provenance, as no upstream commit had them. See `mirror status`"
+        found.append(Finding("unverifiable", doubt.commit, None, shown(doubt.place), detail))
     findings = [each for each in found if commits is None or each.commit in commits]
     failures = [each for each in findings if each.kind in failing]
     remarks = [each for each in findings if each.kind not in failing]
