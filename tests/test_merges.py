@@ -169,6 +169,19 @@ def test_a_squash_stops_at_the_commit_that_conflicts_and_leaves_out_a_skipped_on
     assert world.lib() == {"a": lines(l1="ours", l10="before", l20="after")}
 
 
+def test_the_merges_into_many_local_edits_share_a_process(world, tmp_path, monkeypatch):
+    names = "abcdefghij"
+    world.up.commit({name: lines(name=name) for name in names})
+    world.sync()
+    world.mono.commit({f"lib/{name}": lines(name=name, l1="ours") for name in names})
+    for name in names:
+        world.up.commit({name: lines(name=name, l20="theirs")})
+    monkeypatch.setenv("GIT_TRACE2_EVENT", str(tmp_path / "trace"))
+    world.sync()
+    assert (tmp_path / "trace").read_text().count('"name":"merge-tree"') == 1
+    assert world.lib() == {name: lines(name=name, l1="ours", l20="theirs") for name in names}
+
+
 def test_the_file_merges_of_many_branches_share_a_process(world, tmp_path, monkeypatch):
     up, theirs = world.up, {}
     up.commit({"a": lines(60)})

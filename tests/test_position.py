@@ -409,5 +409,5 @@ def test_local_edits_are_not_each_merged_with_each_pending_commit(world, tmp_pat
         world.up.commit({"a": lines(l20=f"theirs {number}")})
     monkeypatch.setenv("GIT_TRACE2_EVENT", str(tmp_path / "trace"))
     world.sync()
-    assert (tmp_path / "trace").read_text().count('"name":"merge-tree"') <= 20
+    assert (tmp_path / "trace").read_text().count('"name":"merge-tree"') == 10
     assert world.lib()["a"] == lines(l1="ours 9", l20="theirs 9")

@@ -93,7 +93,8 @@ class Pending:
         context, end = self._context, self._first
         for place, entry in unexplained.items():
             versions = [(index, edit) for index, edit in self._versions.get(place, ()) if index >= self._first]
-            if versions and (ours := tree.get(place)) and ours != versions[0][1][2]:
+            is_exact = versions and tree.get(place) == versions[0][1][2] and any(e[3] == entry for _, e in versions)
+            if versions and tree.get(place) and not is_exact:
                 context.upstream.need(each for _, edit in versions for each in edit[2:])
                 context.monorepo.need([entry])
                 versions = [each for each in versions if context.merger.may_contain(each[1][2], entry, each[1][3])]

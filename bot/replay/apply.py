@@ -1,14 +1,14 @@
 """Applying edits to the monorepo's tree, three-way, in memory."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
-from bot.git.objects import Entry
+from bot.git.objects import Change, Entry
 from bot.git.tree import Tree
 from bot.replay.context import Context
 from bot.replay.merge import Clash, Sides
 from bot.replay.renames import find_renames
 from bot.replay.step import Problem
-from bot.replay.view import Edit
+from bot.replay.view import Edit, View
 from bot.rules.paths import Layout
 from bot.rules.patterns import shown
 
@@ -46,6 +46,23 @@ class Applier:
         if rest:
             self._apply_rest(layout, edits, rest, renames)
         return self._problems
+
+    def prepare(self, view: View, changes: Iterable[Change]) -> None:
+        """Does the merges into local edits that `changes`, which follow one another, will most likely ask for."""
+        merger, monorepo = self._context.merger, self._context.monorepo
+        by_source: dict[bytes, list[Change]] = {}
+        for change in changes:
+            by_source.setdefault(change[0], []).append(change)
+
+        def run(source: bytes) -> Iterator[list[Sides]]:
+            ours: Entry | Clash | None = self._tree.get(view.layout.place(source) or b"")
+            for _, _, old, new in (edit for change in by_source[source] for edit in view.edits([change])):
+                if not ours or isinstance(ours, Clash) or ours == old:
+                    return
+                yield [(old, ours, new)]
+                ours = merger.merge(old, ours, new, monorepo)
+
+        merger.prepare_in_turns([run(source) for source, each in by_source.items() if each[0][1]], monorepo)
 
     def ask(self, source: bytes, place: bytes, sides: Sides, cause: str) -> list[Problem]:
         """One more conflict of the last `apply`, unless a person has settled it."""

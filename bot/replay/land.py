@@ -16,7 +16,7 @@ from bot.replay.echo_doubts import question
 from bot.replay.locate import Located
 from bot.replay.step import BlockedError, Problem, Refusals, Step, blocked
 from bot.replay.submodules import Submodules
-from bot.replay.unfold import unfold
+from bot.replay.unfold import prepare_unfolding, unfold
 from bot.replay.view import Edit, View
 from bot.replay.write import Draft, Files, Writer
 from bot.rules.paths import is_under
@@ -30,7 +30,8 @@ class Lander:
         self.tree = context.tree(context.monorepo_tip)
         self.writer = Writer(context, located.age, dry_run=dry_run)
         has_files = any(not home or self.tree.has(home) for home in self.position.paths.values())
-        self.echoes = Echoes(context, is_first_import=not (self.position.base or has_files))
+        self.is_first_import = not (self.position.base or has_files)
+        self.echoes = Echoes(context, is_first_import=self.is_first_import)
         self.resolved = False  # A commit has landed with a person's resolution.
         self.refusals: Refusals = {}  # What an earlier try of this run found that it cannot deliver.
         self._dry_run = dry_run
@@ -58,6 +59,12 @@ class Lander:
         self.context.monorepo.need(
             ours[source] for source in differing if ours[source] != view.entry(source, first[source])
         )
+
+    def premerge(self, steps: Sequence[Step]) -> None:
+        """Does the file merges that `steps` will need, in far fewer git processes than one for each."""
+        prepare_unfolding(self.context, steps)
+        if not self.is_first_import:
+            self._applier.prepare(self._view, (change for step in steps for change in step.changes))
 
     def land(self, step: Step) -> None:
         """Lands the next step in order."""

@@ -1,6 +1,6 @@
 """The three-way merge of one file."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from enum import Enum
 from functools import lru_cache
 from typing import TypeVar
@@ -68,6 +68,12 @@ class Merger:
         objects = self._bench.objects
         is_text = is_regular(entry) and not objects.is_too_large(blob_id(entry))
         return frozenset(objects.read(blob_id(entry)).split(b"\n") if is_text else ())
+
+    def prepare_in_turns(self, runs: list[Iterator[list[Sides]]], home: History) -> None:
+        """Each run yields merges, and needs their results to go on. One round of all runs shares a git process."""
+        while waiting := [(run, cases) for run in runs if (cases := next(run, None))]:
+            self.prepare((case for _, cases in waiting for case in cases), home)
+            runs = [run for run, _ in waiting]
 
     def prepare(self, cases: Iterable[Sides], home: History) -> None:
         """Does these merges ahead of `merge`, with one git process for all."""

@@ -24,9 +24,7 @@ def unfold(context: Context, merge: Step) -> list[Step]:
 def prepare_unfolding(context: Context, steps: Iterable[Step]) -> None:
     """Does the file merges that `unfold` will ask for. Those of different steps share a git process."""
     runs = [_unfolding(context, step, []) for step in steps if step.shape == "merge" and step.members]
-    while waiting := [(run, cases) for run in runs if (cases := next(run, None))]:
-        context.merger.prepare((case for _, cases in waiting for case in cases), context.upstream)
-        runs = [run for run, _ in waiting]
+    context.merger.prepare_in_turns(runs, context.upstream)
 
 
 def _unfolding(context: Context, merge: Step, parts: list[Step]) -> Iterator[list[Sides]]:

@@ -8,7 +8,6 @@ from bot.replay.plan import Plan
 from bot.replay.pull import list_own_commits
 from bot.replay.squash import groups, squashed
 from bot.replay.step import BlockedError, Step, in_batches
-from bot.replay.unfold import prepare_unfolding
 from bot.workflows.session import Run
 
 MERGES_AT_ONCE = 256
@@ -23,8 +22,8 @@ def land_all(
     if context.upstream.repository.partial or context.monorepo.repository.partial:
         # One round trip, unless a limit makes it likely that the rest is not needed.
         steps = _after(steps, limit and limit + 1, lander.prefetch)
-    if not squash and any(link.merged for link in plan.line):
-        steps = _after(steps, limit + 1 if limit else MERGES_AT_ONCE, partial(prepare_unfolding, context))
+    if not squash and (not lander.is_first_import or any(link.merged for link in plan.line)):
+        steps = _after(steps, limit + 1 if limit else MERGES_AT_ONCE, lander.premerge)
     if run.session.options.progress:
         steps = _reported(run, plan, steps)
     if squash:
