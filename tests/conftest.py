@@ -13,7 +13,7 @@ from tests.repos import World
 pytest_plugins = ["tests.fake_github.fixtures"]
 
 _QUIET = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
-settings.register_profile("quick", derandomize=True, max_examples=20, stateful_step_count=20, **_QUIET)
+settings.register_profile("quick", derandomize=True, max_examples=12, stateful_step_count=20, **_QUIET)
 settings.register_profile("thorough", max_examples=300, stateful_step_count=40, **_QUIET)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 

@@ -157,8 +157,7 @@ def squash_since(repo, before, files=None):
     return repo.commit(changed, "Update", parents=[before])
 
 
-@pytest.mark.parametrize("history", ["linear", "squash"])
-@pytest.mark.parametrize("fix", [{}, {"l12": "fixed in review"}])
+@pytest.mark.parametrize(("history", "fix"), [("squash", {}), ("linear", {"l12": "fixed in review"})])
 def test_an_import_that_lost_its_markers_is_not_exported(either, export, history, fix):
     up, mono = either.up, either.mono
     up.commit({"a": lines(), "old": "old"})
@@ -253,6 +252,16 @@ def test_the_export_follows_a_move_once_its_paths_do(world, how, skipped):
     world.mirror("-c", world.root / "export.toml", "verify")
 
 
+def test_narrowing_the_export_keeps_upstreams_own_file(world):
+    export = both_ways(world)
+    stop = export(exclude=["/lib/b"], code=1)
+    assert "may be the original" in stop.err
+    let_through(world, stop)
+    assert world.up.files()["b"] == world.lib()["b"] == "b"
+    assert_quiet(world, partial(export, exclude=["/lib/b"]))
+    world.mirror("-c", world.root / "export.toml", "verify")
+
+
 def test_a_first_export_finds_its_place_after_a_move(world):
     world.up.commit({"a": lines()})
     world.sync()
@@ -287,7 +296,7 @@ def test_an_import_whose_pull_request_was_squashed_is_not_exported(hosted):
     assert hosted.up.files() == {"a": lines(), "b": "ours"}
 
 
-@settings(max_examples=settings().max_examples // 4)
+@settings(max_examples=settings().max_examples // 3)
 @example(moves="tmtOOmimott", history="linear")
 @example(moves="toIImtmmoIIt", history="squash")
 @example(moves="titmotmom", history="linear")

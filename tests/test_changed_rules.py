@@ -113,3 +113,15 @@ def test_files_that_a_rule_brings_may_be_there_in_an_earlier_version(either):
     either.sync()
     assert either.lib("doc") == {"copied": "2", "edited": "2"}
     either.check(exact=False)
+
+
+@pytest.mark.parametrize("more", [{"source/new": "n"}, {"source/a": lines(l1="unwanted")}])
+def test_what_else_a_skipped_rename_did_takes_a_person(world, more):
+    world.configure(paths={"src": "lib"})
+    world.up.commit({"src/a": lines(), "src/b": "b"})
+    world.sync()
+    world.mirror("skip", world.up.move("src", "source", more), "--reason", "no")
+    world.configure(paths={"source": "lib"})
+    stop = world.sync("--json", code=1).json["mirrors"][0]["stop"]
+    assert [each["upstream_path"] for each in stop["paths"]] == list(more)
+    assert world.lib() == {"a": lines(), "b": "b"}

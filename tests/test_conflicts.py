@@ -144,3 +144,14 @@ def test_suggestions_name_the_file_and_the_mirror(world):
     world.paste(abort)
     world.paste(stop.suggestions[1])
     world.mirror("-c", file, "sync")
+
+
+def test_a_conflict_that_cannot_be_marked_shows_the_monorepos_version(world):
+    base, ours, theirs = ("".join(f"{letter}\n" for letter in text) for text in ("aeeebdba", "aebdba", "deeebcba"))
+    world.up.commit({"a": base})
+    world.sync()
+    world.mono.commit({"lib/a": ours})
+    world.up.commit({"a": theirs})
+    world.mirror("resolve")
+    laid_out = (world.folder / ".mirror-resolve/lib/lib/a").read_text()
+    assert laid_out == ours or "<<<<<<<" in laid_out

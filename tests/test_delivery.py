@@ -217,13 +217,15 @@ def test_sha256_is_refused_by_name(world):
         assert "SHA-256" in world.sync(code=2).err
 
 
-@pytest.mark.parametrize("path", ["a", "new"])
+@pytest.mark.parametrize("path", ["a", "d/new", "d", "d/new/deeper"])
 def test_a_dry_run_foresees_uncommitted_work(checkout, path):
     checkout.up.commit({"a": "1", "other": "o"})
     checkout.sync()
-    checkout.up.commit({"a": "2", "new": "n"})
+    checkout.up.commit({"a": "2", "d/new": "n"})
     (checkout.mono.path / "lib/other").write_text("mine")
+    (checkout.mono.path / "lib/a").unlink()
     checkout.sync("--dry-run")
+    (checkout.mono.path / "lib" / path).parent.mkdir(parents=True, exist_ok=True)
     (checkout.mono.path / "lib" / path).write_text("mine")
     for flags in (["--dry-run"], []):
         assert "Commit or stash" in checkout.sync(*flags, code=1).err

@@ -110,13 +110,18 @@ HANG = "exec cat 3>&1 >/dev/null"
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupt_leaves_no_child_process(world, ssh, number):
+@pytest.mark.parametrize("thread", [min, max], ids=["main", "worker"])
+def test_an_interrupt_leaves_no_child_process(world, ssh, number, thread):
     ssh(f"touch {world.root}/reached; {HANG}")
     with start(world, "sync") as process:
         while not (world.root / "reached").exists():
             time.sleep(0.01)
-        process.send_signal(number)
-        assert "Interrupted" in process.stderr.read()
+        # Linux offers the signal first to the thread that is named.
+        os.kill(thread(map(int, os.listdir(f"/proc/{process.pid}/task"))), number)
+        try:
+            assert "Interrupted" in process.communicate(timeout=60)[1]
+        finally:
+            process.kill()
     assert process.returncode == 130
     while running_in(world.root):
         time.sleep(0.01)

@@ -411,3 +411,28 @@ def test_local_edits_are_not_each_merged_with_each_pending_commit(world, tmp_pat
     world.sync()
     assert (tmp_path / "trace").read_text().count('"name":"merge-tree"') == 10
     assert world.lib()["a"] == lines(l1="ours 9", l20="theirs 9")
+
+
+def test_a_later_copy_need_not_descend_from_a_copied_branch(world):
+    up = world.up
+    base = up.commit({"a": lines(), "version": "1.0"})
+    mainline = up.commit({"a": lines(l1="feature"), "version": "2.0"})
+    release = up.commit({"a": lines(l10="fix"), "version": "1.1"}, branch="stable", parents=[base])
+    up.merge("stable", {"version": "2.0"})
+    for commit in (release, mainline):
+        world.mono.commit({f"lib/{path}": text for path, text in up.files(commit).items()})
+    world.sync()
+    world.check()
+
+
+def test_a_squashed_deletion_of_a_line_that_is_there_twice_stays_reverted(world):
+    world.up.commit({"a": lines(l3="import os")})
+    world.sync()
+    ours = lines(l3="import os") + "import os\n"
+    before = world.mono.commit({"lib/a": ours})
+    world.up.commit({"a": lines().replace("line 3\n", "")})
+    world.sync()
+    world.mono.squash(before, "Update lib")
+    world.mono.commit({"lib/a": ours}, "Revert")
+    world.sync()
+    assert world.lib() == {"a": ours}

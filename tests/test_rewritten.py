@@ -2,13 +2,24 @@
 
 import pytest
 
-from tests.repos import lines
+from tests.repos import World, lines
 
 
-@pytest.fixture(params=["kept", "gone"])
-def lose(request, either):
+@pytest.fixture(params=["paths-kept", "urls-kept", "urls-gone"])
+def fate(request):
+    """Of the dropped commits."""
+    return request.param
+
+
+@pytest.fixture
+def either(fate, tmp_path):
+    return World(tmp_path, remote="urls" in fate)
+
+
+@pytest.fixture
+def lose(fate, either):
     def forget():
-        if request.param == "gone":
+        if "gone" in fate:
             either.up.forget_unreachable()
             either.drop_cache()
 
@@ -250,3 +261,50 @@ def test_a_pull_request_that_began_with_that_record_forgets_what_upstream_droppe
     hosted.up.commit({"c": "c"}, parents=[kept])
     hosted.sync()
     assert "leak" not in hosted.on_branch(hosted.monorepo.pulls[-1])
+
+
+@pytest.mark.parametrize("how", ["squashed in", "resolved"])
+@pytest.mark.parametrize("gone", [False, True])
+def test_what_a_person_added_to_a_dropped_commit_is_not_undone(world, how, gone):
+    base = world.up.commit({"a": lines()})
+    world.sync()
+    before = world.mono.commit({"lib/a": lines(l5="ours")})
+    if how == "resolved":
+        world.up.commit({"a": lines(l5="theirs")})
+        world.mirror("resolve")
+        (world.folder / ".mirror-resolve/lib/lib/a").write_text(lines(l5="ours", l15="by hand"))
+        world.mirror("resolve", "--continue")
+    else:
+        world.up.commit({"a": lines(l1="dropped")})
+        world.sync()
+        world.mono.commit(
+            {"lib/a": lines(l1="dropped", l5="ours", l15="by hand")}, world.mono.message(), parents=[before]
+        )
+    world.up.commit({"b": "b"}, parents=[base])
+    if gone:
+        world.up.forget_unreachable()
+    world.sync("--accept-rewrite", code=1 if gone or how == "resolved" else 0)
+    assert "by hand" in world.lib()["a"]
+
+
+def test_a_rewind_keeps_a_fix_that_the_monorepo_made_first(either, lose):
+    base = either.up.commit({"a": lines(), "b": "1"})
+    either.sync()
+    either.mono.commit({"lib/a": lines(l5="fix")})
+    either.up.commit({"a": lines(l5="fix"), "b": "2"})
+    either.sync()
+    either.up.reset(base)
+    lose()
+    either.sync("--accept-rewrite")
+    assert either.lib() == {"a": lines(l5="fix"), "b": "1"}
+
+
+def test_a_reworded_rename_keeps_the_edits_that_followed_it(either, force_push):
+    base = either.up.commit({"a": lines()})
+    either.sync()
+    either.mono.commit({"lib/a": lines(l5="ours")})
+    either.up.move("a", "b")
+    either.sync()
+    force_push([base], {"a": None, "b": lines()})
+    either.sync("--accept-rewrite")
+    assert either.lib() == {"b": lines(l5="ours")}

@@ -20,7 +20,7 @@ from bot.replay.echo import Echoes
 from bot.replay.echo_doubts import question
 from bot.replay.plan import Plan
 from bot.replay.pull import pull_step
-from bot.replay.reshape import listing, rule_edits
+from bot.replay.reshape import listing, rule_doubts, rule_edits
 from bot.replay.skips import Skips
 from bot.replay.squash import squashed
 from bot.replay.step import BlockedError, Problem, RewrittenError, Step, in_batches
@@ -95,9 +95,15 @@ class Recomputer:
         finally:
             self._course = None
 
-    def change_rules(self, tree: Tree, old: Position, new: Position) -> list[Problem]:
-        edits, renames = rule_edits(self._context, tree, new, *(listing(self._context, each) for each in (old, new)))
-        return Applier(self._context, tree).apply(self._context.view(new).layout, edits, renames)
+    def change_rules(self, tree: Tree, old: Position, new: Position, marker: Marker | None = None) -> list[Problem]:
+        context, applier, mark = self._context, Applier(self._context, tree), tree.mark()
+        edits, renames = rule_edits(context, tree, new, listing(context, old), listing(context, new))
+        problems = applier.apply(context.view(new).layout, edits, renames)
+        if not marker or marker.note != "resolved":
+            return problems
+        is_two_way = self._echoes.has_peer(context.view(old), old.base)
+        doubts = rule_doubts(context, new, marker.dropped, edits, renames, is_two_way=is_two_way)
+        return applier.question(edits, tree.changed_since(mark), doubts)
 
     def _gained(self, position: Position, commit: Commit) -> list[Change]:
         """What the planned tree gains from a commit that comes out of order."""
@@ -165,7 +171,7 @@ class Recomputer:
         new = replace(old, rules=marker.rules, paths=marker.paths or {}, moves=marker.moves or {}).without(
             marker.dropped
         )
-        return Outcome(self.change_rules(tree, old, new), passed)
+        return Outcome(self.change_rules(tree, old, new, marker), passed)
 
     def _steps_to(self, position: Position, target: str, *, from_nothing: bool = False) -> list[Step]:
         if self._course and self._course.goes_on_from(position) and (steps := self._course.take(target)) is not None:

@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 import subprocess
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from bot.errors import ExternalError, NeedsPersonError, UsageError
@@ -231,7 +231,11 @@ class LocalRepository(Repository):
             return None
         checkout = Git.as_user(Path(self._checked_out_in)).using(GIT_OPTIONAL_LOCKS="0")
         listing = checkout.run("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored")
-        dirty = next((record[3:] for record in listing.split(b"\0") if record[3:] in paths), None)
+        folders = {folder for path in paths for folder in _folders_above(path)}
+        work = (record[3:].rstrip(b"/") for record in listing.split(b"\0")[:-1] if not record.startswith(b" D"))
+        dirty = next(
+            (p for p in work if p in paths or p in folders or any(f in paths for f in _folders_above(p))), None
+        )
         return self._uncommitted_work(f"{os.fsdecode(dirty)} is not committed.") if dirty else None
 
     def _uncommitted_work(self, detail: str) -> NeedsPersonError:
@@ -246,6 +250,11 @@ class LocalRepository(Repository):
             f"Cannot fast-forward the checkout {self._checked_out_in}, so it is unchanged. "
             f"{advice}, and run this again.\n  {detail}"
         )
+
+
+def _folders_above(path: bytes) -> Iterator[bytes]:
+    while path := path.rpartition(b"/")[0]:
+        yield path
 
 
 def checkout_holding(folder: Path) -> Path | None:

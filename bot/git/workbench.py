@@ -50,7 +50,8 @@ class Workbench:
         outcome = self.git.attempt("merge-file", "--stdout", *names)
         if not 0 <= outcome.code < 128:
             raise self.git.failure("merge-file", outcome.error)
-        return outcome.out
+        # Its diff is not that of `merge-tree`, and on repetitive text it may see no conflict where that does.
+        return outcome.out if outcome.code or base == ours else ours
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """The text of markers and checkpoints."""
 
 import re
+import zlib
 from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import cast, get_args
@@ -20,7 +21,16 @@ _COMMIT = re.compile(r"[0-9a-f]{40}|root")
 _NUMBER = re.compile(r"\d{1,10}")
 
 
-def source_line(name: str, repo: str | None, marker: Marker) -> bytes:
+def change_sum(files: Mapping[bytes, tuple[bytes | None, bytes | None]]) -> str:
+    """Of what a commit makes of each path. It tells a commit that a person has added to."""
+    return f"{zlib.crc32(b''.join([b'%s %s ' % (path, files[path][1] or b'') for path in sorted(files)])):08x}"
+
+
+def fits_sum(message: bytes, change: str) -> bool:
+    return any(_Fields(found[3]).one("sum") in (None, change) for found in _SOURCE_LINE.finditer(message))
+
+
+def source_line(name: str, repo: str | None, marker: Marker, change: str | None = None) -> bytes:
     line = f"{SOURCE}: {name} {repo or '-'} {marker.kind} rev={marker.rev}"
     for key in ("after", "to", "merge", "base", "pull", "note"):
         if value := getattr(marker, key):
@@ -34,6 +44,8 @@ def source_line(name: str, repo: str | None, marker: Marker) -> bytes:
         line += f" reason={_quoted(marker.reason)}"
     if marker.paths:
         line += _tables(marker.paths, marker.moves or {})
+    if change:
+        line += f" sum={change}"
     return f"{line} rules={marker.rules}\n".encode()
 
 

@@ -97,7 +97,12 @@ class Pending:
             if versions and tree.get(place) and not is_exact:
                 context.upstream.need(each for _, edit in versions for each in edit[2:])
                 context.monorepo.need([entry])
-                versions = [each for each in versions if context.merger.may_contain(each[1][2], entry, each[1][3])]
+                start = latest = None  # Of the edits that follow one another without a gap.
+                possible = []
+                for index, edit in versions:
+                    start, latest = start if start and edit[2] == latest else edit[2], edit[3]
+                    possible += [(index, edit)] if context.merger.may_contain(start, entry, latest) else []
+                versions = possible
             end = max(end, versions[-1][0] + 1) if versions else end
         return end
 

@@ -64,6 +64,19 @@ class Applier:
 
         merger.prepare_in_turns([run(source) for source, each in by_source.items() if each[0][1]], monorepo)
 
+    def question(
+        self,
+        edits: Iterable[Edit],
+        files: Mapping[bytes, tuple[Entry | None, Entry | None]],
+        causes: Mapping[bytes, str],
+    ) -> list[Problem]:
+        """Makes conflicts of the changes in `files`, by the last `apply`, that `causes` has a doubt about."""
+        doubted = (edit for edit in edits if edit[1] in causes and edit[1] in files)
+        for place, source in {edit[1]: edit[0] for edit in sorted(doubted, key=lambda edit: bool(edit[3]))}.items():
+            ours, theirs = files[place]
+            self._settle(source, place, (ours, ours, theirs), causes[place])
+        return self._problems
+
     def ask(self, source: bytes, place: bytes, sides: Sides, cause: str) -> list[Problem]:
         """One more conflict of the last `apply`, unless a person has settled it."""
         self._settle(source, place, sides, cause)

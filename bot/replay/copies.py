@@ -28,21 +28,17 @@ class Copies:
         self._edits: Mapping[str, list[Edit]] = {commit.id: view.edits(commit.changes) for commit in commits}
 
     def nearest(self, tree: Tree, base: str | None) -> Nearest | None:
-        """The first commit after `base` with the fewest files unlike those in `tree`."""
+        """The first commit that `base` does not reach with the fewest files unlike those in `tree`."""
         files: dict[bytes, Entry | None] = {e[1]: tree.get(e[1]) for edits in self._edits.values() for e in edits}
         counts: dict[str | None, int] = {None: sum(map(bool, files.values()))}
-        later: set[str | None] = {base}
         for commit in self._order:
             parents = self._graph[commit]
             counts[commit] = counts[parents[0] if parents else None] + more_unlike(files, self._edits.get(commit, []))
-            if not base or not later.isdisjoint(parents):
-                later.add(commit)
-        found = (
-            Nearest(each, counts[each])
-            for each in self._order
-            if each in later and each != base and self._edits.get(each)
-        )
-        return min(found, key=lambda each: each.differences, default=None)
+        reached = oldest_first(self._graph, base, set()) if base in self._graph and base else ()
+        later = self._edits.keys() - set(reached)
+        found = (Nearest(each, counts[each]) for each in self._order if each in later and self._edits[each])
+        nearest = min(found, key=lambda each: each.differences, default=None)
+        return None if base and counts.get(base) == 0 else nearest
 
 
 def more_unlike(files: Mapping[bytes, Entry | None], edits: list[Edit]) -> int:

@@ -8,14 +8,16 @@ from msgspec.structs import replace
 from bot.errors import ExternalError, NeedsPersonError
 from bot.provenance.position import ROOT, Marker, Position, commit_or_none
 from bot.provenance.trail import marked_commits
+from bot.provenance.trailers import change_sum, fits_sum
 from bot.replay.context import Context
 from bot.replay.echo import Echoes
 from bot.replay.given import given_files
 from bot.replay.merge import Clash
 from bot.replay.plan import Plan, commits_in
+from bot.replay.renames import find_renames
 from bot.replay.step import RewrittenError, Step
 from bot.replay.view import Edit
-from bot.rules.paths import translate
+from bot.rules.paths import is_under, translate
 
 Listing = dict[bytes, Edit]  # By monorepo path.
 
@@ -50,13 +52,18 @@ def listing_at(context: Context, position: Position) -> Listing:
 def kept_and_given(context: Context, position: Position, dropped: tuple[str, ...]) -> tuple[Position, Listing]:
     """What upstream still has of `position`, and the files that the monorepo was given at `position`.
 
-    Those come from the dropped commits while they can be read, and else from the commits that brought them.
+    Those come from the commits that brought them where these tell, since no cache has a say in that.
     """
     # What came from outside the branch is a local edit.
     position = replace(position, ahead=tuple(ahead for ahead in position.ahead if ahead.is_due))
     last, carriers = _last_kept(context, position, dropped)
     kept = replace(position.without(dropped), base=last)
-    if all(map(context.objects.has_commit, filter(None, [position.base, *dropped]))):
+    is_readable = all(map(context.objects.has_commit, filter(None, [position.base, *dropped])))
+    # After a move, the older of those commits name places that are gone.
+    if carriers is not None and not (is_readable and position.moves):
+        with suppress(LostError):
+            return kept, _from_monorepo(context, kept, carriers)
+    if is_readable:
         if position.base and not last:
             kept = replace(kept, base=context.upstream.merge_base(position.base, context.upstream_tip))
         with suppress(ExternalError):  # The cache may have the commit, and upstream no longer its files.
@@ -85,14 +92,30 @@ def _from_upstream(context: Context, position: Position, kept: Position) -> List
 
 def _from_monorepo(context: Context, kept: Position, carriers: list[str]) -> Listing:
     """Its own edits between the carriers stay out."""
-    given = listing_at(context, kept)
-    commits = context.monorepo.commits([(carrier, None) for carrier in carriers], context.view(kept).layout.homes)
-    changes = [change for commit in commits for change in commit.changes]
-    context.monorepo.need(entry for _, *entries in changes for entry in entries)
-    for path, old, new in changes:
+    given, homes = listing_at(context, kept), context.view(kept).layout.homes
+    commits = list(context.monorepo.commits([(carrier, None) for carrier in carriers], empty_too=True))
+    context.monorepo.need(entry for commit in commits for _, *entries in commit.changes for entry in entries)
+
+    def place_of(path: bytes) -> bytes:
         moved = translate(kept.moves, path)
-        place = moved if moved and path not in given else path
-        if not _merge_into(context, given, (place, place, old, new)):
+        return moved if moved and path not in given else path
+
+    for commit in commits:
+        files = {path: (old, new) for path, old, new in commit.changes}
+        if not fits_sum(commit.message, change_sum(files)):
+            raise LostError
+        files = {path: pair for path, pair in files.items() if any(is_under(path, home) for home in homes)}
+        deleted = {path: old for path, (old, new) in files.items() if old and not new and place_of(path) in given}
+        edited = {path: old for path, old in deleted.items() if given[place_of(path)][3] != old}
+        added = {path: new for path, (old, new) in files.items() if new and not old}
+        # The monorepo's edits went along with a rename.
+        for path, target in find_renames(context.bench, context.monorepo, edited, added).items():
+            if target:
+                given[place_of(target)] = (target, place_of(target), None, given.pop(place_of(path))[3])
+                files[target] = files.pop(path)[0], added[target]
+        if not all(
+            _merge_into(context, given, (place_of(path), place_of(path), *pair)) for path, pair in files.items()
+        ):
             raise LostError
     return given
 
@@ -100,7 +123,7 @@ def _from_monorepo(context: Context, kept: Position, carriers: list[str]) -> Lis
 def _last_kept(context: Context, position: Position, dropped: tuple[str, ...]) -> tuple[str | None, list[str] | None]:
     """The last commit that was accounted for and is still upstream's, and the monorepo commits that brought the rest.
 
-    The latter are None if one of them holds more than that, as a squash or a change of rules does.
+    The latter are None if one of them holds more than that, as a squash, a resolution or a change of rules does.
     """
     upstream = context.upstream
     on_branch = {ROOT, *upstream.graph(context.upstream_tip)}
@@ -118,7 +141,13 @@ def _last_kept(context: Context, position: Position, dropped: tuple[str, ...]) -
         same_rules = same_rules and all(marker.kind != "rules" for marker in markers)
         if (commit in links and not is_kept) or set(passed) - on_branch or any(m.rev in unseen for m in replays):
             carriers.insert(0, carrier)
-            plain = plain and same_rules and len(markers) == 1 and markers[0].kind != "adopt"
+            plain = (
+                plain
+                and same_rules
+                and len(markers) == 1
+                and markers[0].kind != "adopt"
+                and markers[0].note != "resolved"
+            )
             unseen -= {marker.rev for marker in markers}
         # What upstream had dropped before an earlier rewind was dealt with then.
         is_settled = is_settled or (is_kept and any(marker.kind in ("rewind", "adopt") for marker in markers))

@@ -67,6 +67,10 @@ class Echoes:
             self._unmarked = UnmarkedEchoes(self.context, view, step.previous, self.is_ours)
         return self._unmarked if self._unmarked.peers else None
 
+    def has_peer(self, view: View, position: str | None) -> bool:
+        """Whether there is a sign of a mirror in the other direction."""
+        return self._may_have_unmarked and bool(UnmarkedEchoes(self.context, view, position, self.is_ours).peers)
+
     def is_ours(self, commit: str) -> bool:
         return self._age(commit) is not None
 

@@ -23,13 +23,7 @@ def question(
     """Call it once `edits` are applied. `changed` tells what they did."""
     if not (echoes.markers(step) or echoes.both_ways(view, step)) or not (files := changed()):
         return []
-    problems: list[Problem] = []
-    causes = dict(_causes(echoes, view, step, edits, files))
-    for source, place, _, _ in edits if causes else ():
-        if place in files and (cause := causes.pop(place, None)):
-            ours, theirs = files[place]
-            problems = applier.ask(source, place, (ours, ours, theirs), cause)
-    return problems
+    return applier.question(edits, files, dict(_causes(echoes, view, step, edits, files)))
 
 
 def _causes(echoes: Echoes, view: View, step: Step, edits: list[Edit], files: Changed) -> Iterator[tuple[bytes, str]]:
@@ -53,7 +47,7 @@ def _causes(echoes: Echoes, view: View, step: Step, edits: list[Edit], files: Ch
             if marker.kind == "rewind" or (marker.carries_change and not echoes.is_ours(marker.rev)):
                 cause = "it mirrors, or undoes, a commit that this side's branch does not have. Most likely, skip it"
     if any(marker.kind == "rules" for marker in markers):
-        cause = "the other direction changed its rules here. Change `paths` or `exclude` of this mirror to match"
+        cause = "the other direction changed its rules here. Change `paths` of this mirror to match, or skip it"
     elif markers and _may_be_rewritten(context, step, markers):
         cause = "it comes back changed by the other direction's `rename` or `replace`. Give this mirror the inverse"
     if cause:

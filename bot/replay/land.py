@@ -92,17 +92,24 @@ class Lander:
         self.position = self.position.with_ahead(ahead)
 
     def decide(
-        self, text: str, marker: Marker, edits: Sequence[Edit] = (), renames: Mapping[bytes, bytes | None] | None = None
+        self,
+        text: str,
+        marker: Marker,
+        edits: Sequence[Edit] = (),
+        renames: Mapping[bytes, bytes | None] | None = None,
+        doubts: Mapping[bytes, str] | None = None,
     ) -> None:
         """Lands a commit that is no upstream commit, such as a skip or a change of rules.
 
-        What was set in `tree` since it last settled is part of it.
+        What was set in `tree` since it last settled is part of it. `doubts` says why a place needs a person's word.
         """
         marker = replace(marker, after=None if marker.kind == "skip" else self.position.base or ROOT)
         chain, _, loose = Chain(self.position).follow([marker])
         position = (chain.loose(marker) if loose else chain).position
         view = self.context.view(position)
         problems = self._applier.apply(view.layout, list(edits), renames) or self._objections(view, edits)
+        if doubts and not problems:
+            problems = self._applier.question(edits, self.tree.changed_since(0), doubts)
         if not problems and marker.kind in ("rules", "rewind"):
             problems = self._submodules.follow_decision(self.position, position, edits) or self._refused(0)
         if problems:

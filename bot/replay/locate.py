@@ -204,6 +204,10 @@ class Walk:
         if is_declared:
             return held
         marked = self._chain.position
+        # After a copy from a branch, the next one may not descend from it.
+        if self._copies and self._is_found and (copied := self._exact_copy(link.commit, marked)):
+            self._chain, self.inferred = Chain(copied), True
+            return held
         position = self._adopt(link, commit, marked)
         if (moves := commit.follow_moves(position, partial(self._is_upstreams_rename, position))) is not None:
             position = self._adopt(link, commit, replace(position, moves=moves))
@@ -251,17 +255,22 @@ class Walk:
         return adopted
 
     def _settle_doubt(self, doubt: Doubt, position: Position) -> Position:
+        copied = self._exact_copy(doubt.commit, position)
+        self._doubt = self._doubt or (None if copied else doubt)
+        return copied or position
+
+    def _exact_copy(self, commit: str, position: Position) -> Position | None:
         """A copy may equal no prefix of the line, and yet a commit, such as a release on a branch that was merged."""
         context, view = self._context, self._context.view(position)
-        if not context.upstream.cut:
-            if not self._copies or self._copies[0] is not view:
-                self._copies = view, Copies(context, position)
-            nearest = self._copies[1].nearest(context.tree(doubt.commit), position.base)
-            if nearest and not nearest.differences:
-                self._doubt, self._is_found = None, True
-                return position.advanced(nearest.commit)
-        self._doubt = self._doubt or doubt
-        return position
+        if context.upstream.cut:
+            return None
+        if not self._copies or self._copies[0] is not view:
+            self._copies = view, Copies(context, position)
+        nearest = self._copies[1].nearest(context.tree(commit), position.base)
+        if not nearest or nearest.differences:
+            return None
+        self._doubt, self._is_found = None, True
+        return position.advanced(nearest.commit)
 
     def _is_upstreams_rename(self, position: Position, old: bytes, new: bytes | None) -> bool:
         return self._pending_at(position).renames(old, new)

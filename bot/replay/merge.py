@@ -31,7 +31,7 @@ class Merger:
         self._bench = bench
         self._upstream = upstream
         self._results: dict[Sides, Entry | Clash] = {}
-        self._changed_lines: dict[tuple[Entry, Entry], tuple[frozenset[bytes], frozenset[bytes]]] = {}
+        self._added_lines: dict[tuple[Entry, Entry], frozenset[bytes]] = {}
         self._lines = lru_cache(4)(self._read_lines)
 
     def merge(
@@ -55,14 +55,12 @@ class Merger:
         return self.merge(base, ours, theirs, home) == ours
 
     def may_contain(self, base: Entry | None, ours: Entry | None, theirs: Entry | None) -> bool:
-        """A quick look before `contains`, with no process: by the lines that came or went. The blobs must be there."""
+        """A quick look before `contains`, with no process: by the lines that were added. The blobs must be there."""
         if ours == theirs or not (base and ours and theirs):
             return True
-        if (base, theirs) not in self._changed_lines:
-            old, new = self._lines(base), self._lines(theirs)
-            self._changed_lines[base, theirs] = new - old, old - new
-        (added, removed), lines = self._changed_lines[base, theirs], self._lines(ours)
-        return added <= lines if added else not (removed and removed <= lines)
+        if (base, theirs) not in self._added_lines:
+            self._added_lines[base, theirs] = self._lines(theirs) - self._lines(base)
+        return self._added_lines[base, theirs] <= self._lines(ours)
 
     def _read_lines(self, entry: Entry) -> frozenset[bytes]:
         objects = self._bench.objects

@@ -1,5 +1,7 @@
 """A change of rules: one more three-way step, from the old rules' view of the position to the new rules'."""
 
+from collections.abc import Mapping, Sequence
+
 from msgspec.structs import replace
 
 from bot.errors import UsageError
@@ -61,7 +63,33 @@ def reshape(lander: Lander, until: str | None) -> None:
     edits, renames = rule_edits(context, lander.tree, new, before, after)
     marker = Marker("rules", new.base or ROOT, new.rules, paths=new.paths, moves=new.moves, dropped=settled)
     context.monorepo.need(ours for _, place, old, _ in edits if old and (ours := lander.tree.get(place)) != old)
-    lander.decide(title, marker, edits, renames)
+    is_two_way = lander.echoes.has_peer(old_view, old.base)
+    lander.decide(
+        title, marker, edits, renames, rule_doubts(context, new, settled, edits, renames, is_two_way=is_two_way)
+    )
+
+
+def rule_doubts(
+    context: Context,
+    new: Position,
+    settled: Sequence[str],
+    edits: list[Edit],
+    renames: Mapping[bytes, bytes | None],
+    *,
+    is_two_way: bool,
+) -> dict[bytes, str]:
+    """The places that a change of rules may touch only on a person's word."""
+    gone = "it leaves the rules, and as both directions are mirrored it may be the original. Keep it, or delete it"
+    doubts = {place: gone for _, place, _, entry in edits if is_two_way and not entry and place not in renames}
+    view = context.view(new)
+    for commit in settled:
+        moved = {entry for _, entry, _ in context.upstream.commit(commit).changes}
+        for source, _, entry in changes_of(context, view, [Ahead(commit)])[commit]:
+            if entry not in moved and (place := view.layout.place(source)):
+                doubts[place] = (
+                    f"the skipped commit {commit[:12]} changed it, as it moved files to where the rules look"
+                )
+    return doubts
 
 
 def listing(context: Context, position: Position) -> dict[bytes, Edit]:
@@ -111,14 +139,13 @@ def differences(before: dict[bytes, Edit], after: dict[bytes, Edit]) -> tuple[li
 
 
 def _settled_skips(context: Context, new: Position, before: dict[bytes, Edit]) -> tuple[str, ...]:
-    """Skipped commits that only moved files to where the new rules look. Left out, they would take those away."""
+    """Skipped commits that moved files to where the new rules look. Left out, they would take those away."""
     view, places = context.view(new), {edit[1] for edit in before.values()}
     changes = changes_of(context, view, [Ahead(commit) for commit in Skips(context, new).commits])
     return tuple(
         commit
         for commit, batch in changes.items()
-        if batch
-        and all(not old and source not in before and view.layout.place(source) in places for source, old, _ in batch)
+        if any(not old and source not in before and view.layout.place(source) in places for source, old, _ in batch)
     )
 
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 from bot.git.fast_import import FastImport
 from bot.git.objects import Entry
 from bot.provenance.position import ROOT, Marker, Position
-from bot.provenance.trailers import source_line, state_line
+from bot.provenance.trailers import change_sum, source_line, state_line
 from bot.replay.context import Context
 from bot.replay.locate import CHECKPOINT_EVERY
 from bot.replay.view import Edit
@@ -72,7 +72,7 @@ class Writer:
             marker, message = draft.marker, draft.message
             if marker.kind in ("sync", "replay", "adopt") and marker.rev != ROOT:
                 message += f"{mirror.trailer}: {marker.rev}\n".encode()
-            message += source_line(mirror.name, self._context.repo, marker) + checkpoint
+            message += source_line(mirror.name, self._context.repo, marker, change_sum(draft.files)) + checkpoint
             self._output.commit(self._author(draft), message, draft.files)
             checkpoint = b""
         self._written += len(drafts)

@@ -160,11 +160,19 @@ def at_once(tasks: Sequence[Callable[[], None]]) -> list[MirrorError | None]:
 
     if len(tasks) < 2:
         return [attempt(task) for task in tasks]
-    from concurrent.futures import ThreadPoolExecutor
+    from concurrent.futures import Future, ThreadPoolExecutor, wait
 
+    futures: list[Future[MirrorError | None]] = []
     with ThreadPoolExecutor(_MOST_AT_ONCE) as pool:
         try:
-            return list(pool.map(attempt, tasks))
+            futures += [pool.submit(attempt, task) for task in tasks]
+            # A signal that another thread takes does not wake this one, so it looks up now and then.
+            while wait(futures, timeout=0.1).not_done:
+                pass
         except KeyboardInterrupt:
-            terminate_all()  # Or the pool would wait for them.
+            pool.shutdown(wait=False, cancel_futures=True)
+            terminate_all()
+            while wait([future for future in futures if not future.cancelled()], timeout=0.1).not_done:
+                terminate_all()  # A task may have started another git meanwhile.
             raise
+    return [future.result() for future in futures]
