@@ -52,9 +52,16 @@ def world(tmp_path):
     return World(tmp_path)
 
 
-@pytest.fixture(params=["paths", "urls"])
+def pytest_generate_tests(metafunc):
+    """URLs are the harder case. Paths are tried too where a module says that they differ, and in a thorough run."""
+    if "either" in metafunc.fixturenames and not hasattr(metafunc.module, "either"):
+        both = getattr(metafunc.module, "PATHS_DIFFER", False) or os.environ.get("HYPOTHESIS_PROFILE") == "thorough"
+        metafunc.parametrize("either", ["paths", "urls"] if both else ["urls"], indirect=True)
+
+
+@pytest.fixture
 def either(request, tmp_path):
-    """A world, once on local paths and once through blobless clones in the cache."""
+    """A world on local paths, or through blobless clones in the cache."""
     return World(tmp_path, remote=request.param == "urls")
 
 

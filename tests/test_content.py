@@ -4,6 +4,8 @@ import pytest
 
 from tests.repos import ADA, executable, lines, link, submodule
 
+PATHS_DIFFER = True
+
 
 def test_local_work_survives_until_a_real_conflict(either):
     up, mono = either.up, either.mono

@@ -14,6 +14,8 @@ from bot.rules.messages import co_authors, dependencies, pull_in_subject, split_
 from tests.repos import World, executable, lines
 from tests.test_messages import MESSAGES
 
+PATHS_DIFFER = True
+
 
 def commit_tree(repo, tree):
     repo.reset(repo.git("commit-tree", "-p", "main", "-m", "Hard", tree))

@@ -8,6 +8,8 @@ import pytest
 
 from tests.repos import Repo, World
 
+PATHS_DIFFER = True
+
 TRACKED = {".gitattributes": "*.bin filter=lfs diff=lfs merge=lfs -text\n"}
 
 
