@@ -7,10 +7,10 @@ import socket
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.hosted import Hosted
-from tests.repos import World
+from tests.support.hosted import Hosted
+from tests.support.repos import World
 
-pytest_plugins = ["tests.fake_github.fixtures"]
+pytest_plugins = ["tests.support.fake_github.fixtures"]
 
 _QUIET = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", derandomize=True, max_examples=12, stateful_step_count=20, **_QUIET)

@@ -9,8 +9,8 @@ import pytest
 
 import bot
 from bot.action import runner
-from tests.repos import lines
-from tests.runner import check_out, commit_config, run_action
+from tests.support.repos import lines
+from tests.support.runner import check_out, commit_config, run_action
 
 
 def test_with_no_inputs_it_syncs_into_its_own_repository_and_keeps_no_token(over_http):

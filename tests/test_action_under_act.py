@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.repos import lines, run_mirror
-from tests.runner import check_out, comment_event, commit_config
+from tests.support.repos import lines, run_mirror
+from tests.support.runner import check_out, comment_event, commit_config
 
 ROOT = Path(__file__).parent.parent
 WHEELS = ROOT / ".tools/wheels"

@@ -8,7 +8,7 @@ import shutil
 import pytest
 
 import bot
-from tests.repos import ADA, BOB, CAT, lines
+from tests.support.repos import ADA, BOB, CAT, lines
 
 
 def events(world, *filters):

@@ -9,7 +9,7 @@ import tomlkit
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from tests.repos import World, lines
+from tests.support.repos import World, lines
 
 
 def exporter(world):

@@ -9,7 +9,7 @@ import pytest
 
 import bot
 from bot.cli import progress
-from tests.repos import Repo, run_mirror
+from tests.support.repos import Repo, run_mirror
 
 
 def three_commits(world):

@@ -3,7 +3,7 @@
 import pytest
 import tomlkit
 
-from tests.repos import World, lines, run_mirror
+from tests.support.repos import World, lines, run_mirror
 
 
 def start(w):

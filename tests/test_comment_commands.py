@@ -3,8 +3,8 @@
 import pytest
 
 from bot.github.own_pulls import OwnPulls
-from tests.repos import lines
-from tests.runner import check_out, comment_event, commit_config, run_action
+from tests.support.repos import lines
+from tests.support.runner import check_out, comment_event, commit_config, run_action
 
 
 def say(hosted, thread, body, author="maintainer", action="created", **options):

@@ -4,7 +4,7 @@ import tomllib
 
 import pytest
 
-from tests.repos import Repo, run_mirror
+from tests.support.repos import Repo, run_mirror
 
 GOOD = '[[mirror]]\nname = "lib"\nupstream = "../upstream"\n{}\n[mirror.paths]\n"src/x" = "lib/x"\n'
 

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from tests.repos import BOB, Repo, executable, lines, link, run_mirror
+from tests.support.repos import BOB, Repo, executable, lines, link, run_mirror
 
 
 def conflicted(world):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.repos import ADA, executable, lines, link, submodule
+from tests.support.repos import ADA, executable, lines, link, submodule
 
 PATHS_DIFFER = True
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from bot.replay.write import Writer
-from tests.repos import Repo, World, lines
+from tests.support.repos import Repo, World, lines
 
 
 def hook(repo, name, script):

@@ -17,7 +17,7 @@ import pytest
 import bot
 from bot.git import network, remote
 from bot.workflows import watch
-from tests.repos import World, lines
+from tests.support.repos import World, lines
 
 KILLS = int(os.environ.get("KILLS", "2"))  # For each kind of run.
 

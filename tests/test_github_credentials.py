@@ -9,8 +9,8 @@ import pytest
 from bot.errors import ExternalError, UsageError
 from bot.github import GitHub
 from bot.names import Host, parse_pull
-from tests.fake_github import FakeGitHub
-from tests.fake_github.serving import intercepted
+from tests.support.fake_github import FakeGitHub
+from tests.support.fake_github.serving import intercepted
 
 
 def test_heavy_libraries_wait_for_the_first_call():

@@ -8,7 +8,7 @@ import pytest
 from openapi_schema_validator import OAS30Validator
 
 from bot.github import queries
-from tests.fake_github import graph, rest
+from tests.support.fake_github import graph, rest
 
 SCHEMAS = Path(__file__).parents[1] / ".github-schemas"
 

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.fake_github.store import git_env
+from tests.support.fake_github.store import git_env
 
 
 @pytest.fixture

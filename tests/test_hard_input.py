@@ -11,7 +11,7 @@ import pytest
 from bot.git import objects
 from bot.provenance.trailers import defused, read_checkpoints, read_markers, read_origins
 from bot.rules.messages import co_authors, dependencies, pull_in_subject, split_trailers
-from tests.repos import World, executable, lines
+from tests.support.repos import World, executable, lines
 from tests.test_messages import MESSAGES
 
 PATHS_DIFFER = True

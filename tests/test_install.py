@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.repos import Repo
+from tests.support.repos import Repo
 
 ROOT = Path(__file__).parent.parent
 

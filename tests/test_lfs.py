@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.repos import Repo, World
+from tests.support.repos import Repo, World
 
 PATHS_DIFFER = True
 

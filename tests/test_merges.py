@@ -1,6 +1,6 @@
 """Upstream merges: unfolded where that is right, and one credited commit where it is not."""
 
-from tests.repos import ADA, BOB, CAT, lines
+from tests.support.repos import ADA, BOB, CAT, lines
 
 
 def forked(world):

@@ -9,7 +9,7 @@ from bot.provenance.position import Ahead, Marker, Position
 from bot.provenance.trailers import defused, read_checkpoints, read_markers, read_origins, source_line, state_line
 from bot.rules.authors import Authors
 from bot.rules.messages import Messages
-from tests.repos import ADA, BOB, CAT
+from tests.support.repos import ADA, BOB, CAT
 
 MESSAGES = Messages(Mirror("lib", "x", {".": "lib"}), "up/stream")
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.repos import lines, link
+from tests.support.repos import lines, link
 
 
 def started(world):

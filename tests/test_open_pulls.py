@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.repos import lines
+from tests.support.repos import lines
 
 
 def start(hosted, **gates):

@@ -6,7 +6,7 @@ import textwrap
 import pytest
 
 from bot.replay import locate
-from tests.repos import Repo, World, lines, run_mirror
+from tests.support.repos import Repo, World, lines, run_mirror
 from tests.test_both_directions import both_ways
 
 

@@ -4,8 +4,8 @@ import pytest
 
 import bot
 from bot.workflows.sides import Sides
-from tests.fake_github.protocol import ApiError
-from tests.repos import lines
+from tests.support.fake_github.protocol import ApiError
+from tests.support.repos import lines
 
 
 def start(hosted, destination=None, **gates):

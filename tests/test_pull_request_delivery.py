@@ -7,7 +7,7 @@ import pytest
 
 import bot
 from bot.audit.records import SummaryLine
-from tests.repos import lines
+from tests.support.repos import lines
 
 METHODS = ["merge", "squash", "rebase"]
 

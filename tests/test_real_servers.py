@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.fake_github.serving import served
-from tests.hosted import Hosted
-from tests.repos import lines
+from tests.support.fake_github.serving import served
+from tests.support.hosted import Hosted
+from tests.support.repos import lines
 from tests.test_lfs import TRACKED, oid, pointer
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.repos import World, lines
+from tests.support.repos import World, lines
 
 
 @pytest.fixture(params=["paths-kept", "urls-kept", "urls-gone"])

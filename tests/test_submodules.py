@@ -3,7 +3,7 @@
 import pytest
 
 from bot.rules.submodule_urls import UnfitError, carried_url, public_address
-from tests.repos import BOB, CAT, run_mirror, submodule
+from tests.support.repos import BOB, CAT, run_mirror, submodule
 
 ONE, TWO = submodule("1" * 40), submodule("2" * 40)
 A, B, C = (f"https://example.com/{name}.git" for name in "abc")

@@ -1,6 +1,6 @@
 """`mirror trace`."""
 
-from tests.repos import lines
+from tests.support.repos import lines
 
 
 def traced(world, query):

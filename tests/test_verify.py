@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.repos import ADA, BOB, CAT, lines, link, submodule
+from tests.support.repos import ADA, BOB, CAT, lines, link, submodule
 
 
 def verdict(world, *options, code=0):

@@ -10,7 +10,7 @@ import threading
 import pytest
 
 import bot
-from tests.repos import Repo
+from tests.support.repos import Repo
 
 
 @pytest.fixture

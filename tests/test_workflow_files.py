@@ -12,8 +12,8 @@ import jsonschema
 import pytest
 import yaml
 
-from tests.repos import run_mirror
-from tests.runner import commit_config, run_action
+from tests.support.repos import run_mirror
+from tests.support.runner import commit_config, run_action
 
 ROOT = Path(__file__).parent.parent
 USES = f"example/mirror@{'1234567890' * 4}"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tests.fake_github.protocol import ApiError
+from tests.support.fake_github.protocol import ApiError
 
 
 @dataclass

@@ -4,8 +4,8 @@ import re
 import subprocess
 from base64 import b64decode
 
-from tests.fake_github.protocol import ApiError, Reply
-from tests.fake_github.store import git_env
+from tests.support.fake_github.protocol import ApiError, Reply
+from tests.support.fake_github.store import git_env
 
 GIT_PATH = re.compile(r"/(?P<repo>[^/]+/[^/]+?)(?:\.git)?(?P<service>/info/refs|/git-upload-pack|/git-receive-pack)")
 

@@ -2,8 +2,8 @@
 
 from datetime import UTC, datetime
 
-from tests.fake_github.protocol import ApiError
-from tests.fake_github.threads import FakePull
+from tests.support.fake_github.protocol import ApiError
+from tests.support.fake_github.threads import FakePull
 
 
 class Views:

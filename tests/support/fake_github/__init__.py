@@ -6,6 +6,6 @@ pull.review("maintainer")
 pull.merge("squash")
 """
 
-from tests.fake_github.hub import FakeGitHub
+from tests.support.fake_github.hub import FakeGitHub
 
 __all__ = ["FakeGitHub"]

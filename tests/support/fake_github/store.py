@@ -3,7 +3,7 @@
 import os
 import subprocess
 
-from tests.fake_github.protocol import ApiError
+from tests.support.fake_github.protocol import ApiError
 
 _SEALED = {
     "GIT_CONFIG_GLOBAL": os.devnull,

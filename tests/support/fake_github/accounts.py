@@ -7,7 +7,7 @@ import jwt
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from tests.fake_github.protocol import ApiError
+from tests.support.fake_github.protocol import ApiError
 
 ALL_PERMISSIONS = {
     "contents": "write",

@@ -4,10 +4,10 @@ import json
 import re
 import time
 
-from tests.fake_github import graph, rest
-from tests.fake_github.accounts import ALL_PERMISSIONS, FakeApp, Grant
-from tests.fake_github.protocol import ApiError, Call, Fault, Reply
-from tests.fake_github.repos import FakeRepo
+from tests.support.fake_github import graph, rest
+from tests.support.fake_github.accounts import ALL_PERMISSIONS, FakeApp, Grant
+from tests.support.fake_github.protocol import ApiError, Call, Fault, Reply
+from tests.support.fake_github.repos import FakeRepo
 
 
 class FakeGitHub:

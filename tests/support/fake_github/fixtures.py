@@ -1,10 +1,10 @@
-"""Load with `pytest_plugins = ["tests.fake_github.fixtures"]`."""
+"""Load with `pytest_plugins = ["tests.support.fake_github.fixtures"]`."""
 
 import pytest
 
 from bot.github import GitHub
-from tests.fake_github.hub import FakeGitHub
-from tests.fake_github.serving import intercepted, served
+from tests.support.fake_github.hub import FakeGitHub
+from tests.support.fake_github.serving import intercepted, served
 
 
 @pytest.fixture

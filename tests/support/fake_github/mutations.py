@@ -1,6 +1,6 @@
 """GraphQL mutations, each named as in the schema but in snake case."""
 
-from tests.fake_github.protocol import ApiError
+from tests.support.fake_github.protocol import ApiError
 
 
 class Mutations:

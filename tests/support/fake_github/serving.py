@@ -9,9 +9,9 @@ from urllib.parse import urlsplit
 import requests
 import responses
 
-from tests.fake_github import lfs, smart_http
-from tests.fake_github.hub import FakeGitHub
-from tests.fake_github.protocol import Request
+from tests.support.fake_github import lfs, smart_http
+from tests.support.fake_github.hub import FakeGitHub
+from tests.support.fake_github.protocol import Request
 
 
 @contextmanager

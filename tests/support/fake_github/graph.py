@@ -6,9 +6,9 @@ from pathlib import Path
 import graphql
 from graphql.pyutils import camel_to_snake
 
-from tests.fake_github.mutations import Mutations
-from tests.fake_github.protocol import ApiError, Reply
-from tests.fake_github.views import Views
+from tests.support.fake_github.mutations import Mutations
+from tests.support.fake_github.protocol import ApiError, Reply
+from tests.support.fake_github.views import Views
 
 _ERROR_TYPES = {403: "FORBIDDEN", 404: "NOT_FOUND"}
 

@@ -1,6 +1,6 @@
 """A mirror between two repositories of the fake GitHub."""
 
-from tests.repos import Repo, World, lines
+from tests.support.repos import Repo, World, lines
 
 
 class Hosted(World):

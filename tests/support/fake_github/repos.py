@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from tests.fake_github.protocol import ApiError
-from tests.fake_github.store import Store
-from tests.fake_github.threads import FakeIssue, FakePull
+from tests.support.fake_github.protocol import ApiError
+from tests.support.fake_github.store import Store
+from tests.support.fake_github.threads import FakeIssue, FakePull
 
 
 @dataclass(frozen=True)

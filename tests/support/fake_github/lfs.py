@@ -3,8 +3,8 @@
 import json
 import re
 
-from tests.fake_github.protocol import ApiError, Reply
-from tests.fake_github.smart_http import authorize
+from tests.support.fake_github.protocol import ApiError, Reply
+from tests.support.fake_github.smart_http import authorize
 
 LFS_PATH = re.compile(r"/(?P<repo>[^/]+/[^/]+?)\.git/info/lfs/objects/(?P<name>batch|[0-9a-f]{64})")
 _JSON = {"Content-Type": "application/vnd.git-lfs+json"}

@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime, timedelta
 from urllib.parse import parse_qs, unquote
 
-from tests.fake_github.protocol import ApiError, Reply
+from tests.support.fake_github.protocol import ApiError, Reply
 
 _REPO = "/repos/{owner}/{repo}"
 ROUTES = {}

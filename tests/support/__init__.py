@@ -1,0 +1,1 @@
+"""What tests share: repositories, the fake GitHub, the Action's runner and fixtures."""
