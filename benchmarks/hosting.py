@@ -9,8 +9,8 @@ from unittest.mock import patch
 from benchmarks.bench import Bench
 from benchmarks.repos import git
 from benchmarks.sites import Site
-from tests.fake_github import smart_http
-from tests.fake_github.serving import served
+from tests.support.fake_github import smart_http
+from tests.support.fake_github.serving import served
 
 ROUND_TRIPS = "HTTP round trips"
 BYTES_FETCHED = "bytes fetched"
