@@ -2,6 +2,8 @@
 
 from tests.support.repos import Repo, World, lines
 
+METHODS = ["merge", "squash", "rebase"]
+
 
 class Hosted(World):
     """`upstream` and `monorepo` are the fake's repositories; `up` and `mono` read the same ones with git."""

@@ -6,8 +6,8 @@ import textwrap
 import pytest
 
 from bot.replay import locate
+from tests.support.exports import both_ways
 from tests.support.repos import Repo, World, lines, run_mirror
-from tests.test_both_directions import both_ways
 
 
 def four_commits(world):

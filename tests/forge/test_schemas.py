@@ -1,7 +1,6 @@
 """The client's requests and the fake's replies, held against GitHub's published schemas."""
 
 import json
-from pathlib import Path
 
 import graphql
 import pytest
@@ -9,8 +8,9 @@ from openapi_schema_validator import OAS30Validator
 
 from bot.github import queries
 from tests.support.fake_github import graph, rest
+from tests.support.project import ROOT
 
-SCHEMAS = Path(__file__).parents[1] / ".github-schemas"
+SCHEMAS = ROOT / ".github-schemas"
 
 
 def read_schema(name):

@@ -1,29 +1,19 @@
 """Files in LFS, with the real git-lfs."""
 
-import hashlib
 import re
 from pathlib import Path
 
 import pytest
 
+from tests.support.lfs import TRACKED, oid, pointer
 from tests.support.repos import Repo, World
 
 PATHS_DIFFER = True
-
-TRACKED = {".gitattributes": "*.bin filter=lfs diff=lfs merge=lfs -text\n"}
 
 
 @pytest.fixture(autouse=True)
 def git_lfs(program, sealed):
     program("git-lfs")
-
-
-def oid(content):
-    return hashlib.sha256(content.encode()).hexdigest()
-
-
-def pointer(content):
-    return f"version https://git-lfs.github.com/spec/v1\noid sha256:{oid(content)}\nsize {len(content)}\n"
 
 
 def object_file(repo, content):

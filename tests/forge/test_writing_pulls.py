@@ -1,3 +1,5 @@
+"""The GitHub client's own pull requests and comments."""
+
 import pytest
 
 from bot.errors import ExternalError, NeedsPersonError, UsageError

@@ -1,3 +1,5 @@
+"""What the GitHub client reads about permissions and branch protection."""
+
 import pytest
 
 from bot.github import BranchRules

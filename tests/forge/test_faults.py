@@ -1,3 +1,5 @@
+"""The GitHub client under outages, rate limits and refusals."""
+
 import traceback
 
 import pytest

@@ -2,9 +2,8 @@
 
 import pytest
 
+from tests.support.hosted import METHODS
 from tests.support.repos import lines
-
-METHODS = ["merge", "squash", "rebase"]
 
 
 def two_commits(hosted, **options):

@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tests.support.project import ROOT
 from tests.support.repos import lines, run_mirror
 from tests.support.runner import check_out, comment_event, commit_config
 
-ROOT = Path(__file__).parent.parent
 WHEELS = ROOT / ".tools/wheels"
 USES = "example/mirror@v1"
 

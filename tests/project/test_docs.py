@@ -3,7 +3,6 @@
 import re
 import tomllib
 from contextlib import chdir
-from pathlib import Path
 
 import pytest
 import tomlkit
@@ -11,8 +10,8 @@ import tomlkit
 import bot
 from bot import config
 from bot.cli import cli
+from tests.support.project import ROOT
 
-ROOT = Path(__file__).parent.parent
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
 

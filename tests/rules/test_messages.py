@@ -4,14 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.config import Mirror
 from bot.provenance.position import Ahead, Marker, Position
 from bot.provenance.trailers import defused, read_checkpoints, read_markers, read_origins, source_line, state_line
 from bot.rules.authors import Authors
-from bot.rules.messages import Messages
+from tests.support.messages import MESSAGES
 from tests.support.repos import ADA, BOB, CAT
-
-MESSAGES = Messages(Mirror("lib", "x", {".": "lib"}), "up/stream")
 
 
 def rewritten(text):

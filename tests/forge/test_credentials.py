@@ -1,8 +1,9 @@
+"""The GitHub client's addresses, tokens and apps."""
+
 import logging
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import pytest
 
@@ -11,6 +12,7 @@ from bot.github import GitHub
 from bot.names import Host, parse_pull
 from tests.support.fake_github import FakeGitHub
 from tests.support.fake_github.serving import intercepted
+from tests.support.project import ROOT
 
 
 def test_heavy_libraries_wait_for_the_first_call():
@@ -19,7 +21,7 @@ def test_heavy_libraries_wait_for_the_first_call():
         "bot.github.GitHub({'GH_TOKEN': 't'}).repository('acme/lib').git_config()\n"
         "print(sorted({'github', 'tenacity', 'requests', 'jwt'} & sys.modules.keys()))"
     )
-    assert subprocess.check_output([sys.executable, "-c", script], cwd=Path(__file__).parents[1]) == b"[]\n"
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=ROOT) == b"[]\n"
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,5 @@
+"""What the GitHub client reads about pull requests, and in how many calls."""
+
 import msgspec
 import pytest
 

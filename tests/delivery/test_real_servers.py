@@ -11,8 +11,8 @@ import pytest
 
 from tests.support.fake_github.serving import served
 from tests.support.hosted import Hosted
+from tests.support.lfs import TRACKED, oid, pointer
 from tests.support.repos import lines
-from tests.test_lfs import TRACKED, oid, pointer
 
 
 @pytest.fixture(params=["with filters", "as installed"])

@@ -11,8 +11,8 @@ import pytest
 from bot.git import objects
 from bot.provenance.trailers import defused, read_checkpoints, read_markers, read_origins
 from bot.rules.messages import co_authors, dependencies, pull_in_subject, split_trailers
+from tests.support.messages import MESSAGES
 from tests.support.repos import World, executable, lines
-from tests.test_messages import MESSAGES
 
 PATHS_DIFFER = True
 

@@ -5,17 +5,16 @@ import re
 import subprocess
 import tomllib
 from importlib import metadata
-from pathlib import Path
 from types import SimpleNamespace
 
 import jsonschema
 import pytest
 import yaml
 
+from tests.support.project import ROOT
 from tests.support.repos import run_mirror
 from tests.support.runner import commit_config, run_action
 
-ROOT = Path(__file__).parent.parent
 USES = f"example/mirror@{'1234567890' * 4}"
 WORKFLOW = ".github/workflows/mirror.yml"
 

@@ -4,13 +4,11 @@ import shutil
 import subprocess
 import sys
 import sysconfig
-from pathlib import Path
 
 import pytest
 
+from tests.support.project import ROOT
 from tests.support.repos import Repo
-
-ROOT = Path(__file__).parent.parent
 
 
 def run(*command, **options):

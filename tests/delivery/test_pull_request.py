@@ -7,9 +7,8 @@ import pytest
 
 import bot
 from bot.audit.records import SummaryLine
+from tests.support.hosted import METHODS
 from tests.support.repos import lines
-
-METHODS = ["merge", "squash", "rebase"]
 
 
 def test_one_pull_request_is_updated_in_place(hosted):
