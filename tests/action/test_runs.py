@@ -1,14 +1,11 @@
-"""The Action's inputs, outputs and log."""
+"""The Action's inputs and outputs."""
 
 import json
 import os
 from base64 import b64encode
 from pathlib import Path
 
-import pytest
-
 import bot
-from bot.action import runner
 from tests.support.repos import lines
 from tests.support.runner import check_out, commit_config, run_action
 
@@ -77,25 +74,6 @@ def test_revisions_are_replayed_and_a_dry_run_changes_nothing(hosted):
     assert set(hosted.lib()) == {"a", "c"}
 
 
-def test_a_conflict_is_red_and_upstreams_text_is_never_a_command(hosted):
-    commit_config(hosted)
-    name = "x\n::set-env name=A::b ##[warning]``` @ada"
-    hosted.upstream.commit({"b": "new\n"}, "::warning::one ##[error]two\r::notice::three <img src=x>")
-    hosted.up.commit({name: "theirs\n"})
-    run_action(hosted, revisions="HEAD~2")
-    hosted.mono.commit({f"lib/{name}": "ours\n"})
-
-    step = run_action(hosted, code=1)
-
-    assert (step.outputs["status"], step.outputs["commits"]) == ("stopped", "1")
-    assert f"mirror skip {hosted.up.rev()}" in step.errors
-    key = dict(step.commands)["stop-commands"]
-    assert [name for name, _ in step.commands] == ["add-mask", "add-mask", "stop-commands", key, "error"]
-    assert "##[" not in step.log
-    assert "````text\n" in step.summary
-    assert "<img" not in step.summary.replace("\\<", "")
-
-
 def test_it_opens_a_pull_request_which_verify_then_checks(hosted):
     commit_config(hosted, destination={"deliver": "pull-request"})
     step = run_action(hosted, on="repository_dispatch")
@@ -156,78 +134,3 @@ def test_wrong_inputs_are_named(hosted):
     ]:
         assert said in run_action(hosted, code=2, checkout=checkout, **inputs).errors
     assert hosted.mono.rev() == before
-
-
-def test_each_line_of_a_key_is_masked(capsys):
-    runner.mask("first\\nsecond 100%\n\nthird\n")
-    assert capsys.readouterr().out == "::add-mask::first\n::add-mask::second 100%25\n::add-mask::third\n"
-
-
-@pytest.mark.parametrize("line", ["::error::x", "\u3000 ::error::x", "a\r::error::x", "a ##[error]x"])
-def test_a_line_of_the_log_is_no_command(capsys, line):
-    runner.say(line)
-    [printed] = capsys.readouterr().out.splitlines()
-    assert not printed.strip().startswith("::")
-    assert "##[" not in printed
-
-
-def test_a_summary_is_cut_to_what_github_shows(tmp_path, monkeypatch):
-    monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(tmp_path / "summary"))
-    runner.summarize("é line\n" * 200_000)
-    assert (tmp_path / "summary").stat().st_size <= runner.SUMMARY_LIMIT
-    assert (tmp_path / "summary").read_text().endswith("é line\n\nThe rest does not fit into a summary.\n")
-
-
-def cached(hosted):
-    """The ids of all objects in the cache, and all other bytes."""
-    files = [file for file in Path(os.environ["MIRROR_CACHE_DIR"]).rglob("*") if file.is_file()]
-    ids = [hosted.mono.git("show-index", stdin=file.read_bytes()) for file in files if file.suffix == ".idx"]
-    return "".join(ids + [file.read_bytes().decode("latin-1") for file in files])
-
-
-def test_a_private_upstream_stays_out_of_the_shared_cache(over_http):
-    commit_config(over_http)
-    checkout, start = check_out(over_http), over_http.mono.rev()
-    assert run_action(over_http, checkout=checkout).outputs["status"] == "landed"
-    assert over_http.up.rev() in cached(over_http)
-    over_http.upstream.private = over_http.monorepo.private = True
-    for _ in range(2):
-        over_http.hub.calls.clear()
-        assert run_action(over_http, checkout=checkout, token=over_http.hub.token).outputs["cache-key"]
-        assert over_http.up.rev() not in cached(over_http)
-        assert start in cached(over_http)
-        assert over_http.hub.calls == []
-
-    over_http.monorepo.commit({"lib/a": "ours\n"})
-    over_http.upstream.commit({"a": "theirs\n"}, "Nightingale")
-    run_action(over_http, code=1, checkout=checkout, token=over_http.hub.token, audit_format="csv")
-    assert "Nightingale" not in cached(over_http)
-
-
-def test_what_another_config_left_in_the_cache_is_dropped(over_http):
-    secret = over_http.hub.create_repo("example/secret", private=True)
-    secret.open_pull({"b": "b"}, "Nightingale", draft=True)
-    over_http.configure(upstream="example/secret", open_pulls={})
-    over_http.sync()
-    assert all(text in cached(over_http) for text in (secret.tip(), "Nightingale"))
-    foreign = Path(os.environ["MIRROR_CACHE_DIR"], "notes/not-ours")
-    foreign.write_text("")
-    commit_config(over_http, name="other", paths={".": "other"})
-    run_action(over_http)
-    assert not any(text in cached(over_http) for text in (secret.tip(), "Nightingale"))
-    assert foreign.exists()
-
-
-def test_a_private_repo_behind_a_public_address_leaves_no_note(over_http):
-    over_http.hub.create_repo("example/secret", private=True).open_pull({"b": "b"}, "Nightingale", draft=True)
-    commit_config(over_http, repo="example/secret", open_pulls={})
-    run_action(over_http, token=over_http.hub.token)
-    assert "Nightingale" not in cached(over_http)
-
-
-@pytest.mark.parametrize("where", ["on the runner", "in its network"])
-def test_what_only_the_runner_can_reach_is_not_public(hosted, where):
-    url = hosted.up.url if where == "on the runner" else hosted.upstream.url.replace("127.0.0.1", "localhost")
-    commit_config(hosted, upstream=url)
-    run_action(hosted, env={"RUNNER_ENVIRONMENT": "self-hosted"} if where == "in its network" else {})
-    assert hosted.up.rev() not in cached(hosted)

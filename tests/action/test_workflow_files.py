@@ -1,13 +1,11 @@
-"""What `init --action` writes, the other workflow files, and the schema."""
+"""What `init --action` writes, action.yml, and the other workflow files."""
 
 import json
 import re
 import subprocess
-import tomllib
 from importlib import metadata
 from types import SimpleNamespace
 
-import jsonschema
 import pytest
 import yaml
 
@@ -92,21 +90,6 @@ def test_action_yml_passes_every_input_and_output_and_the_manual_has_them(hosted
     assert run_action(hosted, command="list").outputs.keys() == action["outputs"].keys()
     manual = (ROOT / "docs/action.md").read_text()
     assert [name for name in (*action["inputs"], *action["outputs"]) if f"`{name}`" not in manual] == []
-
-
-def test_the_committed_schema_is_current(tmp_path):
-    committed = (ROOT / "mirror.schema.json").read_text()
-    assert run_mirror(tmp_path, "schema").out == committed, "Run: mirror schema > mirror.schema.json"
-
-
-def test_the_schema_takes_the_manuals_example_and_no_unknown_key():
-    schema = json.loads((ROOT / "mirror.schema.json").read_text())
-    jsonschema.Draft7Validator.check_schema(schema)
-    example = tomllib.loads(re.search(r"(?s)```toml\n(.*?)```", (ROOT / "docs/config.md").read_text())[1])
-    jsonschema.validate(example, schema)
-    example["mirror"][0]["exclud"] = []
-    with pytest.raises(jsonschema.ValidationError, match="exclud"):
-        jsonschema.validate(example, schema)
 
 
 def test_init_names_each_address_that_a_runner_cannot_reach_once(clone):

@@ -1,4 +1,4 @@
-"""A second config exports the monorepo's edits to upstream."""
+"""With an import and an export, no change returns to the side that it came from."""
 
 import tempfile
 from functools import partial
@@ -8,28 +8,8 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from tests.support.exports import both_ways, exporter
+from tests.support.exports import assert_quiet, both_ways, exporter, let_through, squash_since
 from tests.support.repos import World, lines
-
-
-@pytest.fixture
-def export(either):
-    return exporter(either)
-
-
-def let_through(world, stop):
-    finish = world.paste(stop.suggestions[0]).suggestions[0]
-    world.paste(world.paste(finish, code=1).suggestions[0])
-    world.paste(finish)
-
-
-def assert_quiet(world, export):
-    tips = world.up.rev(), world.mono.rev()
-    for _ in range(2):
-        world.sync()
-        export()
-        world.drop_cache()
-    assert (world.up.rev(), world.mono.rev()) == tips
 
 
 @pytest.mark.parametrize("history", ["linear", "squash"])
@@ -97,27 +77,6 @@ def test_a_marker_hides_no_change(either, export):
     either.check()
 
 
-def test_dropping_a_copy_does_not_delete_the_original(either, export):
-    tip = either.up.commit({"a": "a", "b": "b"})
-    either.sync()
-    either.configure(exclude=["b"])
-    either.sync()
-    assert "changed its rules" in export(code=1).err
-    assert either.up.rev() == tip
-
-
-@pytest.mark.parametrize("history", ["linear", "squash"])
-@pytest.mark.parametrize(("kind", "old", "new"), [("replace", "line 1\n", "internal\n"), ("rename", "a", "internal")])
-def test_what_the_rules_rewrite_is_not_exported(world, history, kind, old, new):
-    export = partial(exporter(world), history=history)
-    world.configure(**{kind: [{"old": old, "new": new}]})
-    tip = world.up.commit({"a": lines()})
-    world.sync()
-    assert "Give this mirror the inverse" in export(code=1).err
-    export(**{kind: [{"old": new, "new": old}]})
-    assert world.up.rev() == tip
-
-
 def test_an_amended_import_is_exported_on_a_persons_word(world):
     export = exporter(world)
     world.configure(exclude=["b"])
@@ -131,126 +90,6 @@ def test_an_amended_import_is_exported_on_a_persons_word(world):
     assert world.up.files() == {"a": lines(l1="amended")}
 
 
-def squash_since(repo, before, files=None):
-    """One commit with a new message, dated like the other commits of a test."""
-    changed = dict.fromkeys(repo.files(before)) | repo.files() | (files or {})
-    return repo.commit(changed, "Update", parents=[before])
-
-
-@pytest.mark.parametrize(("history", "fix"), [("squash", {}), ("linear", {"l12": "fixed in review"})])
-def test_an_import_that_lost_its_markers_is_not_exported(either, export, history, fix):
-    up, mono = either.up, either.mono
-    up.commit({"a": lines(), "old": "old"})
-    either.sync()
-    before = mono.commit({"lib/a": lines(l20="ours")})
-    up.commit({"a": lines(l3="bad"), "leak": "leak"})
-    up.commit({"a": lines(l3="worse"), "old": None})
-    either.sync()
-    squash_since(mono, before, {"lib/a": lines(l3="worse", l20="ours", **fix)})
-    up.commit({"a": lines(), "leak": None, "old": "old"}, "Revert")
-    assert "sync the other direction first" in export(history=history, code=1).err
-    either.sync()
-    export(history=history)
-    assert up.files() == {"a": lines(l20="ours", **fix), "old": "old"}
-    assert_quiet(either, export)
-    either.check()
-
-
-@pytest.mark.parametrize("how", ["on a branch", "followed move", "ruled move"])
-def test_an_export_that_lost_its_markers_brings_no_deleted_line_back(world, how):
-    export, up, mono = both_ways(world), world.up, world.mono
-    start, ours = mono.rev(), {"lib/a": lines() + "ours\n"}
-    if how == "on a branch":
-        up.commit({"b": "2"})
-        world.sync()
-        mono.commit(ours | {"lib/b": "2"}, "Merge", parents=[start, mono.commit(ours, "Fix in review")])
-    else:
-        mono.commit(ours)
-    before = up.rev()
-    export()
-    squash_since(up, before)
-    mono.commit({"lib/a": lines()})
-    if "move" in how:
-        mono.move("lib", "new")
-        world.configure(paths={".": "new" if "ruled" in how else "lib"})
-    assert "has since been undone" in world.sync(code=1).err
-
-
-def test_upstreams_own_change_is_not_dropped_for_being_like_one_that_was_never_sent(world):
-    export = partial(both_ways(world), history="squash")
-    world.mono.commit({"lib/a": lines(l3="x")})
-    world.mono.commit({"lib/a": lines()}, "Revert")
-    export()
-    world.up.commit({"a": lines(l3="x")}, "Upstream's own")
-    let_through(world, world.sync(code=1))
-    assert_quiet(world, export)
-    assert world.up.files()["a"] == lines(l3="x")
-    world.check()
-
-
-def test_a_first_export_that_lost_its_markers_is_not_sent_again(world):
-    export = exporter(world)
-    before = world.up.commit({"a": lines()})
-    world.sync()
-    world.mono.commit({"lib/a": lines(l1="ours")})
-    export()
-    squash_since(world.up, before)
-    world.up.commit({"a": lines(l1="theirs")})
-    export()
-    world.sync()
-    world.check()
-
-
-def test_a_move_out_of_the_exported_paths_deletes_nothing_unasked(world):
-    export, files = both_ways(world), world.up.files()
-    world.mono.move("lib/b", "private/b")
-    stop = export(code=1)
-    assert ("moved to private/b" in stop.err, world.up.files()) == (True, files)
-    finish = world.paste(stop.suggestions[0]).suggestions[0]
-    (world.root / ".mirror-resolve/out/b").unlink()
-    world.paste(finish)
-    world.sync()
-    assert ("b" in world.up.files(), world.mono.files()["private/b"]) == (False, "b")
-
-
-@pytest.mark.parametrize("skipped", [False, True])
-@pytest.mark.parametrize("how", ["by hand", "command"])
-def test_the_export_follows_a_move_once_its_paths_do(world, how, skipped):
-    export, files = both_ways(world), world.up.files()
-    if how == "by hand":
-        world.mono.move("lib", "third/lib")
-    else:
-        world.mirror("move", "lib", "third/lib")
-    stop = export(code=1)
-    if skipped:
-        world.paste(stop.suggestions[-1])
-        export()
-    world.mono.commit({"third/lib/b": "edited"})
-    export(paths={"third/lib": "."})
-    world.sync()
-    assert world.up.files() == world.lib("third/lib") == files | {"b": "edited"}
-    world.mirror("-c", world.root / "export.toml", "verify")
-
-
-def test_narrowing_the_export_keeps_upstreams_own_file(world):
-    export = both_ways(world)
-    stop = export(exclude=["/lib/b"], code=1)
-    assert "may be the original" in stop.err
-    let_through(world, stop)
-    assert world.up.files()["b"] == world.lib()["b"] == "b"
-    assert_quiet(world, partial(export, exclude=["/lib/b"]))
-    world.mirror("-c", world.root / "export.toml", "verify")
-
-
-def test_a_first_export_finds_its_place_after_a_move(world):
-    world.up.commit({"a": lines()})
-    world.sync()
-    world.mirror("move", "lib", "third/lib")
-    world.mono.commit({"third/lib/a": lines(l1="ours")})
-    exporter(world)(paths={"third/lib": "."})
-    assert world.up.files() == {"a": lines(l1="ours")}
-
-
 def test_what_upstream_dropped_is_not_sent_back(world):
     export, tip = both_ways(world), world.up.rev()
     world.up.commit({"leak": "secret"})
@@ -261,19 +100,6 @@ def test_what_upstream_dropped_is_not_sent_back(world):
     export()
     assert not world.up.git("log", "-Ssecret", "main")
     world.check()
-
-
-def test_an_import_whose_pull_request_was_squashed_is_not_exported(hosted):
-    hosted.configure(destination={"deliver": "pull-request"})
-    export = exporter(hosted)
-    for files in ({}, {"a": lines(l3="bad")}):
-        hosted.upstream.commit(files or {"b": "b"})
-        hosted.sync()
-        hosted.monorepo.pulls[-1].merge("squash", "Update lib")
-    hosted.upstream.commit({"a": lines()}, "Revert")
-    hosted.monorepo.commit({"lib/b": "ours"})
-    export()
-    assert hosted.up.files() == {"a": lines(), "b": "ours"}
 
 
 @settings(max_examples=settings().max_examples // 3)

@@ -136,8 +136,3 @@ def test_a_renamed_folder_is_pointed_out(world):
     assert "no longer" not in world.sync().out
     world.up.move("src", "source")
     assert "Upstream no longer has `src`" in world.sync().out
-
-
-def test_init_refuses_the_same_mirror_twice(world):
-    world.up.commit({"a": "a"})
-    assert "already, as `lib`" in world.mirror("init", world.up.path, "--map", ".=lib/", code=2).err

@@ -1,10 +1,6 @@
-"""`mirror.toml`, as people write it and as `mirror init` does."""
-
-import tomllib
+"""`mirror.toml`, as people write it."""
 
 import pytest
-
-from tests.support.repos import Repo, run_mirror
 
 GOOD = '[[mirror]]\nname = "lib"\nupstream = "../upstream"\n{}\n[mirror.paths]\n"src/x" = "lib/x"\n'
 
@@ -85,47 +81,3 @@ def test_a_path_that_upstream_once_had_is_no_mistake(world):
     world.configure(paths={"old": "lib"})
     world.sync()
     assert len(world.mono.origins()) == 2
-
-
-def test_init_counts_writes_and_extends(checkout):
-    up, folder = checkout.up, checkout.folder
-    first = up.commit({"src/a": "1"})
-    up.commit({"doc/d": "1"})
-    up.commit({"src/a": "2"})
-    checkout.file.unlink()
-    assert "[[mirror]]" in checkout.mirror("init", "../upstream", "--map", "src=lib", "--dry-run").out
-    assert not checkout.file.exists()
-    assert "would bring 2 commits" in checkout.mirror("init", "../upstream", "--map", "src/=lib").out
-    checkout.file.write_text(f"# Ours.\n{checkout.file.read_text()}")
-    (folder / "sub").mkdir()
-    assert "already" in run_mirror(folder / "sub", "init", "../../upstream", "--map", "doc=docs", code=2).err
-    options = ["--map", ".=all", "--name", "all", "--since", first[:8], "--exclude", "doc/", "--json"]
-    assert run_mirror(folder / "sub", "init", "../../upstream", *options).json["commits"] == 2
-    assert checkout.file.read_text().startswith("# Ours.\n")
-    assert [each["upstream"] for each in tomllib.loads(checkout.file.read_text())["mirror"]] == ["../upstream"] * 2
-    run_mirror(folder / "sub", "sync")
-    assert checkout.mono.files().keys() == {"README", "lib/a", "all/src/a"}
-
-
-@pytest.mark.parametrize(
-    ("arguments", "code"),
-    [
-        (["../nowhere", "--map", ".=lib"], 3),
-        (["../upstream", "--map", "nope=lib"], 2),
-        (["../upstream", "--map", "x"], 2),
-    ],
-)
-def test_a_failed_init_writes_nothing(checkout, arguments, code):
-    checkout.up.commit({"a": "a"})
-    checkout.file.unlink()
-    checkout.mirror("init", *arguments, code=code)
-    assert not checkout.file.exists()
-
-
-def test_init_with_a_destination_that_is_empty(world):
-    world.up.commit({"a": "a"})
-    world.file.unlink()
-    empty = Repo(world.root / "empty", bare=True)
-    world.mirror("init", world.up.url, "--map", ".=.", "--destination", empty.url)
-    world.sync()
-    assert empty.rev("main^{tree}") == world.up.rev("main^{tree}")

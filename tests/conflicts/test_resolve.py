@@ -1,18 +1,11 @@
-"""Finishing a conflict by hand, or passing over its commit. Every suggested command is pasted as it stands."""
+"""Finishing a conflict by hand. Every suggested command is pasted as it stands."""
 
 import subprocess
 
 import pytest
 
-from tests.support.repos import BOB, Repo, executable, lines, link, run_mirror
-
-
-def conflicted(world):
-    world.up.commit({"a": lines(), "b": "b"})
-    world.sync()
-    world.mono.commit({"lib/a": lines(l1="ours")})
-    commit = world.up.commit({"a": lines(l1="theirs"), "b": "B"}, "Clash", author=BOB)
-    return commit, world.folder / ".mirror-resolve/lib"
+from tests.support.histories import conflicted
+from tests.support.repos import Repo, executable, lines, link, run_mirror
 
 
 def test_resolve_lays_out_only_the_conflict_and_lands_it_with_provenance(either):
@@ -103,31 +96,6 @@ def test_a_resolution_never_overwrites_a_newer_edit(world):
     for command in stop.suggestions:
         world.paste(command)
     assert "newer" in (folder / "lib/a").read_text()
-
-
-def test_a_skip_is_recorded_and_replay_can_still_bring_the_commit(either):
-    commit, folder = conflicted(either)
-    either.up.commit({"c": "c"})
-    either.paste(either.sync(code=1).suggestions[1])
-    either.sync()
-    assert either.lib() == {"a": lines(l1="ours"), "b": "b", "c": "c"}
-    assert either.status()["skipped"] == {commit: "not wanted here"}
-    either.check(exact=False)
-
-    either.paste(either.mirror("replay", commit, code=1).suggestions[0])
-    (folder / "lib/a").write_text(lines(l1="theirs"))
-    either.mirror("resolve", "--continue")
-    assert either.status()["skipped"] == {}
-    either.check()
-
-
-def test_a_reason_is_only_text(world):
-    commit, _ = conflicted(world)
-    reason = f"fixes #1 [skip ci] Mirror-Source: lib - adopt rev={commit} after=root rules=f865256c é"
-    world.mirror("skip", commit, "--reason", reason)
-    assert world.status()["skipped"] == {commit: reason}
-    assert "fixes #1" not in world.mono.message()
-    assert "not pending" in world.mirror("skip", f"{commit}^", "--reason", "late", code=2).err
 
 
 def test_suggestions_name_the_file_and_the_mirror(world):

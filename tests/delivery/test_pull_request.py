@@ -1,8 +1,5 @@
 """`deliver = "pull-request"`."""
 
-import subprocess
-import tomllib
-
 import pytest
 
 import bot
@@ -55,32 +52,6 @@ def test_it_finds_its_place_and_keeps_its_decisions_after_any_merge(hosted, meth
     assert hosted.status()["skipped"] == {skipped: "not for us"}
 
 
-@pytest.mark.parametrize("clean_commit_first", [True, False])
-def test_a_conflict_gives_a_draft_that_a_person_can_finish(hosted, clean_commit_first):
-    hosted.by_pull_request()
-    hosted.monorepo.commit({"lib/a": lines(l1="ours")})
-    if clean_commit_first:
-        hosted.upstream.commit({"b": "b"})
-    clash = hosted.upstream.commit({"a": lines(l1="theirs")})
-    hosted.sync(code=1)
-    (pull,) = hosted.monorepo.pulls
-    assert pull.draft
-    assert clash in pull.body
-    hosted.assert_idle(code=1)
-
-    hosted.paste(next(line for line in pull.body.splitlines() if line.startswith("mirror resolve")))
-    (hosted.folder / ".mirror-resolve/lib/lib/a").write_text(lines(l1="both"))
-    hosted.mirror("resolve", "--continue")
-
-    assert not pull.draft
-    hosted.monorepo.commit({"lib/own": "o"})
-    hosted.sync()
-    pull.merge()
-    assert hosted.lib()["a"] == lines(l1="both")
-    assert "<<<<<<<" not in hosted.mono.git("log", "-p", "main")
-    hosted.assert_idle()
-
-
 @pytest.mark.parametrize("by_a_person", [True, False])
 def test_the_branch_follows_a_move_on_the_base_and_peoples_commits_survive(hosted, by_a_person):
     hosted.by_pull_request()
@@ -122,45 +93,6 @@ def test_a_closed_pull_request_comes_back_under_new_rules(hosted):
     assert hosted.on_branch(hosted.monorepo.pulls[1]).keys() == {"a", "b"}
 
 
-@pytest.mark.parametrize("news", ["another path conflicts", "more waits behind it"])
-def test_a_closed_conflict_draft_comes_back_only_with_news(hosted, news):
-    hosted.configure(exclude=["docs"])
-    hosted.by_pull_request(exclude=["docs"])
-    hosted.monorepo.commit({"lib/a": lines(l1="ours")})
-    hosted.upstream.commit({"a": lines(l1="theirs"), "b": "theirs"})
-    hosted.sync(code=1)
-    hosted.monorepo.pulls[0].close()
-    hosted.upstream.commit({"docs": "d"})
-    hosted.monorepo.commit({"unrelated": "u"})
-    hosted.assert_idle(code=1)
-    if news == "another path conflicts":
-        hosted.monorepo.commit({"lib/a": lines(), "lib/b": "ours"})
-    else:
-        hosted.upstream.commit({"c": "c"})
-    hosted.sync(code=1)
-    assert [(pull.state, pull.draft) for pull in hosted.monorepo.pulls] == [("closed", True), ("open", True)]
-
-
-def test_a_conflict_after_a_closed_pull_request_is_shown(hosted):
-    hosted.by_pull_request()
-    hosted.monorepo.commit({"lib/a": lines(l1="ours")})
-    hosted.upstream.commit({"b": "b"})
-    hosted.sync()
-    hosted.monorepo.pulls[0].close()
-    clash = hosted.upstream.commit({"a": lines(l1="theirs")})
-    hosted.sync(code=1)
-    assert clash in hosted.monorepo.pulls[1].body
-
-
-def test_the_draft_of_a_replay_tells_how_to_finish_that_replay(hosted):
-    hosted.by_pull_request()
-    hosted.monorepo.commit({"lib/a": lines(l1="ours")})
-    hosted.upstream.commit({"b": "b"})
-    clash = hosted.upstream.commit({"a": lines(l1="theirs")})
-    hosted.mirror("replay", clash, code=1)
-    assert f"mirror resolve {clash} --mirror lib" in hosted.monorepo.pulls[0].body
-
-
 @pytest.mark.parametrize("then", ["it is closed", "the base edits the folder", "upstream moves"])
 def test_a_dry_run_lists_what_the_real_run_brings(hosted, then):
     hosted.by_pull_request()
@@ -200,23 +132,6 @@ def test_commits_that_upstream_drops_leave_the_pull_request(hosted):
     assert hosted.on_branch(hosted.monorepo.pulls[1]).keys() == {"a", "b"}
 
 
-@pytest.mark.parametrize("protected", [True, False])
-def test_the_reviewed_story_with_auto_merge(hosted, protected):
-    hosted.by_pull_request({"auto_merge": "rebase"})
-    if protected:
-        hosted.monorepo.protect(approvals=1)
-    source = hosted.upstream.open_pull({"b": "b"}, author="ada", fork=True)
-    source.review("maintainer")
-    source.merge("squash")
-    hosted.sync()
-    (pull,) = hosted.monorepo.pulls
-    if protected:
-        assert pull.state == "open"
-        pull.review("maintainer")
-    assert hosted.trailers("Reviewed-by")[0].startswith("maintainer <")
-    hosted.check()
-
-
 def test_a_lost_reply_makes_no_second_pull_request(hosted):
     hosted.by_pull_request()
     hosted.upstream.commit({"b": "b"})
@@ -236,25 +151,6 @@ def test_a_run_that_failed_after_its_push_is_completed_by_the_next(hosted):
     assert hosted.mono.origins()[1:] == [commit]
 
 
-def test_obstacles_are_named_by_init_dry_run_and_the_push(over_http, monkeypatch):
-    over_http.monorepo.protect(approvals=1)
-    for arguments in (["--dry-run"], []):
-        assert 'deliver = "pull-request"' in over_http.sync(*arguments, code=3).err
-    over_http.file.unlink()
-    monkeypatch.setenv("GITHUB_TOKEN", over_http.hub.workflow_token(over_http.monorepo, contents="read"))
-    assert (
-        "`contents: write`"
-        in over_http.mirror("init", "example/lib", "--map", ".=lib", "--destination", "example/mono").out
-    )
-    assert tomllib.loads(over_http.file.read_text())["destination"] == {
-        "url": "example/mono",
-        "deliver": "pull-request",
-    }
-    assert over_http.hub.writes == []
-    monkeypatch.delenv("GITHUB_TOKEN")
-    assert "Set GITHUB_TOKEN" in over_http.sync(code=2).err
-
-
 def test_a_checkout_delivers_to_its_remote(over_http):
     clone = over_http.mono.clone(over_http.root / "clone")
     clone.git("remote", "set-url", "origin", over_http.monorepo.url)
@@ -262,18 +158,3 @@ def test_a_checkout_delivers_to_its_remote(over_http):
     over_http.sync()
     assert over_http.on_branch(over_http.monorepo.pulls[0]).keys() == {"a"}
     assert clone.files().keys() == {"README"}
-
-
-def test_signed_commits_pass_a_branch_that_requires_them(over_http, program, monkeypatch):
-    key = over_http.root / "key"
-    subprocess.run([program("ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
-    over_http.monorepo.protect(signatures=True)
-    over_http.upstream.commit({"b": "b"}, author="ada")
-    assert "sign = true" in over_http.sync(code=3).err
-    over_http.configure(destination={"sign": True})
-    monkeypatch.setenv("MIRROR_SIGNING_KEY", key.read_text())
-    over_http.sync()
-    (over_http.root / "signers").write_text(f"tester@example.com {key.with_suffix('.pub').read_text()}")
-    over_http.mono.git("config", "gpg.ssh.allowedSignersFile", str(over_http.root / "signers"))
-    assert over_http.mono.log("%G? %an %at")[1:] == [f"G {line}" for line in over_http.up.log("%an %at")]
-    over_http.check()

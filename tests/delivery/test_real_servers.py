@@ -52,15 +52,6 @@ def sshd(request, world, tmp_path, program, monkeypatch):
             server.terminate()
 
 
-def test_a_server_that_filters_without_protocol_2_is_told_why(world, tmp_path, monkeypatch):
-    # As sshd does, with no AcceptEnv.
-    monkeypatch.setenv("GIT_SSH_COMMAND", "sh -c 'unset GIT_PROTOCOL; eval \"$2\"' --")
-    monkeypatch.setenv("GIT_SSH_VARIANT", "simple")
-    world.configure(upstream=f"ssh://example.com{world.up.path}")
-    world.up.commit({"a": "a"})
-    assert "AcceptEnv GIT_PROTOCOL" in world.sync(code=3).err
-
-
 def test_over_ssh(world, sshd):
     world.configure(upstream=f"{sshd}{world.up.path}", destination={"url": f"{sshd}{world.mono.path}"})
     world.up.commit({"a": lines()})

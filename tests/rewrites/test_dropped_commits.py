@@ -1,40 +1,8 @@
-"""A force-pushed upstream."""
+"""Upstream force-pushes: its dropped commits are undone, and the monorepo's work stays."""
 
 import pytest
 
-from tests.support.repos import World, lines
-
-
-@pytest.fixture(params=["paths-kept", "urls-kept", "urls-gone"])
-def fate(request):
-    """Of the dropped commits."""
-    return request.param
-
-
-@pytest.fixture
-def either(fate, tmp_path):
-    return World(tmp_path, remote="urls" in fate)
-
-
-@pytest.fixture
-def lose(fate, either):
-    def forget():
-        if "gone" in fate:
-            either.up.forget_unreachable()
-            either.drop_cache()
-
-    return forget
-
-
-@pytest.fixture
-def force_push(either, lose):
-    def push(parents, *versions):
-        commits = [either.up.commit(versions[0], "Rewritten", parents=parents)]
-        commits += [either.up.commit(files, "Rewritten") for files in versions[1:]]
-        lose()
-        return commits
-
-    return push
+from tests.support.repos import lines
 
 
 def test_dropped_commits_are_undone_and_local_edits_kept(either, force_push):
@@ -95,52 +63,6 @@ def test_what_a_squash_hid_and_upstream_lost_takes_a_person(world):
     world.check()
 
 
-@pytest.mark.parametrize("synced", [0, 1, 3], ids=["nothing synced", "still ahead", "reached"])
-def test_a_dropped_commit_that_was_replayed_ahead_is_undone(either, force_push, synced):
-    up = either.up
-    base = up.commit({"a": lines()})
-    up.commit({"pending": "p"})
-    either.mirror("replay", up.commit({"leak": "secret"}))
-    up.commit({"last": "l"})
-    if synced:
-        either.sync("--limit", synced)
-    force_push([base], {"new": "n"})
-    tip, stop = either.mono.rev(), either.sync(code=1)
-    assert ("was rewritten" in stop.err, either.mono.rev()) == (True, tip)
-    either.paste(stop.suggestions[0])
-    assert either.status()["ahead"] == []
-    either.check()
-
-
-def test_an_amended_commit_that_was_replayed_ahead_keeps_its_edits(either, force_push):
-    either.up.commit({"a": "a"})
-    either.sync()
-    pending = either.up.commit({"pending": "p"})
-    either.mirror("replay", either.up.commit({"new": lines()}))
-    either.mono.commit({"lib/new": lines(l1="ours")})
-    force_push([pending], {"new": lines(l20="amended")})
-    either.sync("--accept-rewrite")
-    assert either.lib() == {"a": "a", "pending": "p", "new": lines(l1="ours", l20="amended")}
-    either.check(exact=False)
-
-
-@pytest.mark.parametrize("passed", [False, True])
-def test_a_skipped_commit_does_not_slip_in_under_a_new_id(either, force_push, passed):
-    base = either.up.commit({"a": "a"})
-    either.sync()
-    either.mirror("skip", either.up.commit({"unwanted": "u"}), "--reason", "no")
-    if passed:
-        either.up.commit({"b": "b"})
-        either.sync()
-    again, _ = force_push([base], {"unwanted": "u"}, {"b": "b"})
-    stop = either.sync(code=1)
-    assert "which was skipped" in stop.err
-    either.mirror("skip", again, "--reason", "no")
-    either.paste(stop.suggestions[0])
-    assert (either.lib(), either.status()["skipped"]) == ({"a": "a", "b": "b"}, {again: "no"})
-    either.check(exact=False)
-
-
 @pytest.mark.parametrize("how", ["squash", "copy", "copybara"])
 def test_a_rewrite_is_noticed_at_a_place_that_no_marker_told(world, how):
     base = world.up.commit({"a": "a"})
@@ -155,62 +77,6 @@ def test_a_rewrite_is_noticed_at_a_place_that_no_marker_told(world, how):
     world.up.commit({"b": "b"}, parents=[base])
     world.paste(world.sync(code=1).suggestions[0])
     world.check()
-
-
-def test_a_rewind_keeps_out_a_commit_that_is_still_skipped(either, lose):
-    up = either.up
-    up.commit({"a": "a"})
-    either.sync()
-    skipped = up.commit({"unwanted": "u"})
-    either.mirror("skip", skipped, "--reason", "no")
-    up.commit({"new": lines()})
-    either.sync()
-    either.mono.commit({"lib/new": lines(l1="ours")})
-    up.commit({"new": lines(l20="amended")}, parents=[skipped])
-    lose()
-    either.sync("--accept-rewrite")
-    assert either.status()["skipped"] == {skipped: "no"}
-    assert either.lib() == {"a": "a", "new": lines(l1="ours", l20="amended")}
-
-
-def test_a_rewind_keeps_out_a_pending_skipped_commit(world):
-    up = world.up
-    up.commit({"a": "a"})
-    world.sync()
-    skipped = up.commit({"unwanted": "u"})
-    world.mirror("skip", skipped, "--reason", "no")
-    world.mirror("replay", up.commit({"new": lines()}))
-    world.mono.commit({"lib/new": lines(l1="ours")})
-    up.commit({"new": lines(l20="amended")}, parents=[skipped])
-    world.sync("--accept-rewrite")
-    assert "unwanted" not in world.lib()
-
-
-def test_one_of_two_commits_replayed_ahead_is_dropped(world):
-    up = world.up
-    up.commit({"a": "a"})
-    world.sync()
-    up.commit({"pending": "p"})
-    first = up.commit({"new": "1"})
-    world.mirror("replay", first, up.commit({"new": "2"}))
-    up.reset(first)
-    world.sync("--accept-rewrite")
-    world.check()
-
-
-def test_a_dropped_commit_that_built_on_one_that_came_ahead(either, lose):
-    up = either.up
-    up.commit({"a": "a"})
-    either.sync()
-    up.commit({"pending": "p"})
-    first = up.commit({"new": "1"})
-    either.mirror("replay", first)
-    up.commit({"new": "2"})
-    either.sync()
-    up.reset(first)
-    lose()
-    either.sync("--accept-rewrite")
-    either.check()
 
 
 def test_a_rewind_respects_until(world):

@@ -23,3 +23,24 @@ def both_ways(world):
     world.mono.commit({"lib/c": "c"})
     export()
     return export
+
+
+def let_through(world, stop):
+    finish = world.paste(stop.suggestions[0]).suggestions[0]
+    world.paste(world.paste(finish, code=1).suggestions[0])
+    world.paste(finish)
+
+
+def assert_quiet(world, export):
+    tips = world.up.rev(), world.mono.rev()
+    for _ in range(2):
+        world.sync()
+        export()
+        world.drop_cache()
+    assert (world.up.rev(), world.mono.rev()) == tips
+
+
+def squash_since(repo, before, files=None):
+    """One commit with a new message, dated like the other commits of a test."""
+    changed = dict.fromkeys(repo.files(before)) | repo.files() | (files or {})
+    return repo.commit(changed, "Update", parents=[before])

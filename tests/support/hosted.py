@@ -43,3 +43,8 @@ class Hosted(World):
         self.sync(code=code)
         self.assert_verified(*failures)
         assert (self.hub.writes, self.mono.git("for-each-ref")) == ([], refs)
+
+
+def start(hosted, **gates):
+    hosted.configure(open_pulls=gates, exclude=["docs"], destination={"pull_request": {"auto_merge": "squash"}})
+    hosted.sync()

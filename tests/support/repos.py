@@ -243,3 +243,10 @@ class World:
         assert self.mono.rev() == tip
         self.mono.git("fsck", "--strict", "--no-dangling")
         self.assert_verified(*failures)
+
+
+def hook(repo, name, script):
+    file = repo.path / ("hooks" if repo.bare else ".git/hooks") / name
+    file.parent.mkdir(exist_ok=True)
+    file.write_text(f"#!/bin/sh\n{script}\n")
+    file.chmod(0o755)

@@ -78,3 +78,9 @@ def run_action(hosted, *, code=0, on="schedule", event=None, checkout=None, env=
         assert main() == code, log.getvalue()
     outputs = re.findall(r"(?ms)^([\w-]+)<<(\w+)\n(.*?)\n\2$", (temp / "output").read_text())
     return Step(log.getvalue(), {name: value for name, _, value in outputs}, (temp / "summary").read_text())
+
+
+def say(hosted, thread, body, author="maintainer", action="created", **options):
+    """Comments, runs the Action on that, and returns its status and the thread's last comment."""
+    step = run_action(hosted, on="issue_comment", event=comment_event(thread, body, author, action), **options)
+    return step.outputs["status"], thread.comments[-1].body

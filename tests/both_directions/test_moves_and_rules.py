@@ -1,0 +1,79 @@
+"""Moves and changed rules, with an import and an export."""
+
+from functools import partial
+
+import pytest
+
+from tests.support.exports import assert_quiet, both_ways, exporter, let_through
+from tests.support.repos import lines
+
+
+def test_dropping_a_copy_does_not_delete_the_original(either, export):
+    tip = either.up.commit({"a": "a", "b": "b"})
+    either.sync()
+    either.configure(exclude=["b"])
+    either.sync()
+    assert "changed its rules" in export(code=1).err
+    assert either.up.rev() == tip
+
+
+@pytest.mark.parametrize("history", ["linear", "squash"])
+@pytest.mark.parametrize(("kind", "old", "new"), [("replace", "line 1\n", "internal\n"), ("rename", "a", "internal")])
+def test_what_the_rules_rewrite_is_not_exported(world, history, kind, old, new):
+    export = partial(exporter(world), history=history)
+    world.configure(**{kind: [{"old": old, "new": new}]})
+    tip = world.up.commit({"a": lines()})
+    world.sync()
+    assert "Give this mirror the inverse" in export(code=1).err
+    export(**{kind: [{"old": new, "new": old}]})
+    assert world.up.rev() == tip
+
+
+def test_a_move_out_of_the_exported_paths_deletes_nothing_unasked(world):
+    export, files = both_ways(world), world.up.files()
+    world.mono.move("lib/b", "private/b")
+    stop = export(code=1)
+    assert ("moved to private/b" in stop.err, world.up.files()) == (True, files)
+    finish = world.paste(stop.suggestions[0]).suggestions[0]
+    (world.root / ".mirror-resolve/out/b").unlink()
+    world.paste(finish)
+    world.sync()
+    assert ("b" in world.up.files(), world.mono.files()["private/b"]) == (False, "b")
+
+
+@pytest.mark.parametrize("skipped", [False, True])
+@pytest.mark.parametrize("how", ["by hand", "command"])
+def test_the_export_follows_a_move_once_its_paths_do(world, how, skipped):
+    export, files = both_ways(world), world.up.files()
+    if how == "by hand":
+        world.mono.move("lib", "third/lib")
+    else:
+        world.mirror("move", "lib", "third/lib")
+    stop = export(code=1)
+    if skipped:
+        world.paste(stop.suggestions[-1])
+        export()
+    world.mono.commit({"third/lib/b": "edited"})
+    export(paths={"third/lib": "."})
+    world.sync()
+    assert world.up.files() == world.lib("third/lib") == files | {"b": "edited"}
+    world.mirror("-c", world.root / "export.toml", "verify")
+
+
+def test_narrowing_the_export_keeps_upstreams_own_file(world):
+    export = both_ways(world)
+    stop = export(exclude=["/lib/b"], code=1)
+    assert "may be the original" in stop.err
+    let_through(world, stop)
+    assert world.up.files()["b"] == world.lib()["b"] == "b"
+    assert_quiet(world, partial(export, exclude=["/lib/b"]))
+    world.mirror("-c", world.root / "export.toml", "verify")
+
+
+def test_a_first_export_finds_its_place_after_a_move(world):
+    world.up.commit({"a": lines()})
+    world.sync()
+    world.mirror("move", "lib", "third/lib")
+    world.mono.commit({"third/lib/a": lines(l1="ours")})
+    exporter(world)(paths={"third/lib": "."})
+    assert world.up.files() == {"a": lines(l1="ours")}

@@ -1,0 +1,40 @@
+"""Short histories and steps that tests of several features start from."""
+
+from tests.support.repos import BOB, CAT, lines
+
+
+def conflicted(world):
+    world.up.commit({"a": lines(), "b": "b"})
+    world.sync()
+    world.mono.commit({"lib/a": lines(l1="ours")})
+    commit = world.up.commit({"a": lines(l1="theirs"), "b": "B"}, "Clash", author=BOB)
+    return commit, world.folder / ".mirror-resolve/lib"
+
+
+def forked(world):
+    base = world.up.commit({"a": lines()}, "Base", author=CAT)
+    world.up.git("branch", "side")
+    world.sync()
+    return base
+
+
+def started(world):
+    world.up.commit({"d/a": lines(name="a"), "d/b": lines(name="b"), "d/sub/c": lines(name="c"), "top": "t"})
+    world.sync()
+
+
+def four_commits(world):
+    return [world.up.commit({f"f{n}": f"{n}\n"}, f"c{n}") for n in range(1, 5)]
+
+
+def bot_branch(world):
+    """Three commits that the bot made, and that main does not have yet."""
+    world.up.commit({"a": lines()})
+    world.sync()
+    before = world.mono.rev()
+    commits = [world.up.commit({f"f{n}": f"{n}\n"}, f"c{n}") for n in (1, 2, 3)]
+    world.sync()
+    made = world.mono.log("%H", f"{before}..main")
+    world.mono.git("branch", "bot")
+    world.mono.reset(before)
+    return commits, made

@@ -1,0 +1,44 @@
+"""`mirror verify` after a force-push, with unknown rules, or with no position."""
+
+from tests.support.verdicts import failures, verdict
+
+
+def test_a_rewritten_upstream_fails_until_that_is_accepted(world):
+    base = world.up.commit({"a": "a\n"})
+    world.up.commit({"b": "b\n"})
+    world.sync()
+    world.up.commit({"c": "c\n"}, parents=[base])
+    assert failures(world) == [("unverifiable", world.mono.rev(), "lib/b")]
+    world.sync("--accept-rewrite")
+    assert [each["kind"] for each in verdict(world, "--strict")["remarks"]] == ["dropped", "dropped"]
+
+
+def test_a_rewind_is_judged_the_same_with_and_without_the_dropped_commits(world):
+    base = world.up.commit({"a": "a\n"})
+    world.up.commit({"b": "b\n"})
+    world.sync()
+    before = world.mono.rev()
+    world.up.reset(base)
+    world.sync("--accept-rewrite")
+    forged = world.mono.commit({"lib/b": None, "lib/a": "x", "ci.sh": "x"}, world.mono.message(), parents=[before])
+    warm = verdict(world, code=1)
+    world.up.forget_unreachable()
+    assert verdict(world, code=1) == warm
+    assert failures(world, "--strict") == [("mismatch", forged, "ci.sh"), ("local-edit", forged, "lib/a")]
+
+
+def test_rules_that_are_not_known_prove_nothing(world):
+    world.configure(replace=[{"old": "a", "new": "x"}])
+    world.up.commit({"a": "a\n"})
+    world.sync()
+    earlier = world.file.rename(world.folder / "earlier.toml")
+    world.configure(replace=[{"old": "a", "new": "y"}])
+    world.sync("--previous-config", earlier)
+    assert {kind for kind, _, _ in failures(world)} == {"unverifiable"}
+    assert verdict(world, "--previous-config", earlier)["checked"] == 2
+
+
+def test_a_mirror_that_cannot_tell_its_place_is_not_verified(world):
+    world.up.commit({"a": "theirs\n"})
+    copy = world.mono.commit({"lib/a": "like none of them\n"})
+    assert failures(world) == [("unverifiable", copy, "lib/a")]
