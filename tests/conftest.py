@@ -11,13 +11,12 @@ from tests.support.hosted import Hosted
 from tests.support.repos import World
 
 pytest_plugins = ["tests.support.fake_github.fixtures"]
+pytest.register_assert_rewrite("tests.support.exports")
 
 _QUIET = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", derandomize=True, max_examples=12, stateful_step_count=20, **_QUIET)
 settings.register_profile("thorough", max_examples=300, stateful_step_count=40, **_QUIET)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
-
-UNSEALED = dict(os.environ)  # For the tests that install the package.
 
 
 @pytest.fixture(autouse=True)
@@ -52,14 +51,7 @@ def world(tmp_path):
     return World(tmp_path)
 
 
-def pytest_generate_tests(metafunc):
-    """URLs are the harder case. Paths are tried too where a module says that they differ, and in a thorough run."""
-    if "either" in metafunc.fixturenames and not hasattr(metafunc.module, "either"):
-        both = getattr(metafunc.module, "PATHS_DIFFER", False) or os.environ.get("HYPOTHESIS_PROFILE") == "thorough"
-        metafunc.parametrize("either", ["paths", "urls"] if both else ["urls"], indirect=True)
-
-
-@pytest.fixture
+@pytest.fixture(params=["paths", "urls"])
 def either(request, tmp_path):
     """A world on local paths, or through blobless clones in the cache."""
     return World(tmp_path, remote=request.param == "urls")

@@ -48,7 +48,7 @@ def test_what_another_config_left_in_the_cache_is_dropped(over_http):
     assert foreign.exists()
 
 
-def test_a_private_repo_behind_a_public_address_leaves_no_note(over_http):
+def test_pull_requests_of_a_private_repo_behind_a_public_url_are_not_cached(over_http):
     over_http.hub.create_repo("example/secret", private=True).open_pull({"b": "b"}, "Nightingale", draft=True)
     commit_config(over_http, repo="example/secret", open_pulls={})
     run_action(over_http, token=over_http.hub.token)
@@ -56,7 +56,7 @@ def test_a_private_repo_behind_a_public_address_leaves_no_note(over_http):
 
 
 @pytest.mark.parametrize("where", ["on the runner", "in its network"])
-def test_what_only_the_runner_can_reach_is_not_public(hosted, where):
+def test_an_upstream_that_only_the_runner_can_reach_is_not_cached(hosted, where):
     url = hosted.up.url if where == "on the runner" else hosted.upstream.url.replace("127.0.0.1", "localhost")
     commit_config(hosted, upstream=url)
     run_action(hosted, env={"RUNNER_ENVIRONMENT": "self-hosted"} if where == "in its network" else {})

@@ -55,7 +55,7 @@ def test_what_landed_is_reported_even_if_the_answer_cannot_be_posted(hosted, iss
     assert "issues" in step.errors
 
 
-def test_on_the_bots_pull_request_its_mirror_goes_without_saying(hosted):
+def test_a_command_on_the_bots_pull_request_defaults_to_that_mirror(hosted):
     other = {"name": "copy", "upstream": "example/lib", "paths": {".": "copy"}}
     commit_config(hosted, other, destination={"deliver": "pull-request"})
     run_action(hosted, mirror="copy")

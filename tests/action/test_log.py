@@ -6,7 +6,7 @@ from bot.action import runner
 from tests.support.runner import commit_config, run_action
 
 
-def test_a_conflict_is_red_and_upstreams_text_is_never_a_command(hosted):
+def test_a_conflict_fails_the_step_and_upstreams_text_is_never_a_workflow_command(hosted):
     commit_config(hosted)
     name = "x\n::set-env name=A::b ##[warning]``` @ada"
     hosted.upstream.commit({"b": "new\n"}, "::warning::one ##[error]two\r::notice::three <img src=x>")
@@ -31,7 +31,7 @@ def test_each_line_of_a_key_is_masked(capsys):
 
 
 @pytest.mark.parametrize("line", ["::error::x", "\u3000 ::error::x", "a\r::error::x", "a ##[error]x"])
-def test_a_line_of_the_log_is_no_command(capsys, line):
+def test_a_line_of_the_log_is_never_a_workflow_command(capsys, line):
     runner.say(line)
     [printed] = capsys.readouterr().out.splitlines()
     assert not printed.strip().startswith("::")

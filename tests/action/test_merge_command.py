@@ -14,7 +14,7 @@ def pull(hosted):
     return hosted.monorepo.pulls[0]
 
 
-def test_merge_waits_for_reviews_and_checks_although_no_rule_does(hosted, pull):
+def test_merge_waits_for_reviews_and_checks_on_an_unprotected_branch(hosted, pull):
     checkout = check_out(hosted)
 
     def refusal():
@@ -42,7 +42,7 @@ def test_merge_waits_for_reviews_and_checks_although_no_rule_does(hosted, pull):
     assert pull.head in answer
 
 
-def test_a_head_with_no_check_is_merged_only_on_the_word_that_there_is_no_ci(hosted, pull):
+def test_a_head_with_no_checks_is_merged_only_with_without_ci(hosted, pull):
     checkout = check_out(hosted)
     pull.check(state="FAILURE")
     pull.review("maintainer")

@@ -10,7 +10,7 @@ from tests.support.repos import lines
 from tests.support.runner import check_out, commit_config, run_action
 
 
-def test_with_no_inputs_it_syncs_into_its_own_repository_and_keeps_no_token(over_http):
+def test_with_no_inputs_the_action_syncs_into_its_own_repository_and_keeps_no_token(over_http):
     hosted, token = over_http, over_http.hub.workflow_token(over_http.monorepo)
     hosted.monorepo.private = True
     unneeded = hosted.mono.rev("main:README")
@@ -33,7 +33,7 @@ def test_with_no_inputs_it_syncs_into_its_own_repository_and_keeps_no_token(over
     assert unneeded not in "".join(indexes)
 
 
-def test_nothing_to_do_is_green_and_asks_for_no_new_cache(hosted):
+def test_a_run_with_nothing_to_do_succeeds_and_keeps_its_cache_key(hosted):
     commit_config(hosted)
     checkout = check_out(hosted)
     first = run_action(hosted, checkout=checkout)
@@ -44,7 +44,7 @@ def test_nothing_to_do_is_green_and_asks_for_no_new_cache(hosted):
     assert run_action(hosted, checkout=checkout).outputs["cache-key"] != idle.outputs["cache-key"]
 
 
-def test_it_lands_on_the_branch_that_is_checked_out(hosted):
+def test_the_action_commits_to_the_branch_that_is_checked_out(hosted):
     commit_config(hosted)
     hosted.mono.git("branch", "release", "main")
     checkout = check_out(hosted)
@@ -74,7 +74,7 @@ def test_revisions_are_replayed_and_a_dry_run_changes_nothing(hosted):
     assert set(hosted.lib()) == {"a", "c"}
 
 
-def test_it_opens_a_pull_request_which_verify_then_checks(hosted):
+def test_the_action_opens_a_pull_request_which_verify_then_checks(hosted):
     commit_config(hosted, destination={"deliver": "pull-request"})
     step = run_action(hosted, on="repository_dispatch")
     [pull] = hosted.monorepo.pulls
@@ -100,7 +100,7 @@ def test_the_audit_log_is_a_file(hosted):
     assert "imported" in step.summary
 
 
-def test_the_list_of_mirrors_feeds_runs_of_one_each(hosted):
+def test_list_outputs_the_mirror_names_and_each_can_be_synced_alone(hosted):
     commit_config(hosted, {"name": "copy", "upstream": "example/lib", "paths": {".": "copy"}})
     assert json.loads(run_action(hosted, command="list").outputs["mirrors"]) == ["lib", "copy"]
     run_action(hosted, mirror="copy")

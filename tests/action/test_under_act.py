@@ -73,7 +73,7 @@ def test_the_workflow_that_init_writes_obeys_a_comment(over_http, act):
     assert "1 commit landed" in issue.comments[-1].body
 
 
-def test_replay_sync_and_a_conflict(over_http, act, tmp_path):
+def test_action_yml_replays_syncs_and_fails_at_a_conflict(over_http, act, tmp_path):
     hosted = over_http
     commit_config(hosted)
     first = hosted.up.rev()

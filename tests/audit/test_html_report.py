@@ -31,7 +31,7 @@ def rows(page, table):
     return [html.unescape(re.sub(r"<[^>]*>", " ", row)).split() for row in body.split("</tr>")[:-1]]
 
 
-def test_search_history_links_and_hostile_names(world, browse, monkeypatch):
+def test_the_page_searches_shows_history_links_commits_and_escapes_names(world, browse, monkeypatch):
     monkeypatch.setenv("GITHUB_SERVER_URL", "https://example.com")
     hostile = "<!--<script></script><img>{{7*7}}"
     world.configure(repo="example/lib")

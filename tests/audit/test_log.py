@@ -63,7 +63,7 @@ def test_renames_departures_and_deletions_are_told_apart(either):
     assert events(world) == warm
 
 
-def test_a_rename_that_leaves_less_than_half_names_the_likely_heir(world):
+def test_a_rename_below_half_similarity_is_a_deletion_that_names_the_likely_new_file(world):
     world.up.commit({"a.c": lines()})
     world.sync()
     world.up.commit({"a.c": None, "a2.c": lines(5) + lines(15, "other")}, "Rewrite (#7)")
@@ -73,7 +73,7 @@ def test_a_rename_that_leaves_less_than_half_names_the_likely_heir(world):
     assert "lib/a2.c" in found["deleted"]["detail"]
 
 
-def test_directives(world):
+def test_changed_directives_are_logged_as_disabled_or_enabled_tests(world):
     cases = {
         "added": ("", "// UNSUPPORTED: cuda", [("disabled", "UNSUPPORTED: cuda")]),
         "widened": ("// UNSUPPORTED: hip", "// UNSUPPORTED: cuda || hip", [("disabled", "UNSUPPORTED: cuda")]),
@@ -98,7 +98,7 @@ def test_directives(world):
     assert told == {name: case[2] for name, case in cases.items()}
 
 
-def test_the_monorepos_own_doings_and_the_same_log_without_upstream(world):
+def test_the_monorepos_own_changes_are_logged_and_the_log_needs_no_upstream(world):
     world.up.commit({f"runner/{name}": lines(name=name) for name in "abc"})
     world.sync()
     world.mono.move("lib/runner", "gpu/cuda")
@@ -127,7 +127,7 @@ def test_the_monorepos_own_doings_and_the_same_log_without_upstream(world):
     assert "gpu/cuda/b: deleted by the monorepo" in world.mirror("verify", code=3).out
 
 
-def test_changed_rules_and_skips(world):
+def test_changed_rules_and_skips_are_logged(world):
     world.up.commit({"a": "a\n", "b": "b\n"})
     world.sync()
     world.configure(paths={".": "new"}, exclude=["b"])
@@ -200,7 +200,7 @@ def test_the_log_starts_at_copybaras_first_commit(either, merged):
     world.check(exact=False)
 
 
-def test_filters(either):
+def test_the_log_is_filtered_by_path_range_date_and_mirror(either):
     world = either
     world.up.commit({"x/a": "a\n", "xy/b": "b\n"})
     world.sync()
@@ -216,7 +216,7 @@ def test_filters(either):
     assert "no mirror `other`" in world.mirror("audit", "other", code=2).err
 
 
-def test_hostile_names_stay_text(world):
+def test_hostile_names_are_escaped_in_every_format(world):
     world.configure(paths={".": "."})
     names = ["=cmd()", "a|b`@all [x](y)", "esc\x1b[2J\nline\u202e", b"latin\xe9"]
     world.up.commit({name: f"{name!r}\n" for name in names}, author="+Eve\x1b[1m <eve@example.com>")
@@ -232,7 +232,7 @@ def test_hostile_names_stay_text(world):
     assert "| `` a\\|b`@all [x](y) `` |" in outputs["markdown"]
 
 
-def test_a_dry_run_has_the_same_summary_and_an_idle_run_none(either):
+def test_a_dry_run_prints_the_real_runs_summary_and_an_idle_run_prints_none(either):
     world = either
     world.up.commit({"a": lines()})
     world.sync()
@@ -247,7 +247,7 @@ def test_a_dry_run_has_the_same_summary_and_an_idle_run_none(either):
 
 
 @pytest.mark.parametrize("line", ["l2", "l10"])
-def test_a_merge_tells_only_the_directives_that_neither_side_has(either, line):
+def test_a_merge_commit_logs_only_directives_that_neither_parent_has(either, line):
     world, mono = either, either.mono
     world.up.commit({"a": lines()})
     world.sync()

@@ -35,7 +35,7 @@ def test_an_empty_name_is_refused(world):
     assert "is empty" in world.mirror("audit", "--path=", code=2).err
 
 
-def test_why_it_never_arrived(either):
+def test_trace_says_why_a_commit_or_file_never_arrived(either):
     world = either
     world.configure(paths={"t": "lib"}, exclude=["*.big"])
     world.up.commit({"t/a": "a\n", "t/x.big": "x\n"})
@@ -61,7 +61,7 @@ def test_why_it_never_arrived(either):
     assert "lib/s (not in the monorepo)" in world.mirror("trace", "t/s").out
 
 
-def test_a_commit_inside_a_squash_and_a_merge_that_was_unfolded(world):
+def test_trace_finds_a_commit_inside_a_squash_and_the_commits_of_a_merge(world):
     world.configure(history="squash")
     inner = world.up.commit({"a": "a\n"})
     base = world.up.commit({"b": "b\n"})
@@ -74,7 +74,7 @@ def test_a_commit_inside_a_squash_and_a_merge_that_was_unfolded(world):
     assert [each["upstream_commit"] for each in traced(world, merge)["commits"]] == [member]
 
 
-def test_a_skip_of_which_only_a_checkpoint_knows(world):
+def test_trace_finds_a_skip_that_only_a_checkpoint_records(world):
     at = world.up.commit({"a": "a\n"})
     world.sync()
     skipped, rules = world.up.commit({"s": "s\n"}), world.mono.message().split("rules=")[-1]

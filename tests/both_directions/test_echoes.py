@@ -13,7 +13,7 @@ from tests.support.repos import World, lines
 
 
 @pytest.mark.parametrize("history", ["linear", "squash"])
-def test_nothing_echoes(either, export, history):
+def test_no_commit_is_sent_back_to_the_side_that_it_came_from(either, export, history):
     up, mono = either.up, either.mono
     either.configure(history=history)
     for text in ("first", "second", "third"):
@@ -43,7 +43,7 @@ def test_an_exported_line_that_was_since_deleted_stays_deleted(either, export):
     either.check()
 
 
-def test_so_does_one_that_was_exported_in_a_squash_with_imports(either, export):
+def test_a_deleted_line_stays_deleted_after_a_squashed_export_that_includes_imports(either, export):
     either.up.commit({"a": lines()})
     either.sync()
     either.mono.commit({"lib/a": lines() + "ours\n"})
@@ -54,7 +54,7 @@ def test_so_does_one_that_was_exported_in_a_squash_with_imports(either, export):
     assert either.lib() == {"a": lines(l1="theirs")}
 
 
-def test_unfolded_merges_and_snapshots_do_not_echo(either, export):
+def test_imported_merges_and_a_since_snapshot_are_not_exported_back(either, export):
     up = either.up
     up.commit({"a": lines(l1="old")})
     either.configure(since=up.commit({"a": lines()}))
@@ -66,7 +66,7 @@ def test_unfolded_merges_and_snapshots_do_not_echo(either, export):
     assert_quiet(either, export)
 
 
-def test_a_marker_hides_no_change(either, export):
+def test_a_change_amended_into_an_exported_commit_is_imported(either, export):
     up = either.up
     up.commit({"a": lines()})
     either.sync()
@@ -77,7 +77,7 @@ def test_a_marker_hides_no_change(either, export):
     either.check()
 
 
-def test_an_amended_import_is_exported_on_a_persons_word(world):
+def test_an_amended_import_is_exported_only_after_resolve(world):
     export = exporter(world)
     world.configure(exclude=["b"])
     world.up.commit({"a": lines()})
@@ -90,7 +90,7 @@ def test_an_amended_import_is_exported_on_a_persons_word(world):
     assert world.up.files() == {"a": lines(l1="amended")}
 
 
-def test_what_upstream_dropped_is_not_sent_back(world):
+def test_a_commit_that_upstream_force_pushed_away_is_not_exported_back(world):
     export, tip = both_ways(world), world.up.rev()
     world.up.commit({"leak": "secret"})
     world.sync()
@@ -107,7 +107,7 @@ def test_what_upstream_dropped_is_not_sent_back(world):
 @example(moves="toIImtmmoIIt", history="squash")
 @example(moves="titmotmom", history="linear")
 @given(moves=st.text("tmioIO", min_size=6, max_size=14), history=st.sampled_from(["linear", "squash"]))
-def test_both_sides_end_with_each_others_last_word(moves, history):
+def test_both_sides_end_with_each_others_latest_edit_in_any_order_of_runs(moves, history):
     """They (t) and the monorepo (m) each switch a line on and off. Runs go in and out; a capital one is squashed."""
     with tempfile.TemporaryDirectory() as folder:
         world = World(Path(folder))

@@ -47,7 +47,7 @@ def test_an_export_that_lost_its_markers_brings_no_deleted_line_back(world, how)
     assert "has since been undone" in world.sync(code=1).err
 
 
-def test_upstreams_own_change_is_not_dropped_for_being_like_one_that_was_never_sent(world):
+def test_an_upstream_commit_equal_to_a_reverted_unexported_edit_is_not_dropped(world):
     export = partial(both_ways(world), history="squash")
     world.mono.commit({"lib/a": lines(l3="x")})
     world.mono.commit({"lib/a": lines()}, "Revert")

@@ -4,11 +4,12 @@ from functools import partial
 
 import pytest
 
-from tests.support.exports import assert_quiet, both_ways, exporter, let_through
+from tests.support.exports import assert_quiet, both_ways, exporter, let_through, run_export
+from tests.support.histories import sync_first_commit
 from tests.support.repos import lines
 
 
-def test_dropping_a_copy_does_not_delete_the_original(either, export):
+def test_excluding_a_file_from_the_import_does_not_delete_it_upstream(either, export):
     tip = either.up.commit({"a": "a", "b": "b"})
     either.sync()
     either.configure(exclude=["b"])
@@ -43,7 +44,7 @@ def test_a_move_out_of_the_exported_paths_deletes_nothing_unasked(world):
 
 @pytest.mark.parametrize("skipped", [False, True])
 @pytest.mark.parametrize("how", ["by hand", "command"])
-def test_the_export_follows_a_move_once_its_paths_do(world, how, skipped):
+def test_the_export_follows_a_move_once_its_paths_are_updated(world, how, skipped):
     export, files = both_ways(world), world.up.files()
     if how == "by hand":
         world.mono.move("lib", "third/lib")
@@ -70,10 +71,22 @@ def test_narrowing_the_export_keeps_upstreams_own_file(world):
     world.mirror("-c", world.root / "export.toml", "verify")
 
 
-def test_a_first_export_finds_its_place_after_a_move(world):
+def test_a_first_export_finds_its_position_after_a_move(world):
     world.up.commit({"a": lines()})
     world.sync()
     world.mirror("move", "lib", "third/lib")
     world.mono.commit({"third/lib/a": lines(l1="ours")})
     exporter(world)(paths={"third/lib": "."})
     assert world.up.files() == {"a": lines(l1="ours")}
+
+
+def test_an_export_whose_paths_follow_each_move_leaves_upstreams_tree_unchanged(world):
+    sync_first_commit(world)
+    run_export(world)
+    world.mirror("move", "lib/d", "x/d")
+    run_export(world, code=1)
+    tree = world.up.rev("main^{tree}")
+    run_export(world, {"lib": ".", "x/d": "d"})
+    world.mirror("move", "lib", "new")
+    run_export(world, {"new": ".", "x/d": "d"})
+    assert set(world.up.log("%T")) == {tree}

@@ -16,7 +16,7 @@ def three_commits(world):
     return [world.up.commit({f"f{n}": "x"}, f"c{n}") for n in range(3)]
 
 
-def test_limit_and_until(either):
+def test_limit_and_until_end_a_sync_early(either):
     commits = three_commits(either)
     either.sync("--limit", "1")
     assert either.mono.origins() == commits[:1]
@@ -65,7 +65,7 @@ def test_an_unknown_revision_changes_nothing(either, revision):
     assert either.mono.rev() == tip
 
 
-def test_an_ambiguous_revision(world):
+def test_an_ambiguous_revision_is_refused(world):
     tip, seen = world.up.commit({"a": "a"}), {}
     start = world.up.raw("cat-file", "commit", tip)
     for number in range(10_000):
@@ -87,7 +87,7 @@ def test_an_unreachable_upstream_does_not_stop_the_others(world, address):
     assert "lib: at " in world.mirror("status", code=3).out
 
 
-def test_choosing_among_mirrors(world):
+def test_with_several_mirrors_replay_needs_a_name_and_a_typo_gets_a_hint(world):
     other = Repo(world.root / "other", bare=True)
     commit = other.commit({"o": "o"})
     world.configure({"name": "other", "upstream": str(other.path), "paths": {".": "other"}})
@@ -97,7 +97,7 @@ def test_choosing_among_mirrors(world):
     assert world.lib("other") == {"o": "o"}
 
 
-def test_outside_any_project(tmp_path):
+def test_sync_without_a_config_suggests_init(tmp_path):
     assert "mirror init" in run_mirror(tmp_path, "sync", code=2).err
 
 
@@ -130,7 +130,7 @@ def test_a_terminal_gets_a_progress_bar(monkeypatch):
     assert b"Replaying lib" in drawn
 
 
-def test_a_renamed_folder_is_pointed_out(world):
+def test_sync_says_when_upstream_no_longer_has_a_mapped_folder(world):
     world.configure(paths={"src": "lib"})
     world.up.commit({"src/a": "a"})
     assert "no longer" not in world.sync().out

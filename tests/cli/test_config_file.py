@@ -60,7 +60,7 @@ def test_bad_config_names_the_cause(checkout, text, cause):
         lambda text: text.replace('"', "'").replace("/", "\\").encode(),
     ],
 )
-def test_the_file_as_people_save_it(checkout, saved):
+def test_a_bom_crlf_and_loosely_written_paths_are_accepted(checkout, saved):
     checkout.up.commit({"src/x/a": "a"})
     checkout.file.write_bytes(saved(GOOD.format("")))
     checkout.sync()
@@ -70,12 +70,12 @@ def test_the_file_as_people_save_it(checkout, saved):
     checkout.check(exact=False)
 
 
-def test_utf16_is_named(checkout):
+def test_a_utf16_config_is_refused_as_not_utf8(checkout):
     checkout.file.write_text(GOOD.format(""), encoding="utf-16")
     assert "not UTF-8" in checkout.sync(code=2).err
 
 
-def test_a_path_that_upstream_once_had_is_no_mistake(world):
+def test_paths_may_name_a_folder_that_upstream_has_deleted(world):
     world.up.commit({"old/a": "a"})
     world.up.commit({"old/a": None, "b": "b"})
     world.configure(paths={"old": "lib"})

@@ -12,7 +12,7 @@ def test_init_refuses_the_same_mirror_twice(world):
     assert "already, as `lib`" in world.mirror("init", world.up.path, "--map", ".=lib/", code=2).err
 
 
-def test_init_counts_writes_and_extends(checkout):
+def test_init_counts_commits_writes_the_config_and_adds_to_an_existing_one(checkout):
     up, folder = checkout.up, checkout.folder
     first = up.commit({"src/a": "1"})
     up.commit({"doc/d": "1"})
@@ -47,7 +47,7 @@ def test_a_failed_init_writes_nothing(checkout, arguments, code):
     assert not checkout.file.exists()
 
 
-def test_init_with_a_destination_that_is_empty(world):
+def test_init_and_sync_work_with_an_empty_destination(world):
     world.up.commit({"a": "a"})
     world.file.unlink()
     empty = Repo(world.root / "empty", bare=True)

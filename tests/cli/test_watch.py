@@ -44,7 +44,7 @@ def test_a_failing_remote_holds_up_no_other_and_recovers(world, watching):
     assert world.lib("other") == {"o": "o"}
 
 
-def test_a_folder_that_goes_missing_is_no_rewrite(world, watching):
+def test_an_upstream_that_goes_missing_for_a_while_is_not_taken_for_a_force_push(world, watching):
     world.up.commit({"a": "1"})
     watching("landed")
     world.up.path.rename(world.root / "away")
@@ -63,7 +63,7 @@ def test_a_changed_config_is_picked_up_and_a_broken_one_is_not(world, watching):
     assert world.lib("new") == {"a": "1"}
 
 
-def test_sigterm_ends_it_cleanly_even_while_a_remote_hangs(over_http, monkeypatch):
+def test_sigterm_ends_watch_cleanly_even_while_a_remote_hangs(over_http, monkeypatch):
     over_http.configure({"name": "slow", "upstream": "ssh://example.com/slow", "paths": {".": "slow"}})
     monkeypatch.setenv("GIT_SSH_COMMAND", "cat 3>&1 >/dev/null #")
     monkeypatch.setenv("GIT_SSH_VARIANT", "simple")

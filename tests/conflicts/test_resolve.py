@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from tests.support.histories import conflicted
+from tests.support.histories import branch_upstream, conflicted, sync_first_commit
 from tests.support.repos import Repo, executable, lines, link, run_mirror
 
 
@@ -31,7 +31,7 @@ def test_resolve_lays_out_only_the_conflict_and_lands_it_with_provenance(either)
     either.check(exact=False)
 
 
-def test_git_mergetool_works_there(world):
+def test_git_mergetool_works_in_the_resolve_folder(world):
     _, folder = conflicted(world)
     world.mirror("resolve")
     tool = ["-c", 'mergetool.theirs.cmd=cp "$REMOTE" "$MERGED"', "-c", "mergetool.theirs.trustExitCode=true"]
@@ -40,7 +40,7 @@ def test_git_mergetool_works_there(world):
     world.check()
 
 
-def test_keeping_our_side_whole_is_recorded(world):
+def test_a_resolution_that_keeps_the_monorepos_version_is_recorded(world):
     world.up.commit({"a": "a\n"})
     world.sync()
     world.mono.commit({"lib/a": "ours\n"})
@@ -52,7 +52,7 @@ def test_keeping_our_side_whole_is_recorded(world):
     world.check(exact=False)
 
 
-def test_abort_leaves_nothing(checkout):
+def test_resolve_abort_leaves_nothing_behind(checkout):
     conflicted(checkout)
     before = checkout.mono.rev(), checkout.mono.git("status", "--porcelain", "--ignored")
     _, abort = checkout.mirror("resolve").suggestions
@@ -72,7 +72,7 @@ def test_abort_leaves_nothing(checkout):
         ("a\n", "ours\n", executable("theirs\n"), "both\n", executable("both\n")),
     ],
 )
-def test_conflicts_of_every_kind(world, base, ours, theirs, written, result):
+def test_deletion_binary_symlink_and_mode_conflicts_can_be_resolved(world, base, ours, theirs, written, result):
     world.up.commit({"f": base, "keep": "k"})
     world.sync()
     world.mono.commit({"lib/f": ours})
@@ -98,7 +98,7 @@ def test_a_resolution_never_overwrites_a_newer_edit(world):
     assert "newer" in (folder / "lib/a").read_text()
 
 
-def test_suggestions_name_the_file_and_the_mirror(world):
+def test_suggested_commands_name_the_config_file_and_the_mirror(world):
     other = Repo(world.root / "other", bare=True)
     other.commit({"o": "o"})
     world.configure({"name": "other", "upstream": str(other.path), "paths": {".": "other"}})
@@ -123,3 +123,34 @@ def test_a_conflict_that_cannot_be_marked_shows_the_monorepos_version(world):
     world.mirror("resolve")
     laid_out = (world.folder / ".mirror-resolve/lib/lib/a").read_text()
     assert laid_out == ours or "<<<<<<<" in laid_out
+
+
+def resolve_with(w, text):
+    w.mirror("resolve")
+    (w.folder / ".mirror-resolve/lib/lib/a").write_text(text)
+    w.mirror("resolve", "--continue")
+
+
+def test_a_conflict_can_be_resolved_when_history_is_squashed(world):
+    world.configure(history="squash")
+    sync_first_commit(world)
+    world.mono.commit({"lib/a": lines(l3="mine")})
+    world.up.commit({"a": lines(l3="up")})
+    world.up.commit({"a": lines(l3="up", l15="later")})
+    world.sync(code=1)
+    resolve_with(world, lines(l3="both"))
+    world.sync()
+    assert world.lib()["a"] == lines(l3="both", l15="later")
+
+
+def test_resolving_a_commit_of_a_merged_branch_is_recorded_as_resolved(world):
+    sync_first_commit(world)
+    world.mono.commit({"lib/a": lines(l3="mine")})
+    branch_upstream(world)
+    world.up.commit({"a": lines(l3="up")}, branch="side")
+    world.up.commit({"s": "s"}, branch="side")
+    world.up.commit({"m": "m"})
+    world.up.merge("side")
+    world.sync(code=1)
+    resolve_with(world, lines(l3="mine"))
+    assert "note=resolved" in "".join(world.mono.log("%B"))

@@ -27,7 +27,7 @@ def test_uncommitted_work_is_never_overwritten(world, clone, name, push):
     assert (clone.rev(), world.mono.rev(), (clone.path / "lib" / name).read_text()) == (tip, tip, "draft")
 
 
-def test_a_branch_that_is_not_checked_out(checkout):
+def test_syncing_a_branch_that_is_not_checked_out_leaves_the_work_tree_alone(checkout):
     checkout.up.commit({"a": "a"})
     checkout.mono.git("switch", "-qc", "work")
     checkout.configure(destination={"branch": "main"})
@@ -50,7 +50,7 @@ def test_a_checkout_is_pushed_only_when_asked(world, clone):
     assert clone.files().keys() == {"README", "theirs", "lib/a"}
 
 
-def test_a_push_from_a_checkout_undoes_no_rewind(world, clone):
+def test_a_push_from_a_checkout_does_not_restore_commits_that_the_remote_dropped(world, clone):
     before = world.mono.rev()
     world.up.commit({"a": "a"})
     world.sync("--push")
@@ -59,7 +59,7 @@ def test_a_push_from_a_checkout_undoes_no_rewind(world, clone):
     assert world.mono.rev() == before
 
 
-def test_a_blobless_checkout_as_the_destination(world):
+def test_a_blobless_sparse_checkout_can_be_the_destination(world):
     world.up.commit({"a": lines()})
     world.sync()
     world.mono.commit({"lib/a": lines(l1="ours")})

@@ -32,7 +32,7 @@ def test_a_conflict_gives_a_draft_that_a_person_can_finish(hosted, clean_commit_
 
 
 @pytest.mark.parametrize("news", ["another path conflicts", "more waits behind it"])
-def test_a_closed_conflict_draft_comes_back_only_with_news(hosted, news):
+def test_a_closed_conflict_draft_is_replaced_only_when_the_conflict_or_the_pending_commits_change(hosted, news):
     hosted.configure(exclude=["docs"])
     hosted.by_pull_request(exclude=["docs"])
     hosted.monorepo.commit({"lib/a": lines(l1="ours")})
@@ -68,3 +68,51 @@ def test_the_draft_of_a_replay_tells_how_to_finish_that_replay(hosted):
     clash = hosted.upstream.commit({"a": lines(l1="theirs")})
     hosted.mirror("replay", clash, code=1)
     assert f"mirror resolve {clash} --mirror lib" in hosted.monorepo.pulls[0].body
+
+
+def test_a_sync_at_an_unchanged_conflict_makes_no_api_call(hosted):
+    hosted.by_pull_request()
+    hosted.monorepo.commit({"lib/a": lines(l1="ours")})
+    hosted.upstream.commit({"a": lines(l1="theirs")})
+    hosted.upstream.add_pulls(300, merged=True)
+    hosted.sync(code=1)
+    hosted.hub.calls.clear()
+    hosted.sync(code=1)
+    assert [call.name for call in hosted.hub.calls] == []
+
+
+def test_a_resolution_survives_a_squash_merge_and_a_later_edit_of_the_base(hosted):
+    hosted.by_pull_request()
+    hosted.monorepo.commit({"lib/a": lines(l1="ours")})
+    hosted.upstream.commit({"a": lines(l1="theirs")})
+    hosted.sync(code=1)
+    hosted.mirror("resolve")
+    (hosted.folder / ".mirror-resolve/lib/lib/a").write_text(lines(l1="both"))
+    hosted.mirror("resolve", "--continue")
+    hosted.monorepo.pulls[0].merge("squash", "Update")
+    hosted.upstream.commit({"b": "b"})
+    hosted.sync()
+    hosted.monorepo.commit({"lib/BUILD": "x"})
+    hosted.sync()
+    hosted.monorepo.pulls[1].merge()
+    assert hosted.lib() == {"a": lines(l1="both"), "b": "b", "BUILD": "x"}
+
+
+def test_a_conflict_draft_becomes_ready_after_a_skip_though_a_person_edited_its_body(hosted):
+    hosted.by_pull_request()
+    hosted.monorepo.commit({"lib/a": lines(l1="ours")})
+    hosted.upstream.commit({"b": "b"})
+    clash = hosted.upstream.commit({"a": lines(l1="theirs")})
+    hosted.sync(code=1)
+    (pull,) = hosted.monorepo.pulls
+    pull.edit(body="I am on it.\n\n" + pull.body)
+    hosted.mirror("skip", clash, "--reason", "no")
+    assert not pull.draft
+
+
+def test_the_draft_offers_no_resolve_for_forbidden_text(hosted):
+    hosted.by_pull_request(forbid=["nightingale"])
+    hosted.upstream.commit({"b": "nightingale"})
+    hosted.sync(code=1)
+    hosted.mirror("resolve", code=1)
+    assert "mirror resolve" not in hosted.monorepo.pulls[0].body

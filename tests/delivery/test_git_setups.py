@@ -73,7 +73,7 @@ def test_sha256_is_refused_by_name(world):
         assert "SHA-256" in world.sync(code=2).err
 
 
-def test_a_server_that_filters_without_protocol_2_is_told_why(world, tmp_path, monkeypatch):
+def test_a_server_that_filters_without_protocol_2_gets_advice_on_acceptenv(world, tmp_path, monkeypatch):
     # As sshd does, with no AcceptEnv.
     monkeypatch.setenv("GIT_SSH_COMMAND", "sh -c 'unset GIT_PROTOCOL; eval \"$2\"' --")
     monkeypatch.setenv("GIT_SSH_VARIANT", "simple")

@@ -33,7 +33,7 @@ def test_one_pull_request_is_updated_in_place(hosted):
 
 
 @pytest.mark.parametrize(("method", "message"), [*((method, None) for method in METHODS), ("squash", "Update lib")])
-def test_it_finds_its_place_and_keeps_its_decisions_after_any_merge(hosted, method, message):
+def test_the_position_and_skips_survive_every_merge_method(hosted, method, message):
     hosted.by_pull_request()
     hosted.upstream.commit({"b": "1"})
     skipped = hosted.upstream.commit({"unwanted": "u"})
@@ -158,3 +158,66 @@ def test_a_checkout_delivers_to_its_remote(over_http):
     over_http.sync()
     assert over_http.on_branch(over_http.monorepo.pulls[0]).keys() == {"a"}
     assert clone.files().keys() == {"README"}
+
+
+@pytest.mark.parametrize("then", ["base edits lib", "second is closed"])
+def test_a_skip_that_a_squash_merge_dropped_survives_a_rebuilt_or_closed_pull_request(hosted, then):
+    hosted.by_pull_request()
+    hosted.upstream.commit({"b": "1"})
+    skipped = hosted.upstream.commit({"unwanted": "u"})
+    hosted.sync("--limit", "1")
+    hosted.mirror("skip", skipped, "--reason", "not for us")
+    hosted.monorepo.pulls[0].merge("squash", "Update lib")
+    hosted.upstream.commit({"c": "c"})
+    hosted.sync()
+    assert "unwanted" not in hosted.on_branch(hosted.monorepo.pulls[1])
+    if then == "base edits lib":
+        hosted.monorepo.commit({"lib/BUILD": "ours"})
+    else:
+        hosted.monorepo.pulls[1].close()
+        hosted.upstream.commit({"d": "d"})
+    hosted.sync()
+    assert "unwanted" not in hosted.on_branch(hosted.monorepo.pulls[-1])
+
+
+def test_a_persons_commit_on_a_closed_pull_request_is_kept_in_the_next_one(hosted):
+    hosted.by_pull_request()
+    hosted.upstream.commit({"b": "b"})
+    hosted.sync()
+    theirs = hosted.monorepo.pulls[0].push({"lib/BUILD": "ours"}, author="maintainer")
+    hosted.monorepo.pulls[0].close()
+    hosted.upstream.commit({"c": "c"})
+    hosted.sync()
+    assert theirs in hosted.monorepo.pulls[1].commits
+
+
+def test_a_failed_review_request_is_made_again_by_the_next_sync(hosted):
+    hosted.monorepo.grant("gatekeeper")
+    hosted.by_pull_request({"reviewers": ["gatekeeper"]})
+    hosted.upstream.commit({"b": "b"})
+    hosted.hub.fail(502, on="requested_reviewers", times=99, headers={"Retry-After": "0"})
+    hosted.sync(code=3)
+    hosted.hub.recover()
+    hosted.sync()
+    assert hosted.monorepo.pulls[0].requested_reviewers == ["gatekeeper"]
+
+
+def test_a_reference_in_backticks_does_not_become_a_link_in_the_pull_request_body(hosted):
+    hosted.by_pull_request()
+    hosted.upstream.commit({"b": "b"}, "See `#7` and ``` #8")
+    hosted.sync()
+    assert "\\`#7" not in hosted.monorepo.pulls[0].body
+
+
+def test_a_push_to_the_base_during_the_run_does_not_fail_the_delivery(hosted, monkeypatch):
+    hosted.by_pull_request()
+    hosted.upstream.commit({"b": "b"})
+    handle, done = hosted.hub.handle, []
+
+    def someone_pushes(call):
+        done or done.append(hosted.monorepo.commit({"unrelated": "u"}))
+        return handle(call)
+
+    monkeypatch.setattr(hosted.hub, "handle", someone_pushes)
+    hosted.sync()
+    assert len(hosted.monorepo.pulls) == 1

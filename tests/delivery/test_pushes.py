@@ -40,7 +40,7 @@ def test_a_rejected_push_changes_nothing(world, clone):
 
 @pytest.mark.parametrize("kind", [{}, {"remote": True}, {"checkout": True}])
 @pytest.mark.parametrize("rewind", [False, True])
-def test_who_loses_a_race_replans(tmp_path, meanwhile, kind, rewind):
+def test_a_run_that_loses_a_race_starts_again_from_the_new_tip(tmp_path, meanwhile, kind, rewind):
     world = World(tmp_path, **kind)
     start = world.mono.rev()
     world.mono.commit({"mistake": "m"})
@@ -68,7 +68,7 @@ def test_racing_runners_all_succeed_and_each_commit_lands_once(tmp_path, shared_
     assert world.mono.origins() == commits
 
 
-def test_obstacles_are_named_by_init_dry_run_and_the_push(over_http, monkeypatch):
+def test_branch_protection_and_missing_permissions_are_named_by_init_dry_run_and_push(over_http, monkeypatch):
     over_http.monorepo.protect(approvals=1)
     for arguments in (["--dry-run"], []):
         assert 'deliver = "pull-request"' in over_http.sync(*arguments, code=3).err

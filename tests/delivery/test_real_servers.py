@@ -52,7 +52,7 @@ def sshd(request, world, tmp_path, program, monkeypatch):
             server.terminate()
 
 
-def test_over_ssh(world, sshd):
+def test_sync_works_over_ssh_and_refuses_an_unknown_host_key(world, sshd):
     world.configure(upstream=f"{sshd}{world.up.path}", destination={"url": f"{sshd}{world.mono.path}"})
     world.up.commit({"a": lines()})
     world.sync()
@@ -64,7 +64,7 @@ def test_over_ssh(world, sshd):
     assert "Host key verification failed" in world.sync(code=3).err
 
 
-def test_over_https_with_a_token_and_a_file_in_lfs(tmp_path, program, monkeypatch):
+def test_sync_works_over_https_with_a_token_and_lfs_and_refuses_an_unknown_certificate(tmp_path, program, monkeypatch):
     program("git-lfs")
     certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
     request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=example.com"

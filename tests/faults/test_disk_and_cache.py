@@ -6,15 +6,17 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.processes import start
+from tests.support.processes import start_mirror
 from tests.support.repos import World, lines
 
 
 @pytest.mark.parametrize("room", [0, 300, 20_000])
-def test_a_full_disk(either, room):
+def test_a_full_disk_changes_nothing_and_the_rerun_succeeds(either, room):
     """A cap on the size of files fails writes as a full disk does."""
     commit, tip = either.up.commit({"a": random.Random(1).randbytes(99_999)}), either.mono.rev()
-    with start(either, "sync", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))) as process:
+    with start_mirror(
+        either, "sync", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+    ) as process:
         assert "Traceback" not in process.stderr.read()
     assert (process.returncode, either.mono.rev()) == (3, tip)
     either.sync()
@@ -40,7 +42,7 @@ def test_a_damaged_cache_heals(tmp_path, victims, damage):
     assert world.lib() == {"a": lines(l1="ours", l20="theirs")}
 
 
-def test_a_cache_that_cannot_be_written_is_done_without(tmp_path, monkeypatch):
+def test_sync_works_when_the_cache_cannot_be_written(tmp_path, monkeypatch):
     world = World(tmp_path, remote=True)
     commit = world.up.commit({"a": "a"})
     monkeypatch.setenv("MIRROR_CACHE_DIR", str(world.file / "below a file"))

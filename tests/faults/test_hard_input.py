@@ -14,8 +14,6 @@ from bot.rules.messages import co_authors, dependencies, pull_in_subject, split_
 from tests.support.messages import MESSAGES
 from tests.support.repos import World, executable, lines
 
-PATHS_DIFFER = True
-
 
 def commit_tree(repo, tree):
     repo.reset(repo.git("commit-tree", "-p", "main", "-m", "Hard", tree))
@@ -52,7 +50,7 @@ def test_a_message_past_the_limit_stops_at_its_commit(world):
 
 
 @pytest.mark.parametrize("keys", [{}, {"replace": [{"old": "a", "new": "b"}]}])
-def test_a_large_file_passes_through_without_being_held(either, keys):
+def test_a_large_file_is_never_held_in_memory(either, keys):
     size = int(os.environ.get("LARGE_FILE_MB", "24")) * 2**20
     either.configure(**keys)
     either.up.commit({"a": "b"})
@@ -136,7 +134,7 @@ def test_no_hook_or_filter_of_upstreams_runs(checkout):
     assert not ran.exists()
 
 
-def test_a_git_that_would_fetch_without_end_is_refused(tmp_path, monkeypatch):
+def test_a_git_that_ignores_no_lazy_fetch_is_refused(tmp_path, monkeypatch):
     world = World(tmp_path, remote=True)
     world.up.commit({"a": "a"})
     old_git = tmp_path / "bin/git"

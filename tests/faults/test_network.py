@@ -17,7 +17,7 @@ from tests.support.repos import World
 
 
 @pytest.mark.parametrize("script", [HANG, 'sh -c "$last" | dd bs=1 count=700 2>/dev/null'])
-def test_a_remote_that_hangs_or_drops_mid_fetch(world, ssh, monkeypatch, script):
+def test_a_fetch_that_hangs_or_drops_fails_and_the_rerun_succeeds(world, ssh, monkeypatch, script):
     commit = world.up.commit({f"f{number}": str(number) for number in range(99)})
     ssh(script)
     with monkeypatch.context() as impatient:
@@ -29,7 +29,7 @@ def test_a_remote_that_hangs_or_drops_mid_fetch(world, ssh, monkeypatch, script)
     assert world.mono.origins() == [commit]
 
 
-def test_a_push_whose_reply_was_lost(world, ssh):
+def test_a_push_whose_reply_was_lost_counts_as_done(world, ssh):
     commit = world.up.commit({"a": "a"})
     (world.mono.path / "hooks").mkdir()
     (world.mono.path / "hooks/reference-transaction").write_text('#!/bin/sh\n[ "$1" != committed ] || kill -9 $PPID\n')
@@ -39,7 +39,7 @@ def test_a_push_whose_reply_was_lost(world, ssh):
     assert world.mono.origins() == [commit]
 
 
-def test_watch_stays_flat_while_a_remote_flaps(tmp_path, monkeypatch):
+def test_watch_leaks_nothing_while_a_remote_comes_and_goes(tmp_path, monkeypatch):
     world, polls, samples, stop = (
         World(tmp_path, remote=True),
         int(os.environ.get("POLLS", "40")),
@@ -75,7 +75,7 @@ def test_watch_stays_flat_while_a_remote_flaps(tmp_path, monkeypatch):
     assert (max(pages) - pages[0]) * resource.getpagesize() < 20 * 2**20
 
 
-def test_a_planted_token_is_found_nowhere(over_http, monkeypatch):
+def test_no_failure_puts_the_token_in_output_history_or_cache(over_http, monkeypatch):
     world, hub, said = over_http, over_http.hub, []
     monkeypatch.setenv("GIT_TRACE2_EVENT", str(world.root / "command-lines"))
     monkeypatch.setattr(network, "ATTEMPTS", 1)

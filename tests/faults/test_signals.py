@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from tests.support.processes import HANG, running_in, start
+from tests.support.processes import HANG, running_in, start_mirror
 from tests.support.repos import World
 
 KILLS = int(os.environ.get("KILLS", "2"))  # For each kind of run.
@@ -18,7 +18,9 @@ def kill_at_random(world, arguments, chance):
     trace = world.root / "trace"
     trace.write_text("")
     count, delay = chance.randrange(3, 45 if world.remote else 24), chance.random() / 200
-    with start(world, *arguments, start_new_session=True, env=os.environ | {"GIT_TRACE2_EVENT": str(trace)}) as process:
+    with start_mirror(
+        world, *arguments, start_new_session=True, env=os.environ | {"GIT_TRACE2_EVENT": str(trace)}
+    ) as process:
         while process.poll() is None and trace.read_text().count('"event":"start"') < count:
             time.sleep(0.001)
         time.sleep(delay)
@@ -30,7 +32,7 @@ def kill_at_random(world, arguments, chance):
 
 @pytest.mark.parametrize("kind", ["urls", "checkout"])
 @pytest.mark.parametrize("command", ["sync", "replay", "resolve"])
-def test_sigkill_at_any_moment(tmp_path, kind, command):
+def test_a_rerun_after_sigkill_brings_each_commit_once(tmp_path, kind, command):
     world, chance = World(tmp_path, remote=kind == "urls", checkout=kind == "checkout"), random.Random(kind + command)
     commits = [world.up.commit({"a": "0\n"})]
     world.sync()
@@ -51,7 +53,7 @@ def test_sigkill_at_any_moment(tmp_path, kind, command):
     world.check()
 
 
-def test_sigkill_while_delivering_a_pull_request(hosted):
+def test_a_rerun_after_sigkill_opens_one_pull_request(hosted):
     hosted.by_pull_request()
     hosted.remote, chance, commits = True, random.Random(4), [hosted.up.rev()]
     for round in range(KILLS):
@@ -67,7 +69,7 @@ def test_sigkill_while_delivering_a_pull_request(hosted):
 @pytest.mark.parametrize("thread", [min, max], ids=["main", "worker"])
 def test_an_interrupt_leaves_no_child_process(world, ssh, number, thread):
     ssh(f"touch {world.root}/reached; {HANG}")
-    with start(world, "sync") as process:
+    with start_mirror(world, "sync") as process:
         while not (world.root / "reached").exists():
             time.sleep(0.01)
         # Linux offers the signal first to the thread that is named.

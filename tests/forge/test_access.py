@@ -10,7 +10,7 @@ def repo(hub):
     return hub.create_repo("acme/mono", branch="release/1")
 
 
-def test_permissions_of_people(repo, connect):
+def test_a_users_permission_decides_write_access(repo, connect):
     access = connect(repo).access
     logins = ("acme", "maintainer", "stranger", "helper[bot]")
     assert [access.permission(login) for login in logins] == ["admin", "write", "read", "none"]
@@ -33,12 +33,12 @@ def test_protection_and_rulesets_read_alike(hub, repo, connect, ruleset):
 
 
 @pytest.mark.parametrize(("status", "message"), [(404, "Not Found"), (403, "Upgrade to GitHub Pro to enable this")])
-def test_a_host_or_plan_without_rulesets(hub, repo, connect, status, message):
+def test_a_host_or_plan_without_rulesets_has_no_branch_rules(hub, repo, connect, status, message):
     hub.fail(status, on="/rules/", body={"message": message})
     assert connect(repo).access.branch_rules("release/1") == BranchRules()
 
 
-def test_obstacles_name_what_is_missing_and_write_nothing(hub, repo, connect):
+def test_the_preflight_names_what_is_missing_and_writes_nothing(hub, repo, connect):
     repo.archived, repo.auto_merge_allowed = True, False
     access = connect(repo, GITHUB_TOKEN=hub.issue_token("stranger")).access
     archived, push, auto_merge = access.obstacles("release/1", pull_request=True, auto_merge="squash")

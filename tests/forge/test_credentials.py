@@ -7,9 +7,11 @@ import time
 
 import pytest
 
+import bot
 from bot.errors import ExternalError, UsageError
 from bot.github import GitHub
 from bot.names import Host, parse_pull
+from bot.workflows.sides import Sides
 from tests.support.fake_github import FakeGitHub
 from tests.support.fake_github.serving import intercepted
 from tests.support.project import ROOT
@@ -34,7 +36,7 @@ def test_heavy_libraries_wait_for_the_first_call():
         "ssh://git@ssh.github.com:443/acme/lib.js",
     ],
 )
-def test_forms_of_one_address(location):
+def test_every_form_of_a_github_url_gives_one_address(location):
     address = GitHub({}).address(location)
     assert (address.host.url, address.full_name) == ("https://github.com", "acme/lib.js")
 
@@ -56,7 +58,7 @@ def test_the_token_is_for_its_own_host_only(location):
     assert GitHub({"GITHUB_TOKEN": "t"}).repository(location) is None
 
 
-def test_no_token_no_api():
+def test_a_blank_token_gives_no_api_client():
     assert GitHub({"GITHUB_TOKEN": " "}).repository("acme/lib") is None
 
 
@@ -72,7 +74,7 @@ def test_no_token_no_api():
         ("#7/files", None),
     ],
 )
-def test_pull_references(text, location):
+def test_pull_request_references_are_parsed(text, location):
     pull = parse_pull(text)
     assert (pull and (pull.location, pull.number)) == (None if location is None else (location, 7))
 
@@ -140,7 +142,7 @@ def test_an_app_reads_an_upstream_that_has_not_installed_it(hub, connect):
     assert connect(upstream, **app.env, GITHUB_TOKEN="").access.facts().can_push is False
 
 
-def test_an_app_that_is_unknown_or_not_installed(hub, connect):
+def test_an_unknown_or_uninstalled_app_is_named_in_the_error(hub, connect):
     repo = hub.create_repo("acme/mono")
     env = hub.install_app().env | {"GITHUB_TOKEN": ""}
     with pytest.raises(ExternalError, match="install it on acme/mono"):
@@ -161,3 +163,11 @@ def test_addresses_match_whatever_their_case():
     address = GitHub({}).address
     assert address("Acme/Lib").is_same(address("git@github.com:acme/lib"))
     assert not address("acme/lib").is_same(address("https://example.com/acme/lib"))
+
+
+def test_token_env_is_used_for_the_api_of_upstreams_own_host(hosted, monkeypatch):
+    url = "https://ghe.example.com/example/lib"
+    monkeypatch.setenv("LIB_TOKEN", "token-of-the-other-host")
+    hosted.configure(upstream=url, repo="example/lib", token_env="LIB_TOKEN")
+    config = bot.load(hosted.file)
+    assert Sides(config, push=False).upstream_api(config.mirrors[0]).address.host.url == "https://ghe.example.com"

@@ -29,7 +29,7 @@ def graphql_error(message, **fields):
         (graphql_error("Something went wrong while executing your query."), [1, 2]),
     ],
 )
-def test_passing_faults_are_waited_out(hub, repo, connect, waits, fault, expected_waits):
+def test_transient_faults_are_retried_after_a_wait(hub, repo, connect, waits, fault, expected_waits):
     hub.fail(**fault, times=2)
     assert connect(repo).access.facts().full_name == repo.full_name
     assert waits == expected_waits
@@ -71,7 +71,7 @@ def test_an_expired_token_is_named_and_not_retried(hub, repo, connect):
     assert len(hub.calls) == 1
 
 
-def test_a_repository_that_the_token_cannot_see(hub, repo, connect):
+def test_a_repository_that_the_token_cannot_see_is_reported_as_an_access_error(hub, repo, connect):
     api = connect(repo, GITHUB_TOKEN=hub.issue_token("stranger"))
     with pytest.raises(ExternalError, match="that GITHUB_TOKEN has access"):
         api.pulls.states([1])

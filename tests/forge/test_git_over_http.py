@@ -30,7 +30,7 @@ def git(tmp_path):
     return run
 
 
-def test_a_blobless_clone_with_pull_refs(repo, connect, git):
+def test_a_blobless_clone_can_fetch_pull_request_refs(repo, connect, git):
     api = connect(repo)
     pull = repo.open_pull({"a": "content"}, author="stranger", fork=True)
     git("clone", "--bare", "--filter=blob:none", repo.url, ".", api=api).check_returncode()
@@ -57,7 +57,7 @@ def test_a_pushed_branch_becomes_a_pull_that_follows_it(served_hub, repo, connec
     assert api.pulls.states([1]) == {1: "merged"}
 
 
-def test_tokens_are_checked(served_hub, repo, connect, git):
+def test_git_access_follows_the_tokens_permissions(served_hub, repo, connect, git):
     reader = connect(repo, GITHUB_TOKEN=served_hub.workflow_token(repo, contents="read"))
     stranger = connect(repo, GITHUB_TOKEN=served_hub.issue_token("stranger"))
     assert "could not read Username" in git("ls-remote", repo.url).stderr
@@ -66,7 +66,7 @@ def test_tokens_are_checked(served_hub, repo, connect, git):
     assert "403" in git("push", "origin", "HEAD:refs/heads/new", api=reader).stderr
 
 
-def test_a_header_left_by_a_checkout_does_not_clash(served_hub, repo, connect, git):
+def test_an_authorization_header_left_by_a_checkout_is_overridden(served_hub, repo, connect, git):
     git("init")
     git("config", f"http.{served_hub.url}/.extraheader", "AUTHORIZATION: basic b2xkOm9sZA==")
     assert repo.tip() in git("ls-remote", repo.url, api=connect(repo)).stdout

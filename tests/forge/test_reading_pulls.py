@@ -40,7 +40,7 @@ def test_commits_name_their_pull_after_any_merge_method(hub, repo, connect, meth
     assert facts.approvers == (Reviewer("Mai Tainer", email),)
 
 
-def test_open_pulls_and_the_parents_pulls_are_no_origin(repo, connect):
+def test_commits_are_not_credited_to_an_open_pull_or_a_pull_of_the_forks_parent(repo, connect):
     merged = repo.open_pull({"a": "1"}).merge("squash")
     assert connect(repo).pulls.merged_by_commit([repo.open_pull({"b": "1"}).head]) == {}
     assert connect(repo.fork("other")).pulls.merged_by_commit([merged]) == {}
@@ -79,7 +79,7 @@ def test_only_standing_approvals_of_the_head_by_writers_count(repo, connect):
     assert facts.changes_requested
 
 
-def test_null_fields(repo, connect):
+def test_a_pull_with_a_deleted_author_fork_and_body_is_read(repo, connect):
     pull = repo.open_pull({"a": "1"}, body=None, author="leaver", fork=True)
     pull.review("maintainer")
     pull.author = pull.reviews[0].commit = None

@@ -23,7 +23,7 @@ def create(own, **options):
     return own.create("mirror/lib", "main", "Sync lib", "One commit", **options)
 
 
-def test_the_life_of_a_pull(repo, own):
+def test_a_pull_is_created_updated_labelled_closed_and_created_again(repo, own):
     assert own.find("mirror/lib", "main").latest is None
     pull = create(own, draft=True)
     [fake] = repo.pulls
@@ -47,7 +47,7 @@ def test_nothing_is_written_when_nothing_differs(hub, own):
     assert hub.writes == []
 
 
-def test_a_forks_branch_of_the_same_name_is_not_the_bots(repo, own):
+def test_a_forks_branch_named_like_the_bots_is_not_taken_for_it(repo, own):
     repo.open_pull({"x": "1"}, author="stranger", fork=True, head="mirror/lib")
     assert own.find("mirror/lib", "main").latest is None
 
@@ -59,7 +59,7 @@ def test_a_retry_makes_no_second_pull(hub, repo, own, status, landed):
     assert len(hub.writes) == (1 if landed else 2)
 
 
-def test_a_pull_that_another_runner_opened_first_is_taken(hub, repo, own):
+def test_a_pull_that_another_runner_opened_first_is_reused(hub, repo, own):
     refusal = {"errors": [{"type": "UNPROCESSABLE", "message": "A pull request already exists for acme:mirror/lib."}]}
     hub.fail(200, on="CreatePullRequest", landed=True, body=refusal)
     assert create(own).number == len(repo.pulls) == 1
@@ -105,7 +105,7 @@ def test_merging_waits_for_the_rules_and_takes_only_the_known_head(repo, own, co
     assert own.merge(own.find("mirror/lib", "main").latest, "rebase").state == "merged"
 
 
-def test_auto_merge(repo, own):
+def test_auto_merge_is_set_only_on_a_protected_branch_and_merges_when_checks_pass(repo, own):
     pull = own.set_auto_merge(create(own), "squash")
     assert (pull.state, pull.auto_merge) == ("open", None)
     repo.protect(checks=("ci",))

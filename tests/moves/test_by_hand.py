@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.histories import started
+from tests.support.histories import revert, started, sync_first_commit
 from tests.support.repos import lines
 
 
@@ -24,7 +24,7 @@ def test_edits_and_new_files_follow_a_moved_folder(either, update_rules):
     either.check(exact=False)
 
 
-def test_any_number_of_moves_and_edits(either):
+def test_upstream_changes_follow_a_chain_of_moves_and_edits(either):
     mono = either.mono
     started(either)
     mono.move("lib/d", "one", {"one/a": lines(name="a", l1="ours")})
@@ -40,7 +40,7 @@ def test_any_number_of_moves_and_edits(either):
     either.check(exact=False)
 
 
-def test_a_move_that_is_moved_back(world):
+def test_a_folder_that_is_moved_back_leaves_no_recorded_move(world):
     started(world)
     world.mono.move("lib", "away")
     world.up.commit({"d/new": "1"})
@@ -75,7 +75,7 @@ def test_a_file_left_in_place_of_a_moved_one_is_not_touched(world):
     assert "d/new" in world.lib()
 
 
-def test_the_monorepos_own_file_moved_out_of_the_way_attracts_nothing(world):
+def test_moving_the_monorepos_own_file_away_does_not_redirect_upstreams(world):
     started(world)
     world.mono.commit({"lib/x": lines(name="ours")})
     world.up.commit({"x": "theirs"})
@@ -113,7 +113,7 @@ def test_a_file_moved_to_two_places_or_by_both_sides_stops(world):
     assert world.mono.rev() == tip
 
 
-def test_a_move_that_lands_before_the_bots_squashed_branch(checkout):
+def test_a_move_is_followed_when_the_bots_commit_is_cherry_picked_onto_it(checkout):
     mono = checkout.mono
     started(checkout)
     before = mono.rev()
@@ -126,3 +126,60 @@ def test_a_move_that_lands_before_the_bots_squashed_branch(checkout):
     checkout.up.commit({"d/a": lines(name="a", l1="two")})
     checkout.sync()
     assert mono.rev("main:new") == checkout.up.rev("main:d")
+
+
+def squash_joined(w, onto):
+    w.mono.squash(onto, "Squash\n\n" + "\n".join(w.mono.log("%B", f"{onto}..main")))
+
+
+def test_an_upstream_commit_equal_to_a_reverted_local_edit_is_applied_in_the_moved_folder(world):
+    sync_first_commit(world)
+    world.mono.commit({"lib/a": lines(l3="fix")})
+    revert(world.mono)
+    world.mono.move("lib", "new")
+    world.up.commit({"a": lines(l3="fix")})
+    world.sync()
+    assert world.lib("new") == world.up.files()
+
+
+def test_a_move_by_hand_squashed_with_a_mirror_move_commit_is_followed(world):
+    sync_first_commit(world)
+    before = world.mono.rev()
+    world.mirror("move", "lib", "new")
+    world.mono.move("new/d", "x/d")
+    squash_joined(world, before)
+    world.up.commit({"d/n": "n"})
+    world.sync()
+    assert "x/d/n" in world.mono.files()
+    world.mirror("verify")
+
+
+def test_a_move_by_hand_squashed_with_a_change_of_exclude_is_followed(world):
+    sync_first_commit(world)
+    before = world.mono.rev()
+    world.configure(exclude=["*.tmp"])
+    world.up.commit({"p": "p"})
+    world.sync()
+    world.mono.move("lib/d", "x/d")
+    squash_joined(world, before)
+    world.up.commit({"d/n": "n"})
+    world.sync()
+    assert "x/d/n" in world.mono.files()
+
+
+def test_an_upstream_rename_inside_a_squash_merge_is_not_taken_for_a_monorepo_move(world):
+    world.up.commit({"d/b": lines(name="b"), "k/x": lines(name="x"), "a": lines()})
+    world.sync()
+    before = world.mono.rev()
+    world.up.commit({"k/x": "t\n" + lines(name="x")})
+    world.up.move("d", "e")
+    world.sync()
+    world.mono.move("lib/k", "other/k")
+    world.up.commit({"k/x": "t\n" + lines(name="x", l9="up")})
+    world.up.commit({"k/x": "t\n" + lines(name="x", l9="up", l20="up")})
+    world.sync()
+    world.mono.squash(before, "Update lib")
+    moves = world.status()["moves"]
+    world.up.commit({"d/new": "new"})
+    world.sync()
+    assert ("lib/d/new" in world.mono.files(), moves) == (True, {"lib/k": "other/k"})

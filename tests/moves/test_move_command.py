@@ -22,7 +22,7 @@ WRAPPERS, RENAMED = (
 
 
 @pytest.mark.parametrize("by_hand", [True, False])
-def test_the_mlir_story(checkout, by_hand):
+def test_upstream_changes_follow_the_mlir_cuda_runner_move(checkout, by_hand):
     up, mono = checkout.up, checkout.mono
     config = MLIR.format(up.path)
     mono.commit({"mirror.toml": config, "docs/gpu.md": f"See mlir/{RUNNER}.\n"})

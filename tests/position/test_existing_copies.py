@@ -7,7 +7,7 @@ from tests.support.repos import lines
 
 
 @pytest.mark.parametrize("trailer", ["GitOrigin-RevId", "Lib-RevId"])
-def test_takes_over_from_copybaras_trailer(either, trailer):
+def test_sync_continues_from_copybaras_trailer(either, trailer):
     either.configure(trailer=trailer)
     c1, c2, _, _ = four_commits(either)
     either.mono.commit({"lib/f1": "transformed\n"}, f"c1\n\n{trailer}: {c1}\n")
@@ -19,7 +19,7 @@ def test_takes_over_from_copybaras_trailer(either, trailer):
     either.check(exact=False)
 
 
-def test_goes_on_from_a_plain_copy_that_was_edited_since(either):
+def test_sync_continues_from_a_plain_copy_that_was_edited_since(either):
     up, mono = either.up, either.mono
     up.commit({"a": lines(l9="old"), "gone": "g"})
     up.commit({"a": lines(), "gone": None, "b": "b"})
@@ -49,7 +49,7 @@ def test_a_copy_that_matches_no_commit_offers_adopt(either, licence):
     assert either.lib()["a"] == lines(l1="ours", l20="theirs")
 
 
-def test_a_file_that_jumped_ahead_by_hand_is_a_doubt(world):
+def test_a_file_updated_by_hand_to_a_later_version_stops_and_offers_adopt(world):
     base = world.up.commit({"a": "x\n" * 9, "b": "0"})
     world.sync()
     world.up.commit({"a": "x\n" * 10, "b": "1"})
@@ -58,7 +58,7 @@ def test_a_file_that_jumped_ahead_by_hand_is_a_doubt(world):
     assert world.sync(code=1).suggestions[-1] == f"mirror adopt {base}"
 
 
-def test_what_the_monorepo_already_had_is_never_applied_later(either):
+def test_a_change_that_the_monorepo_already_had_is_not_applied_after_its_revert(either):
     up, mono = either.up, either.mono
     up.commit({"a": lines(), "b": "b"})
     either.sync()
@@ -72,7 +72,7 @@ def test_what_the_monorepo_already_had_is_never_applied_later(either):
     assert either.lib() == {"a": lines(), "b": "B"}
 
 
-def test_since_starts_with_one_commit(either):
+def test_since_imports_the_earlier_history_as_one_commit(either):
     c1, c2, c3, c4 = four_commits(either)
     either.up.git("tag", "-a", "-m", "Release", "v1", c2)
     either.configure(since="v1")

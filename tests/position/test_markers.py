@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from bot.provenance.position import Ahead, Marker, Position
 from bot.provenance.trailers import defused, read_checkpoints, read_markers, read_origins, source_line, state_line
-from tests.support.histories import bot_branch
+from tests.support.histories import bot_branch, sync_first_commit
 from tests.support.messages import MESSAGES
 from tests.support.repos import Repo
 
@@ -22,7 +22,7 @@ PIECES = [
 
 @settings(max_examples=200)
 @given(ids, tables, moves, aheads, st.dictionaries(ids, st.text(), max_size=2))
-def test_what_is_written_is_read_back(commit, paths, moves, ahead, skipped):
+def test_markers_and_checkpoints_are_read_back_as_written(commit, paths, moves, ahead, skipped):
     position = Position("0123abcd", paths, commit, moves, ahead, skipped)
     marker = Marker("rules", commit, "0123abcd", after="root", paths=paths, moves=moves or None)
     text = b"> " + state_line("lib", commit, position).strip() + b" * " + source_line("lib", None, marker)
@@ -42,7 +42,7 @@ def test_no_upstream_text_survives_as_a_marker(text):
 
 @pytest.mark.parametrize("quoted", [0, 2])
 @pytest.mark.parametrize("edit", [{"notes": "n"}, {"lib/own": "o"}])
-def test_quoted_trailers_bring_nothing(world, quoted, edit):
+def test_quoted_trailers_do_not_advance_the_position(world, quoted, edit):
     commits, made = bot_branch(world)
     world.mono.commit(edit, f"Work around\n\n{world.mono.message(made[quoted])}")
     world.sync()
@@ -65,7 +65,19 @@ def test_upstreams_own_markers_disturb_no_position(world):
     world.check()
 
 
-def test_a_newer_format_stops(world):
+def test_a_marker_of_a_newer_format_stops_the_sync(world):
     commit = world.up.commit({"a": "a"})
     world.mono.commit({}, f"New\n\nMirror-Source: lib - sync format=2 rev={commit} after=root rules=f865256c\n")
     assert "newer release" in world.sync(code=1).err
+
+
+def test_a_quoted_marker_of_a_rule_change_does_not_count_as_that_change(world):
+    sync_first_commit(world)
+    before = world.mono.rev()
+    world.configure(paths={".": "new"})
+    world.sync()
+    message = world.mono.message()
+    world.mono.reset(before)
+    world.mono.commit({"notes": "x"}, f"Notes\n\n{message}")
+    world.sync()
+    assert "new/a" in world.mono.files()

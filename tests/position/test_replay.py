@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.histories import four_commits
+from tests.support.histories import branch_upstream, four_commits, sync_first_commit
 from tests.support.repos import lines
 
 
@@ -19,7 +19,7 @@ def test_replays_in_any_order_land_once(either):
     either.check()
 
 
-def test_a_range_that_is_next_moves_the_position(either):
+def test_replaying_the_next_pending_commits_advances_the_position(either):
     c1, c2, c3, c4 = four_commits(either)
     either.mirror("replay", f"{c1}..{c3}", c1)
     assert either.mono.origins() == [c1, c2, c3]
@@ -30,7 +30,7 @@ def test_a_range_that_is_next_moves_the_position(either):
 
 
 @pytest.mark.parametrize("batch", [[], ["--limit", "1"]])
-def test_a_line_that_came_ahead_survives_its_earlier_removal(world, batch):
+def test_a_line_replayed_ahead_survives_an_earlier_commit_that_removes_it(world, batch):
     world.up.commit({"a": lines()})
     world.sync()
     world.up.commit({"a": lines() + "new\n", "b": "1"})
@@ -42,7 +42,7 @@ def test_a_line_that_came_ahead_survives_its_earlier_removal(world, batch):
     world.check()
 
 
-def test_steps_that_no_longer_apply_are_folded_in(world):
+def test_a_commit_that_no_longer_applies_after_a_replay_is_squashed_into_the_next(world):
     world.up.commit({"a": lines()})
     world.sync()
     c1 = world.up.commit({"a": lines(l5="one"), "stranded": "s"})
@@ -79,3 +79,14 @@ def test_a_commit_from_another_branch_counts_as_a_local_edit(either):
     either.sync()
     assert len(either.mono.origins()) == 3
     either.check()
+
+
+def test_replaying_a_commit_of_an_already_replayed_merge_changes_nothing(world):
+    sync_first_commit(world)
+    branch_upstream(world)
+    member = world.up.commit({"a": "debug\n" + lines()}, branch="side")
+    world.up.commit({"a": lines(), "k": "k"}, branch="side")
+    world.up.commit({"m": "m"})
+    world.mirror("replay", world.up.merge("side"))
+    world.mirror("replay", member)
+    assert world.lib()["a"] == lines()

@@ -8,7 +8,7 @@ from tests.support.histories import bot_branch, four_commits
 from tests.support.repos import lines
 
 
-def test_a_lone_cherry_pick_leaves_the_gap_pending(checkout):
+def test_cherry_picking_one_bot_commit_leaves_the_earlier_ones_pending(checkout):
     (c1, c2, c3), made = bot_branch(checkout)
     checkout.mono.git("cherry-pick", "-x", made[2])
     checkout.sync()
@@ -16,7 +16,7 @@ def test_a_lone_cherry_pick_leaves_the_gap_pending(checkout):
     checkout.check()
 
 
-MESSAGES = {
+SQUASH_MESSAGES = {
     "joined": lambda messages: "\n".join(messages),
     "reversed": lambda messages: "\n".join(reversed(messages)),
     "indented": lambda messages: textwrap.indent("\n".join(messages), "    "),
@@ -27,7 +27,7 @@ MESSAGES = {
 }
 
 
-@pytest.mark.parametrize("style", MESSAGES)
+@pytest.mark.parametrize("style", SQUASH_MESSAGES)
 @pytest.mark.parametrize("first_import", [False, True])
 def test_after_a_squash_merge_only_what_is_new_arrives(either, style, first_import):
     up, mono = either.up, either.mono
@@ -38,7 +38,7 @@ def test_after_a_squash_merge_only_what_is_new_arrives(either, style, first_impo
     for count in (10, 11, 12):  # Applied again, these would add lines twice.
         up.commit({"a": "x\n" * count, f"f{count}": "f"})
     either.sync()
-    mono.squash(before, "Squash\n\n" + MESSAGES[style](mono.log("%B", f"{before}..main")))
+    mono.squash(before, "Squash\n\n" + SQUASH_MESSAGES[style](mono.log("%B", f"{before}..main")))
     squash = mono.commit({"unrelated": "u"})
     up.commit({"a": "x\n" * 13}, "New")
     either.sync()
@@ -61,7 +61,7 @@ def test_an_unmarked_squash_is_found_beside_local_edits_and_review_fixes(either)
     assert either.lib() == {"a": lines(l1="ours", l5="fix", l10="three")}
 
 
-def test_a_merged_or_rebased_bot_branch_keeps_the_place(checkout):
+def test_a_merged_or_rebased_bot_branch_keeps_the_position(checkout):
     commits, _ = bot_branch(checkout)
     mono = checkout.mono
     meanwhile = mono.commit({"other": "o"})
@@ -72,7 +72,7 @@ def test_a_merged_or_rebased_bot_branch_keeps_the_place(checkout):
         checkout.check()
 
 
-def test_a_rebase_that_drops_the_checkpoints_commit(checkout):
+def test_the_position_survives_a_rebase_that_drops_the_commit_a_checkpoint_names(checkout):
     mono, root = checkout.mono, checkout.mono.rev()
     mono.commit({"local": "l"})
     commits = four_commits(checkout)
@@ -84,7 +84,7 @@ def test_a_rebase_that_drops_the_checkpoints_commit(checkout):
     checkout.check()
 
 
-def test_a_revert_stays(checkout):
+def test_a_reverted_upstream_commit_stays_reverted(checkout):
     checkout.up.commit({"a": lines()})
     checkout.up.commit({"a": lines(l1="unwanted")})
     checkout.sync()

@@ -50,7 +50,7 @@ def test_an_open_pull_request_brings_only_its_own_change(hosted):
 
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("fix", [False, True])
-def test_a_change_that_lands_on_both_sides_arrives_once(hosted, method, fix):
+def test_a_replayed_pull_request_is_not_applied_again_when_upstream_merges_it(hosted, method, fix):
     hosted.sync()
     pull = two_commits(hosted)
     hosted.mirror("replay", f"#{pull.number}")
@@ -78,9 +78,64 @@ def test_replaying_an_amended_pull_request_brings_the_difference(hosted):
     assert hosted.status()["ahead"] == [pull.head]
 
 
-def test_a_pull_request_of_over_250_commits_is_whole(hosted):
+def test_a_pull_request_of_over_250_commits_is_replayed_whole(hosted):
     hosted.sync()
     (pull,) = hosted.upstream.add_pulls(1, merged=False, commits_each=300)
     hosted.mirror("replay", f"#{pull.number}", "--squash")
     assert hosted.mono.message().count("\ncommit ") == 300
     assert "Upstream has not merged this pull request." in hosted.mono.message()
+
+
+def test_resolve_continue_refuses_a_pull_request_whose_head_has_changed(hosted):
+    hosted.sync()
+    tip = hosted.monorepo.commit({"lib/a": lines(l1="ours")})
+    source = hosted.upstream.open_pull({"a": lines(l1="theirs")}, author="stranger", fork=True)
+    hosted.mirror("resolve", "#1")
+    (hosted.folder / ".mirror-resolve/lib/lib/a").write_text(lines(l1="both"))
+    source.push({"unreviewed.sh": "never approved"})
+    assert "has a new head" in hosted.mirror("resolve", "--continue", code=1).err
+    assert hosted.mono.rev() == tip
+
+
+def test_a_commit_that_only_mentions_a_replayed_pull_request_does_not_undo_it(hosted):
+    hosted.sync()
+    source = hosted.upstream.open_pull({"b": "b"})
+    hosted.mirror("replay", f"#{source.number}")
+    hosted.upstream.commit({"c": "c"}, f"Prepare for the new test (#{source.number})")
+    hosted.sync()
+    assert hosted.lib().keys() == {"a", "b", "c"}
+
+
+@pytest.mark.parametrize("method", ["merge", "squash"])
+def test_replaying_a_pull_request_again_after_its_merge_brings_only_the_later_fix(hosted, method):
+    hosted.sync()
+    source = hosted.upstream.open_pull({"a": lines(l1="one"), "gone": "g"})
+    hosted.mirror("replay", "#1")
+    hosted.upstream.commit({"other": "o"})
+    source.push({"a": lines(l1="two"), "gone": None})
+    source.merge(method)
+    hosted.mirror("replay", "#1")
+    assert hosted.lib() == {"a": lines(l1="two")}
+    hosted.sync()
+    hosted.check()
+
+
+def test_stacked_pull_requests_can_be_replayed_one_after_the_other(hosted):
+    hosted.sync()
+    first = hosted.upstream.open_pull({"b": "1\n"})
+    hosted.upstream.commit({"b": "2\n"}, branch="second", start=first.head)
+    hosted.upstream.open_pull(None, head="second")
+    hosted.mirror("replay", "#1")
+    hosted.mirror("replay", "#2")
+    assert hosted.lib()["b"] == "2\n"
+
+
+def test_a_replayed_pull_request_is_undone_when_it_is_merged_with_only_excluded_files(hosted):
+    hosted.configure(exclude=["docs"])
+    hosted.sync()
+    source = hosted.upstream.open_pull({"b": "b"})
+    hosted.mirror("replay", "#1")
+    source.push({"docs": "d"}, amend=True)
+    source.merge("merge", "No number")
+    hosted.sync()
+    assert hosted.lib().keys() == {"a"}

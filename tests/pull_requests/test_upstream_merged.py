@@ -38,7 +38,7 @@ def test_with_no_token_no_call_is_made(over_http, monkeypatch):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_the_one_commit_story(hosted, method):
+def test_squash_history_makes_one_commit_with_the_pull_requests_title_body_and_authors(hosted, method):
     hosted.sync()
     hosted.configure(history="squash", message={"close_upstream": method == "merge"})
     body = "Fixes #3, thanks @maintainer.\r\n\r\nReviewed-by: Forged <forged@example.com>"
@@ -77,7 +77,9 @@ def test_if_the_api_is_down_nothing_lands(hosted):
 
 
 @pytest.mark.parametrize("credential", ["named token", "app"])
-def test_private_repositories_over_http(over_http, monkeypatch, credential):
+def test_private_repositories_sync_with_a_named_token_or_an_app_and_no_token_is_cached(
+    over_http, monkeypatch, credential
+):
     hub, upstream = over_http.hub, over_http.upstream
     upstream.private = over_http.monorepo.private = True
     if credential == "app":
@@ -93,3 +95,24 @@ def test_private_repositories_over_http(over_http, monkeypatch, credential):
     assert over_http.lib().keys() == {"a"}
     stored = b"".join(file.read_bytes() for file in (over_http.root / "cache").rglob("*") if file.is_file())
     assert not any(token.encode() in stored for token in hub.grants)
+
+
+def test_a_commit_that_only_mentions_a_pull_request_does_not_get_its_reviewers(hosted):
+    hosted.sync()
+    source = hosted.upstream.open_pull({"b": "b"}, author="ada")
+    source.review("maintainer")
+    source.merge("squash")
+    hosted.upstream.commit({"c": "never reviewed"}, f"Follow-up (#{source.number})", author="bob")
+    hosted.sync()
+    assert hosted.trailers("Reviewed-by") == []
+
+
+def test_a_number_in_a_subject_is_not_linked_as_a_pull_request_that_does_not_exist(hosted):
+    hosted.sync()
+    hosted.configure(history="squash")
+    source = hosted.upstream.open_pull({"b": "b"}, "Add b", author="ada")
+    source.merge("squash")
+    hosted.sync()
+    hosted.upstream.commit({"c": "c"}, "Cherry-picked from elsewhere (#777)")
+    hosted.sync()
+    assert "/pull/777" not in hosted.mono.message()

@@ -2,7 +2,9 @@
 
 import pytest
 
-from tests.support.repos import lines
+from tests.support.exports import run_export
+from tests.support.histories import sync_first_commit
+from tests.support.repos import World, lines
 
 
 def test_dropped_commits_are_undone_and_local_edits_kept(either, force_push):
@@ -37,7 +39,7 @@ def test_an_amended_commit_keeps_edits_to_the_file_that_it_added(either, force_p
     either.check(exact=False)
 
 
-def test_a_rewind_with_nothing_new(world):
+def test_a_force_push_that_only_drops_commits_needs_accept_rewrite(world):
     base = world.up.commit({"a": "1"})
     world.up.commit({"a": "2"})
     world.sync()
@@ -47,7 +49,7 @@ def test_a_rewind_with_nothing_new(world):
     world.check()
 
 
-def test_what_a_squash_hid_and_upstream_lost_takes_a_person(world):
+def test_a_rewind_stops_when_the_dropped_commits_were_squashed_here_and_are_gone_upstream(world):
     base = world.up.commit({"a": "1"})
     world.sync()
     before = world.mono.rev()
@@ -64,7 +66,7 @@ def test_what_a_squash_hid_and_upstream_lost_takes_a_person(world):
 
 
 @pytest.mark.parametrize("how", ["squash", "copy", "copybara"])
-def test_a_rewrite_is_noticed_at_a_place_that_no_marker_told(world, how):
+def test_a_force_push_is_noticed_when_the_position_came_from_no_marker(world, how):
     base = world.up.commit({"a": "a"})
     if how == "squash":
         world.sync()
@@ -92,7 +94,7 @@ def test_a_rewind_respects_until(world):
     assert "later" not in world.lib()
 
 
-def test_a_rewind_lands_no_held_commit(hosted):
+def test_a_rewind_brings_no_commit_that_depends_on_an_open_pull_request(hosted):
     base = hosted.up.rev()
     hosted.upstream.commit({"new": lines()})
     hosted.sync()
@@ -105,7 +107,7 @@ def test_a_rewind_lands_no_held_commit(hosted):
     assert "held" not in hosted.lib()
 
 
-def test_a_place_found_by_content_is_recorded_though_the_next_commit_conflicts(world):
+def test_a_position_found_by_content_is_recorded_though_the_next_commit_conflicts(world):
     base = world.up.commit({"a": lines()})
     world.sync()
     world.up.commit({"leak": "secret"})
@@ -117,7 +119,7 @@ def test_a_place_found_by_content_is_recorded_though_the_next_commit_conflicts(w
     world.sync(code=1)
 
 
-def test_a_pull_request_that_began_with_that_record_forgets_what_upstream_dropped(hosted):
+def test_a_pull_request_that_starts_by_recording_the_position_loses_commits_that_upstream_drops(hosted):
     hosted.by_pull_request()
     kept = hosted.upstream.commit({"b": "b"})
     hosted.monorepo.commit({"lib/b": "b"})
@@ -174,3 +176,32 @@ def test_a_reworded_rename_keeps_the_edits_that_followed_it(either, force_push):
     force_push([base], {"a": None, "b": lines()})
     either.sync("--accept-rewrite")
     assert either.lib() == {"b": lines(l5="ours")}
+
+
+def test_a_rewind_keeps_monorepo_work_whose_export_upstream_dropped(world):
+    c0 = sync_first_commit(world)
+    world.mono.commit({"lib/mine": "mine"})
+    run_export(world)
+    world.up.commit({"k": "k"})
+    world.sync()
+    world.up.reset(c0)
+    world.sync("--accept-rewrite")
+    assert "mine" in world.lib()
+    world.mirror("verify")
+
+
+def test_a_rewind_works_when_the_cache_has_a_dropped_commit_but_not_its_blobs(tmp_path):
+    world = World(tmp_path, remote=True)
+    c0 = sync_first_commit(world)
+    world.up.commit({"a": lines(l3="x")})
+    world.sync()
+    world.mono.commit({"lib/a": lines(l3="x", l15="mine")})
+    world.drop_cache()
+    world.status()  # The cache now has the commit, but not its blob.
+    world.up.reset(c0)
+    world.up.commit({"r": "r"})
+    world.up.forget_unreachable()
+    warm = world.sync("--accept-rewrite", "--dry-run", code=None)
+    world.drop_cache()
+    world.sync("--accept-rewrite")
+    assert warm.code == 0, warm.err

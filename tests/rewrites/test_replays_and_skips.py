@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.histories import revert, skip, sync_first_commit
 from tests.support.repos import lines
 
 
@@ -80,7 +81,7 @@ def test_a_rewind_keeps_out_a_pending_skipped_commit(world):
     assert "unwanted" not in world.lib()
 
 
-def test_one_of_two_commits_replayed_ahead_is_dropped(world):
+def test_a_rewind_undoes_only_the_dropped_one_of_two_commits_replayed_ahead(world):
     up = world.up
     up.commit({"a": "a"})
     world.sync()
@@ -92,7 +93,7 @@ def test_one_of_two_commits_replayed_ahead_is_dropped(world):
     world.check()
 
 
-def test_a_dropped_commit_that_built_on_one_that_came_ahead(either, lose):
+def test_a_rewind_undoes_a_dropped_commit_and_keeps_its_parent_that_was_replayed_ahead(either, lose):
     up = either.up
     up.commit({"a": "a"})
     either.sync()
@@ -105,3 +106,24 @@ def test_a_dropped_commit_that_built_on_one_that_came_ahead(either, lose):
     lose()
     either.sync("--accept-rewrite")
     either.check()
+
+
+@pytest.mark.parametrize("how", ["revert", "skip"])
+def test_a_reverted_or_skipped_commit_stays_out_after_upstream_rewords_it(world, how):
+    c0 = sync_first_commit(world)
+    bad = world.up.commit({"a": lines(l3="bad")})
+    world.up.commit({"z": "z"})
+    if how == "skip":
+        skip(world, bad)
+    world.sync()
+    if how == "revert":
+        revert(world.mono, "main^")
+    world.up.reset(c0)
+    again = world.up.commit({"a": lines(l3="bad")}, "Reworded")
+    world.up.commit({"z": "z"})
+    if how == "skip":
+        assert "skip the new id first" in world.sync(code=1).err
+        skip(world, again)
+    world.sync("--accept-rewrite")
+    assert world.lib()["a"] == lines()
+    world.mirror("verify")

@@ -5,8 +5,6 @@ import pytest
 from bot.rules.authors import Authors
 from tests.support.repos import ADA, BOB, CAT
 
-PATHS_DIFFER = True
-
 
 def test_author_and_date_are_upstreams_and_the_committer_is_the_user(world):
     world.up.commit({"a": "a"}, f"Add a\n\nWhy.\n\nSigned-off-by: {ADA}\n")
@@ -17,7 +15,7 @@ def test_author_and_date_are_upstreams_and_the_committer_is_the_user(world):
     assert keys == ["Signed-off-by", "GitOrigin-RevId", "Mirror-Source", "Mirror-State"]
 
 
-def test_with_no_identity_the_bot_commits(world, tmp_path):
+def test_with_no_git_identity_the_committer_is_the_bot(world, tmp_path):
     world.up.commit({"a": "a"})
     (tmp_path / "home/.gitconfig").unlink()
     world.sync()
@@ -37,7 +35,7 @@ def test_the_author_map_agrees_with_git(world):
     assert world.mono.log("%an <%ae>")[1:] == world.up.log("%aN <%aE>")
 
 
-def test_a_fixed_author(world):
+def test_a_configured_author_replaces_upstreams(world):
     world.configure(author=CAT)
     world.up.commit({"a": "a"})
     world.sync()

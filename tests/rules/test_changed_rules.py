@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.histories import branch_upstream, sync_first_commit
 from tests.support.repos import lines
 
 REPLACE = [{"files": ["a"], "old": "line 10", "new": "ten"}]
@@ -19,7 +20,7 @@ REPLACE = [{"files": ["a"], "old": "line 10", "new": "ten"}]
         ({"rename": [{"old": "^a$", "new": "x/y", "regex": True}]}, {"lib/x/y": {}, "lib/b": "b"}),
     ],
 )
-def test_one_commit_applies_the_change_and_keeps_local_edits(either, keys, expected):
+def test_one_commit_applies_changed_rules_and_keeps_local_edits(either, keys, expected):
     up, mono = either.up, either.mono
     either.configure(paths={"src": "lib"})
     up.commit({"src/a": lines(), "src/b": "b"}, "First")
@@ -54,7 +55,7 @@ def test_earlier_rules_come_from_the_history_of_the_file(checkout):
     checkout.check()
 
 
-def test_without_that_history_the_earlier_file_is_asked_for(world):
+def test_earlier_rules_that_are_not_in_history_need_previous_config(world):
     world.up.commit({"a": "a", "b": "b"})
     world.configure(exclude=["b"])
     world.sync()
@@ -65,7 +66,7 @@ def test_without_that_history_the_earlier_file_is_asked_for(world):
     world.check("unverifiable")
 
 
-def test_an_outdated_file_does_not_move_the_files_back(checkout):
+def test_an_outdated_config_does_not_move_the_files_back(checkout):
     checkout.up.commit({"a": "a"})
     outdated = checkout.file.read_text()
     checkout.mono.commit({"mirror.toml": outdated})
@@ -78,7 +79,7 @@ def test_an_outdated_file_does_not_move_the_files_back(checkout):
     checkout.check()
 
 
-def test_excluding_an_edited_file_takes_a_person(world):
+def test_excluding_a_locally_edited_file_stops_until_resolved(world):
     world.up.commit({"a": "a", "b": "b"})
     world.sync()
     tip = world.mono.commit({"lib/b": "ours"})
@@ -99,7 +100,7 @@ def test_a_change_that_sends_two_files_to_one_path_stops(world):
     assert "lib/x (upstream: q/x): the rules send upstream's p/x" in world.sync(code=1).err
 
 
-def test_files_that_a_rule_brings_may_be_there_in_an_earlier_version(either):
+def test_a_new_path_rule_updates_old_copies_and_stops_at_edited_ones(either):
     either.configure(paths={"src": "lib"})
     either.up.commit({"src/a": "a", "doc/copied": "1", "doc/edited": "1"})
     either.up.commit({"doc/copied": "2", "doc/edited": "2"})
@@ -116,7 +117,7 @@ def test_files_that_a_rule_brings_may_be_there_in_an_earlier_version(either):
 
 
 @pytest.mark.parametrize("more", [{"source/new": "n"}, {"source/a": lines(l1="unwanted")}])
-def test_what_else_a_skipped_rename_did_takes_a_person(world, more):
+def test_following_a_skipped_rename_in_the_rules_stops_at_its_other_changes(world, more):
     world.configure(paths={"src": "lib"})
     world.up.commit({"src/a": lines(), "src/b": "b"})
     world.sync()
@@ -125,3 +126,31 @@ def test_what_else_a_skipped_rename_did_takes_a_person(world, more):
     stop = world.sync("--json", code=1).json["mirrors"][0]["stop"]
     assert [each["upstream_path"] for each in stop["paths"]] == list(more)
     assert world.lib() == {"a": lines(), "b": "b"}
+
+
+def test_a_commit_replayed_from_another_branch_moves_with_a_change_of_paths(world):
+    sync_first_commit(world)
+    branch_upstream(world)
+    world.mirror("replay", world.up.commit({"n": "n"}, branch="side"))
+    world.configure(paths={".": "new"})
+    world.sync()
+    world.up.commit({"m": "m"})
+    world.up.merge("side")
+    world.sync()
+    assert (world.lib("new"), world.lib()) == (world.up.files(), {})
+
+
+@pytest.mark.parametrize("batch", [[], ["--limit", "1"]])
+def test_paths_may_name_a_folder_that_a_pending_upstream_rename_creates(world, batch):
+    world.configure(paths={"d": "lib"})
+    sync_first_commit(world)
+    world.mono.commit({"lib/b": lines(name="b", l1="ours")})
+    world.up.commit({"d/c": "edited"})
+    world.up.move("d", "e")
+    world.up.commit({"e/new": "n"})
+    world.configure(paths={"e": "lib"})
+    for _ in range(3):
+        world.sync(*batch)
+    assert world.lib() == {"b": lines(name="b", l1="ours"), "c": "edited", "new": "n"}
+    assert world.mono.git("log", "--diff-filter=D", "main") == ""
+    assert not world.status()["rules_changed"]

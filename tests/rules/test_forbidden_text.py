@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.support.histories import skip, sync_first_commit
+
 
 @pytest.mark.parametrize(
     "commit",
@@ -22,3 +24,14 @@ def test_forbidden_text_stops_the_run_and_is_not_repeated(either, commit):
     assert "SECRET-1" not in error
     assert either.mono.origins() == [first]
     assert "SECRET" not in either.mono.git("log", "-p")
+
+
+def test_forbidden_text_in_a_skipped_commit_does_not_block_a_change_of_paths(world):
+    world.configure(forbid=["SECRET"])
+    sync_first_commit(world)
+    skip(world, world.up.commit({"s": "SECRET\n"}))
+    world.up.commit({"z": "z"})
+    world.sync()
+    world.configure(forbid=["SECRET"], paths={".": "new"})
+    world.sync()
+    assert world.lib("new").keys() == {"a", "d/b", "d/c", "z"}

@@ -24,7 +24,7 @@ def rewritten(text):
         ("A\n\nskip-checks: true", "A\n\nUpstream-skip-checks: true"),
     ],
 )
-def test_references_are_rewritten_and_nothing_stays_live(before, after):
+def test_references_are_qualified_and_closing_keywords_and_ci_skips_are_disabled(before, after):
     assert rewritten(before) == after
 
 
@@ -48,7 +48,7 @@ def test_references_fall_back_to_the_mirrors_name(world):
     assert world.mono.log()[-1] == "Add (lib#7)"
 
 
-def test_message_rules(world):
+def test_prefix_template_scrub_and_keep_shape_the_message(world):
     template = "{subject}\n\nFrom {repo} by {author}.\n\n{body}"
     rules = {"prefix": "[lib] ", "template": template, "scrub": [r"^Internal: .*\n"], "keep": ["closing-keywords"]}
     world.configure(repo="up/stream", message=rules)

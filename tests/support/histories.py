@@ -4,6 +4,7 @@ from tests.support.repos import BOB, CAT, lines
 
 
 def conflicted(world):
+    """Makes an upstream commit that conflicts. Returns it, and the folder that `resolve` will use."""
     world.up.commit({"a": lines(), "b": "b"})
     world.sync()
     world.mono.commit({"lib/a": lines(l1="ours")})
@@ -12,6 +13,7 @@ def conflicted(world):
 
 
 def forked(world):
+    """Syncs one upstream commit, at which the branch `side` starts."""
     base = world.up.commit({"a": lines()}, "Base", author=CAT)
     world.up.git("branch", "side")
     world.sync()
@@ -19,6 +21,7 @@ def forked(world):
 
 
 def started(world):
+    """Syncs an upstream with a folder `d` to move, and a file `top` beside it."""
     world.up.commit({"d/a": lines(name="a"), "d/b": lines(name="b"), "d/sub/c": lines(name="c"), "top": "t"})
     world.sync()
 
@@ -38,3 +41,22 @@ def bot_branch(world):
     world.mono.git("branch", "bot")
     world.mono.reset(before)
     return commits, made
+
+
+def sync_first_commit(w):
+    commit = w.up.commit({"a": lines(), "d/b": lines(name="b"), "d/c": lines(name="c")}, "c0")
+    w.sync()
+    return commit
+
+
+def revert(repo, commit="main"):
+    before, after = repo.files(f"{commit}^"), repo.files(commit)
+    repo.commit({p: before.get(p) for p in {*before, *after} if before.get(p) != after.get(p)}, "Revert")
+
+
+def branch_upstream(w, name="side"):
+    w.up.git("branch", name, "main")
+
+
+def skip(w, commit):
+    w.mirror("skip", commit, "--reason", "no")

@@ -45,6 +45,16 @@ class Hosted(World):
         assert (self.hub.writes, self.mono.git("for-each-ref")) == ([], refs)
 
 
-def start(hosted, **gates):
+def mirror_open_pulls_with_auto_merge(hosted, **gates):
     hosted.configure(open_pulls=gates, exclude=["docs"], destination={"pull_request": {"auto_merge": "squash"}})
     hosted.sync()
+
+
+def mirror_open_pulls(hosted, destination=None, **gates):
+    hosted.configure(open_pulls=gates, destination=destination)
+    hosted.sync()
+
+
+def advice(pull):
+    """The `mirror resolve` command in the body of a conflict's draft."""
+    return next(line for line in pull.body.splitlines() if line.startswith("mirror resolve"))

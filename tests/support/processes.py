@@ -4,8 +4,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+HANG = "exec cat 3>&1 >/dev/null"  # A script for the `ssh` fixture that never answers.
 
-def start(world, *arguments, **options):
+
+def start_mirror(world, *arguments, **options):
     command = [sys.executable, "-m", "bot", "-c", world.file, *arguments]
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
 
@@ -20,6 +22,3 @@ def running_in(folder):
         except OSError:
             continue
     return found
-
-
-HANG = "exec cat 3>&1 >/dev/null"

@@ -2,8 +2,6 @@
 
 from tests.support.repos import executable, link, submodule
 
-PATHS_DIFFER = True
-
 
 def test_every_blob_keeps_its_id(checkout):
     checkout.mono.commit({".gitattributes": "* text eol=crlf\n", ".gitignore": "*.log\n"})
@@ -14,7 +12,7 @@ def test_every_blob_keeps_its_id(checkout):
     checkout.check()
 
 
-def test_modes_links_and_changes_of_kind(either):
+def test_modes_symlinks_submodules_and_type_changes_are_mirrored_exactly(either):
     up = either.up
     up.commit({"f": "f", "d/x": "x", "to-file": link("f"), "to-folder": link("d"), "dangling": link("../../no")})
     up.commit({"f": executable("f")})
@@ -45,7 +43,7 @@ def test_a_link_that_the_rules_would_break_is_retargeted(either):
     either.check(exact=False)
 
 
-def test_names_keep_their_bytes(either):
+def test_file_and_author_names_keep_their_bytes(either):
     names = ["a b", '"quoted"', "new\nline", "😀", b"\xff\xfe", "back\\slash", "-dash", ":(glob)*", " edge ", "t\tab"]
     either.up.commit(dict.fromkeys(names, "1"))
     either.up.commit(dict.fromkeys(names, "2") | {"new\nline": None}, b"caf\xe9", author=b"Ren\xe9 <r@example.com>")
@@ -55,7 +53,7 @@ def test_names_keep_their_bytes(either):
     either.check()
 
 
-def test_empty_unmirrored_and_wordless_commits(either):
+def test_empty_and_unmirrored_commits_are_left_out_and_an_empty_message_is_not(either):
     either.configure(paths={"src": "lib"})
     up = either.up
     first = up.commit({"src/a": "a"}, "")

@@ -8,8 +8,6 @@ import pytest
 from tests.support.lfs import TRACKED, oid, pointer
 from tests.support.repos import Repo, World
 
-PATHS_DIFFER = True
-
 
 @pytest.fixture(autouse=True)
 def git_lfs(program, sealed):
@@ -66,7 +64,7 @@ def test_every_version_arrives_and_a_clone_has_the_content(either):
 
 
 @pytest.mark.parametrize("damage", [Path.unlink, lambda file: file.write_text("owt")], ids=["missing", "corrupt"])
-def test_an_object_that_cannot_be_had_stops_there(either, damage):
+def test_a_missing_or_corrupt_lfs_object_stops_at_its_commit(either, damage):
     up = either.up
     good = up.commit({**TRACKED, "a.bin": stored(up, "one")})
     bad = up.commit({"b.bin": stored(up, "two")})
@@ -81,7 +79,7 @@ def test_an_object_that_cannot_be_had_stops_there(either, damage):
     either.check()
 
 
-def test_a_checkout_with_and_without_push(checkout):
+def test_a_checkout_gets_lfs_content_and_uploads_it_only_with_push(checkout):
     up, mono = checkout.up, checkout.mono
     origin = mono.clone(checkout.root / "origin.git", "--bare")
     mono.git("remote", "add", "origin", origin.url)
@@ -111,7 +109,7 @@ def test_a_filter_that_upstream_names_does_not_run(checkout):
     assert not ran.exists()
 
 
-def test_attributes_outside_the_mirrored_folder(either):
+def test_lfs_attributes_outside_the_mirrored_folder_stop_until_the_monorepo_has_them(either):
     up = either.up
     either.configure(paths={"src": "lib"})
     good = up.commit({**TRACKED, "src/a": "a"})
@@ -126,7 +124,7 @@ def test_attributes_outside_the_mirrored_folder(either):
         assert "/moved/big" in either.mirror("move", "lib", "moved", *flags, code=1).err
 
 
-def test_attributes_that_upstream_had_only_for_a_while(either):
+def test_lfs_attributes_that_upstream_later_removed_still_stop_the_sync(either):
     either.configure(paths={"src": "lib"})
     either.up.commit({"src/a": "a"})
     either.up.commit(TRACKED)
@@ -143,7 +141,7 @@ def test_without_lfs_a_dry_run_fetches_no_content(tmp_path):
     assert world.up.rev("main:a.txt") not in "".join(indexes)
 
 
-def test_rules_that_take_the_attributes_away(either):
+def test_excluding_the_lfs_attributes_stops_until_the_monorepo_has_its_own(either):
     either.up.commit({**TRACKED, "a.bin": stored(either.up, "one")})
     either.sync()
     earlier = either.file.rename(either.root / "earlier.toml")
@@ -156,7 +154,7 @@ def test_rules_that_take_the_attributes_away(either):
     assert either.lib() == {"a.bin": pointer("one")}
 
 
-def test_forbidden_text_in_an_object(world):
+def test_forbidden_text_in_an_lfs_object_stops_the_sync(world):
     world.configure(forbid=["internal"])
     world.up.commit({**TRACKED, "a.bin": stored(world.up, "internal")})
     assert "matches `forbid` entry 1" in world.sync(code=1).err
@@ -172,7 +170,7 @@ def test_a_squash_needs_only_its_own_objects(world):
     assert (world.lib()["a.bin"], objects(world.mono)) == (pointer("two"), {"two"})
 
 
-def test_batches_over_http_and_a_refused_upload(served_hub, tmp_path):
+def test_lfs_objects_travel_in_batches_and_a_refused_upload_stops_at_its_commit(served_hub, tmp_path):
     theirs, ours = served_hub.create_repo("acme/lib"), served_hub.create_repo("acme/mono", private=True)
     world, up = World(tmp_path), Repo(theirs.path, bare=True, create=False)
     helper = f"!printf 'username=x\\npassword={served_hub.env['GITHUB_TOKEN']}\\n' #"

@@ -3,9 +3,8 @@
 import pytest
 
 from tests.support.exports import both_ways
+from tests.support.histories import revert, sync_first_commit
 from tests.support.repos import executable, lines, link
-
-PATHS_DIFFER = True
 
 
 def test_local_work_survives_until_a_real_conflict(either):
@@ -71,7 +70,7 @@ def test_a_mode_change_merges_with_an_edit(world):
     assert world.lib() == {"a": executable("ours\n")}
 
 
-def test_only_upstreams_files_go(either):
+def test_upstreams_moves_and_deletions_leave_the_monorepos_own_files(either):
     either.up.commit({"d/.dot": "1", "d/e/f": "2"})
     either.sync()
     either.mono.commit({"lib/BUILD": "ours"})
@@ -85,7 +84,7 @@ def test_only_upstreams_files_go(either):
 
 
 @pytest.mark.parametrize(("ours", "theirs"), [("lib/d/own", {"d/x": None, "d": "file"}), ("lib/e", {"e/y": "y"})])
-def test_the_monorepos_file_is_never_replaced_by_a_change_of_kind(world, ours, theirs):
+def test_a_file_and_folder_conflict_never_replaces_the_monorepos_file(world, ours, theirs):
     world.up.commit({"d/x": "x"})
     world.sync()
     tip = world.mono.commit({ours: "ours"})
@@ -108,3 +107,14 @@ def test_local_edits_are_not_each_merged_with_each_pending_commit(world, tmp_pat
     world.sync()
     assert (tmp_path / "trace").read_text().count('"name":"merge-tree"') == 10
     assert world.lib()["a"] == lines(l1="ours 9", l20="theirs 9")
+
+
+@pytest.mark.parametrize("change", [lines(l3="fix"), None], ids=["edit", "delete"])
+def test_an_upstream_commit_is_applied_though_the_monorepo_made_and_reverted_that_change(world, change):
+    sync_first_commit(world)
+    world.mono.commit({"lib/a": change})
+    revert(world.mono)
+    world.sync()
+    world.up.commit({"a": change})
+    world.sync()
+    world.check()

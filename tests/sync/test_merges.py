@@ -30,7 +30,7 @@ def test_a_merges_own_change_is_a_commit_of_its_own(world):
     world.check()
 
 
-def test_a_member_that_conflicts_with_the_monorepo_alone_lands_in_one_credited_commit(either):
+def test_a_merged_branch_with_a_commit_that_conflicts_locally_becomes_one_credited_commit(either):
     up = either.up
     forked(either)
     either.mono.commit({"lib/a": lines(l1="ours")})
@@ -47,7 +47,7 @@ def test_a_member_that_conflicts_with_the_monorepo_alone_lands_in_one_credited_c
     assert either.mono.log("%an|%(trailers:key=Co-authored-by,valueonly)")[-1] == f"Ada|{BOB}\n{CAT}\n"
 
 
-def test_a_member_that_conflicts_upstream_is_credited_by_the_merge(world):
+def test_a_branch_commit_that_conflicted_upstream_is_credited_in_the_merge_commit(world):
     up = world.up
     forked(world)
     clean = up.commit({"b": "b\n"}, author=CAT, branch="side")
@@ -69,7 +69,7 @@ def test_a_merge_that_takes_nothing_brings_nothing(world):
     assert world.mono.origins() == [base]
 
 
-def test_octopus_unrelated_and_back_merges(either):
+def test_octopus_unrelated_and_back_merges_bring_each_commit_once(either):
     up = either.up
     base = forked(either)
     one = up.commit({"one": "1"}, branch="side")
@@ -94,7 +94,7 @@ def test_the_position_may_end_up_on_a_second_parent(world):
     world.check()
 
 
-def test_a_merge_lands_whole(world):
+def test_limit_and_until_never_split_a_merge(world):
     base = forked(world)
     members = [world.up.commit({name: name}, branch="side") for name in "xyz"]
     merge = world.up.merge("side")
@@ -105,7 +105,7 @@ def test_a_merge_lands_whole(world):
     assert world.status()["position"] == merge
 
 
-def test_members_may_be_replayed_or_skipped(world):
+def test_commits_of_a_merged_branch_can_be_replayed_or_skipped(world):
     base = forked(world)
     x, y, z = (world.up.commit({name: name}, branch="side") for name in "xyz")
     world.up.merge("side")

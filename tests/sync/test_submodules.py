@@ -36,7 +36,7 @@ def edit_modules(world, old, new):
     world.mono.commit({".gitmodules": world.mono.files()[".gitmodules"].replace(old, new)})
 
 
-def test_add_bump_move_repoint_and_remove(either):
+def test_gitmodules_follows_a_submodule_that_is_added_updated_moved_and_removed(either):
     up, mono = either.up, either.mono
     mono.commit({"own": ONE, ".gitmodules": OWN})
     up.commit({"a": "a", "dep": ONE, ".gitmodules": entry("own", "dep", A, update="none", branch=".")})
@@ -54,7 +54,7 @@ def test_add_bump_move_repoint_and_remove(either):
     either.check()
 
 
-def test_gitmodules_outside_the_mirrored_folder(either):
+def test_upstreams_gitmodules_is_read_from_outside_the_mirrored_folder(either):
     up, other = either.up, entry("other", "other", "/not/mirrored")
     up.commit({"src/a": "a"})
     since = up.commit({"src/dep": ONE, "other": ONE, ".gitmodules": entry("d", "src/dep", A) + other})
@@ -91,7 +91,7 @@ def test_the_monorepos_edits_follow_every_kind_of_move(world):
     world.check(exact=False)
 
 
-def test_both_sides_repoint_and_a_person_decides(world):
+def test_a_url_that_both_sides_changed_is_a_conflict(world):
     world.up.commit({"dep": ONE, ".gitmodules": entry("d", "dep", A)})
     world.sync()
     edit_modules(world, A, C)
@@ -106,7 +106,7 @@ def test_both_sides_repoint_and_a_person_decides(world):
     world.check()
 
 
-def test_an_unfolded_merge(world):
+def test_each_commit_of_a_merged_branch_brings_its_own_gitmodules_entry(world):
     up, z = world.up, entry("z", "z", A)
     start = up.commit({"f": "f"})
     up.commit({"z": ONE, ".gitmodules": z}, branch="side", parents=[start], author=BOB)
@@ -119,7 +119,7 @@ def test_an_unfolded_merge(world):
     world.check()
 
 
-def test_out_of_order(world):
+def test_url_changes_can_be_replayed_ahead_only_in_their_order(world):
     up = world.up
     world.configure(paths={"src": "lib"})
     up.commit({"src/dep": ONE, ".gitmodules": entry("d", "src/dep", A)})
@@ -154,7 +154,7 @@ def test_a_mirror_onto_the_root_only_adds_entries(world):
     world.check(exact=False)
 
 
-def test_an_exported_url_does_not_bounce(world):
+def test_an_exported_url_change_is_not_imported_back(world):
     world.configure(paths={"src": "lib"})
     world.up.commit({"src/dep": ONE, ".gitmodules": entry("d", "src/dep", A)})
     world.sync()
@@ -192,7 +192,7 @@ def test_a_relative_url_needs_a_public_address(world):
         ({".gitmodules": "<<<<<<<\n"}, "cannot parse upstream's"),
     ],
 )
-def test_what_must_not_land(world, files, cause):
+def test_an_unsafe_or_broken_gitmodules_stops_at_its_commit(world, files, cause):
     good = world.up.commit({"a": "a"})
     bad = world.up.commit({"dep": ONE, **files})
     error = world.sync(code=1).err
@@ -218,11 +218,11 @@ def test_a_replace_rule_corrects_a_url(world):
         ("ssh://git@example.com:22/lib", "../dep/", "ssh://git@example.com:22/dep"),
     ],
 )
-def test_relative_urls(upstream, url, carried):
+def test_relative_urls_are_resolved_against_upstreams_address(upstream, url, carried):
     assert carried_url(url, public_address(upstream, None)) == carried
 
 
 @pytest.mark.parametrize("url", ["../../../x", "/srv/x", "file:///srv/x", "org/x", "ext::true", "C:\\x", "", "~/x"])
-def test_unfit_urls(url):
+def test_local_and_unsafe_submodule_urls_are_refused(url):
     with pytest.raises(UnfitError):
         carried_url(url, "https://example.com/org/lib")

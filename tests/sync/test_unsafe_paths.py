@@ -4,12 +4,10 @@ import pytest
 
 from tests.support.repos import lines
 
-PATHS_DIFFER = True
-
 
 @pytest.mark.parametrize("same_commit", [True, False])
 @pytest.mark.parametrize(("first", "second"), [("a/x", "b/x"), ("a/x", "b/x/y"), ("a/x/y", "b/x")])
-def test_two_sources_for_one_path_stop(world, first, second, same_commit):
+def test_two_upstream_files_that_map_to_one_path_stop(world, first, second, same_commit):
     world.configure(paths={"a": "lib", "b": "lib"})
     if not same_commit:
         world.up.commit({first: "same"})
@@ -35,7 +33,7 @@ def test_dangerous_paths_stop(world, path):
     assert world.mono.rev() == tip
 
 
-def test_a_rule_may_name_a_steering_place(world):
+def test_a_rule_that_names_a_path_under_dot_github_may_write_it(world):
     world.configure(paths={".": ".", ".github/ci.yml": ".github/workflows/up.yml"})
     world.up.commit({".github/ci.yml": "ci", "a": "a"})
     world.sync()

@@ -36,7 +36,7 @@ def test_a_marker_on_another_change_fails_and_a_quotation_does_not(world):
 
 @pytest.mark.parametrize("way", ["sync", "skip"])
 @pytest.mark.parametrize("files", [{}, {"notes": "n\n"}, {"lib/own": "o\n"}])
-def test_pasted_trailers_fail_only_while_their_commit_is_owed(world, files, way):
+def test_pasted_trailers_fail_only_until_their_commit_is_synced_or_skipped(world, files, way):
     world.up.commit({"a": "a\n"})
     owed = world.up.commit({"b": "b\n"})
     quote = world.mono.commit(files, f"Work around\n\n{take_back(world)}")
@@ -87,7 +87,7 @@ def test_a_dropped_commit_is_unaccounted_for(world, hidden):
     assert bool(verdict(world, code=None)["failures"]) == hidden
 
 
-def test_as_a_check_on_the_detached_merge_of_a_pull_request(checkout):
+def test_verify_checks_a_range_on_the_detached_merge_of_a_pull_request(checkout):
     world, mono = checkout, checkout.mono
     mono.git("add", "mirror.toml")
     mono.git("commit", "-qm", "Configure")
@@ -117,7 +117,7 @@ def test_the_commits_of_an_open_pull_request_are_checked_one_by_one(world):
     assert failures(world) == [("mismatch", forged, "lib/b")]
 
 
-def test_a_merge_answers_for_what_it_does_to_its_branchs_files(either):
+def test_a_merge_commit_that_drops_changes_of_its_branch_fails(either):
     world, mono = either, either.mono
     world.up.commit({"a": lines(), "b": "b\n"})
     world.sync()

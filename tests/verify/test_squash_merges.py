@@ -8,7 +8,7 @@ from tests.support.verdicts import failures, take_back, verdict
 
 @pytest.mark.parametrize("history", ["linear", "squash"])
 @pytest.mark.parametrize("extra", ["lib/a", "ci.sh"])
-def test_a_new_date_does_not_make_a_squash_merge(world, history, extra):
+def test_an_altered_commit_with_a_new_date_does_not_pass_as_a_squash_merge(world, history, extra):
     world.configure(history=history, message={"prefix": "[lib] "})
     world.up.commit({"a": "a\n"})
     world.sync()

@@ -27,7 +27,7 @@ def test_a_rewind_is_judged_the_same_with_and_without_the_dropped_commits(world)
     assert failures(world, "--strict") == [("mismatch", forged, "ci.sh"), ("local-edit", forged, "lib/a")]
 
 
-def test_rules_that_are_not_known_prove_nothing(world):
+def test_commits_made_under_unknown_rules_are_unverifiable_without_previous_config(world):
     world.configure(replace=[{"old": "a", "new": "x"}])
     world.up.commit({"a": "a\n"})
     world.sync()
@@ -38,7 +38,7 @@ def test_rules_that_are_not_known_prove_nothing(world):
     assert verdict(world, "--previous-config", earlier)["checked"] == 2
 
 
-def test_a_mirror_that_cannot_tell_its_place_is_not_verified(world):
+def test_a_mirror_with_no_known_position_is_unverifiable(world):
     world.up.commit({"a": "theirs\n"})
     copy = world.mono.commit({"lib/a": "like none of them\n"})
     assert failures(world) == [("unverifiable", copy, "lib/a")]
