@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-slow lint
 
 demo: .venv/.product
 	$(BIN)/python fixtures/demo.py demo
 
 test: .venv/.tools
-	$(BIN)/python -m pytest -q -n auto
+	$(BIN)/python -m pytest -q -n auto -m "not slow"
+
+test-slow: .venv/.tools
+	$(BIN)/python -m pytest -q -n auto -m slow
 
 lint: .venv/.tools
 	$(BIN)/ruff check .

@@ -3,6 +3,7 @@
 import os
 import shutil
 import socket
+from collections import defaultdict
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -51,9 +52,9 @@ def world(tmp_path):
     return World(tmp_path)
 
 
-@pytest.fixture(params=["paths", "urls"])
+@pytest.fixture(params=[pytest.param("paths", marks=pytest.mark.slow), "urls"])
 def either(request, tmp_path):
-    """A world on local paths, or through blobless clones in the cache."""
+    """A world on local paths, or through blobless clones in the cache. URLs are the harder case."""
     return World(tmp_path, remote=request.param == "urls")
 
 
@@ -67,6 +68,18 @@ def checkout(tmp_path):
 def program():
     """Finds another program, or skips the test."""
     return lambda name: shutil.which(name) or pytest.skip(f"needs {name}")
+
+
+@pytest.hookimpl(tryfirst=True)  # Before `-m` selects.
+def pytest_collection_modifyitems(items):
+    """Turns `slow_except_last` into `slow` on all but the last of a test's cases that are not slow already."""
+    cases = defaultdict(list)
+    for item in items:
+        if item.get_closest_marker("slow_except_last") and not item.get_closest_marker("slow"):
+            cases[item.function].append(item)
+    for *earlier, _last in cases.values():
+        for item in earlier:
+            item.add_marker(pytest.mark.slow)
 
 
 def pytest_sessionfinish(session):

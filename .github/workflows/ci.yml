@@ -28,11 +28,12 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: make test
+      - run: make test-slow
 
   # The linters, and the tests with every program that they can use.
   all-checks:
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    timeout-minutes: 25
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:

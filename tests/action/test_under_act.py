@@ -14,6 +14,8 @@ from tests.support.project import ROOT
 from tests.support.repos import lines, run_mirror
 from tests.support.runner import check_out, comment_event, commit_config
 
+pytestmark = pytest.mark.slow
+
 WHEELS = ROOT / ".tools/wheels"
 USES = "example/mirror@v1"
 

@@ -52,6 +52,7 @@ def test_the_action_is_looked_for_where_pip_got_the_package(clone, monkeypatch):
     assert f"uses: {USES}" in init(clone, "--dry-run").out
 
 
+@pytest.mark.slow
 def test_all_workflows_pass_actionlint_and_zizmor(clone, program):
     actionlint, zizmor = program("actionlint"), program("zizmor")
     init(clone, "--uses", USES)

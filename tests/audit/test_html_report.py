@@ -9,6 +9,8 @@ import pytest
 import bot
 from bot.audit.records import FileHistory, Sites
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def browse(program, tmp_path):

@@ -170,6 +170,7 @@ def test_files_that_came_before_the_bot_are_imported(world, message):
     assert (found[0]["commit"], found[0]["upstream_commit"]) == (copy, origin)
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize("merged", [False, True])
 def test_the_log_starts_at_copybaras_first_commit(either, merged):
     world, mono, start = either, either.mono, either.mono.rev()

@@ -12,6 +12,7 @@ from tests.support.exports import assert_quiet, both_ways, exporter, let_through
 from tests.support.repos import World, lines
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize("history", ["linear", "squash"])
 def test_no_commit_is_sent_back_to_the_side_that_it_came_from(either, export, history):
     up, mono = either.up, either.mono
@@ -102,6 +103,7 @@ def test_a_commit_that_upstream_force_pushed_away_is_not_exported_back(world):
     world.check()
 
 
+@pytest.mark.slow
 @settings(max_examples=settings().max_examples // 3)
 @example(moves="tmtOOmimott", history="linear")
 @example(moves="toIImtmmoIIt", history="squash")

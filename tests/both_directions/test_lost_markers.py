@@ -8,6 +8,7 @@ from tests.support.exports import assert_quiet, both_ways, exporter, let_through
 from tests.support.repos import lines
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("history", "fix"), [("squash", {}), ("linear", {"l12": "fixed in review"})])
 def test_an_import_that_lost_its_markers_is_not_exported(either, export, history, fix):
     up, mono = either.up, either.mono
@@ -27,6 +28,7 @@ def test_an_import_that_lost_its_markers_is_not_exported(either, export, history
     either.check()
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize("how", ["on a branch", "followed move", "ruled move"])
 def test_an_export_that_lost_its_markers_brings_no_deleted_line_back(world, how):
     export, up, mono = both_ways(world), world.up, world.mono

@@ -18,6 +18,7 @@ def test_excluding_a_file_from_the_import_does_not_delete_it_upstream(either, ex
     assert either.up.rev() == tip
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize("history", ["linear", "squash"])
 @pytest.mark.parametrize(("kind", "old", "new"), [("replace", "line 1\n", "internal\n"), ("rename", "a", "internal")])
 def test_what_the_rules_rewrite_is_not_exported(world, history, kind, old, new):
@@ -42,6 +43,7 @@ def test_a_move_out_of_the_exported_paths_deletes_nothing_unasked(world):
     assert ("b" in world.up.files(), world.mono.files()["private/b"]) == (False, "b")
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize("skipped", [False, True])
 @pytest.mark.parametrize("how", ["by hand", "command"])
 def test_the_export_follows_a_move_once_its_paths_are_updated(world, how, skipped):

@@ -78,6 +78,7 @@ def test_an_ambiguous_revision_is_refused(world):
     assert "is ambiguous" in world.mirror("replay", prefix, code=2).err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("address", ["missing", "file:///missing", "http://127.0.0.1:9/x.git"])
 def test_an_unreachable_upstream_does_not_stop_the_others(world, address):
     three_commits(world)

@@ -51,6 +51,7 @@ def test_bad_config_names_the_cause(checkout, text, cause):
     assert checkout.mono.rev() == tip
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize(
     "saved",
     [

@@ -5,6 +5,7 @@ import pytest
 from tests.support.repos import lines
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize("protected", [True, False])
 def test_auto_merge_waits_for_required_approval_and_keeps_upstreams_reviewer(hosted, protected):
     hosted.by_pull_request({"auto_merge": "rebase"})
@@ -73,6 +74,7 @@ def test_auto_merge_by_rebase_asks_for_a_person_when_the_branch_has_a_merge_comm
     assert (hosted.lib(), hosted.lib("new").keys()) == ({}, {"a", "b"})
 
 
+@pytest.mark.slow
 def test_one_run_auto_merges_its_pull_request_and_mirrors_a_new_open_one(over_http):
     over_http.by_pull_request({"auto_merge": "rebase"}, open_pulls={})
     over_http.upstream.commit({"b": "b"})

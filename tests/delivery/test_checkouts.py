@@ -70,6 +70,7 @@ def test_a_blobless_sparse_checkout_can_be_the_destination(world):
     assert world.lib() == {"a": lines(l1="ours", l20="theirs")}
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize("path", ["a", "d/new", "d", "d/new/deeper"])
 def test_a_dry_run_foresees_uncommitted_work(checkout, path):
     checkout.up.commit({"a": "1", "other": "o"})

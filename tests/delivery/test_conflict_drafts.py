@@ -5,6 +5,7 @@ import pytest
 from tests.support.repos import lines
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize("clean_commit_first", [True, False])
 def test_a_conflict_gives_a_draft_that_a_person_can_finish(hosted, clean_commit_first):
     hosted.by_pull_request()
@@ -31,6 +32,7 @@ def test_a_conflict_gives_a_draft_that_a_person_can_finish(hosted, clean_commit_
     hosted.assert_idle()
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize("news", ["another path conflicts", "more waits behind it"])
 def test_a_closed_conflict_draft_is_replaced_only_when_the_conflict_or_the_pending_commits_change(hosted, news):
     hosted.configure(exclude=["docs"])
@@ -70,6 +72,7 @@ def test_the_draft_of_a_replay_tells_how_to_finish_that_replay(hosted):
     assert f"mirror resolve {clash} --mirror lib" in hosted.monorepo.pulls[0].body
 
 
+@pytest.mark.slow
 def test_a_sync_at_an_unchanged_conflict_makes_no_api_call(hosted):
     hosted.by_pull_request()
     hosted.monorepo.commit({"lib/a": lines(l1="ours")})
@@ -81,6 +84,7 @@ def test_a_sync_at_an_unchanged_conflict_makes_no_api_call(hosted):
     assert [call.name for call in hosted.hub.calls] == []
 
 
+@pytest.mark.slow
 def test_a_resolution_survives_a_squash_merge_and_a_later_edit_of_the_base(hosted):
     hosted.by_pull_request()
     hosted.monorepo.commit({"lib/a": lines(l1="ours")})

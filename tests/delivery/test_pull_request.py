@@ -32,6 +32,7 @@ def test_one_pull_request_is_updated_in_place(hosted):
     assert hosted.status()["pull_request"] == pull.url
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize(("method", "message"), [*((method, None) for method in METHODS), ("squash", "Update lib")])
 def test_the_position_and_skips_survive_every_merge_method(hosted, method, message):
     hosted.by_pull_request()
@@ -52,6 +53,7 @@ def test_the_position_and_skips_survive_every_merge_method(hosted, method, messa
     assert hosted.status()["skipped"] == {skipped: "not for us"}
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize("by_a_person", [True, False])
 def test_the_branch_follows_a_move_on_the_base_and_peoples_commits_survive(hosted, by_a_person):
     hosted.by_pull_request()
@@ -93,6 +95,7 @@ def test_a_closed_pull_request_comes_back_under_new_rules(hosted):
     assert hosted.on_branch(hosted.monorepo.pulls[1]).keys() == {"a", "b"}
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize("then", ["it is closed", "the base edits the folder", "upstream moves"])
 def test_a_dry_run_lists_what_the_real_run_brings(hosted, then):
     hosted.by_pull_request()
@@ -160,6 +163,7 @@ def test_a_checkout_delivers_to_its_remote(over_http):
     assert clone.files().keys() == {"README"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("then", ["base edits lib", "second is closed"])
 def test_a_skip_that_a_squash_merge_dropped_survives_a_rebuilt_or_closed_pull_request(hosted, then):
     hosted.by_pull_request()

@@ -51,6 +51,7 @@ def test_a_run_that_loses_a_race_starts_again_from_the_new_tip(tmp_path, meanwhi
     assert world.mono.origins() == [commit]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shared_cache", [True, False])
 def test_racing_runners_all_succeed_and_each_commit_lands_once(tmp_path, shared_cache):
     world = World(tmp_path, remote=True)

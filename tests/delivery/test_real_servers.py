@@ -14,6 +14,8 @@ from tests.support.hosted import Hosted
 from tests.support.lfs import TRACKED, oid, pointer
 from tests.support.repos import lines
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(params=["with filters", "as installed"])
 def sshd(request, world, tmp_path, program, monkeypatch):

@@ -10,6 +10,7 @@ from tests.support.processes import start_mirror
 from tests.support.repos import World, lines
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("room", [0, 300, 20_000])
 def test_a_full_disk_changes_nothing_and_the_rerun_succeeds(either, room):
     """A cap on the size of files fails writes as a full disk does."""
@@ -24,6 +25,7 @@ def test_a_full_disk_changes_nothing_and_the_rerun_succeeds(either, room):
     either.check()
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize("victims", ["*", "*.pack", "*.idx", "config", "main", "[0-9a-f]*[0-9a-f]"])
 @pytest.mark.parametrize("damage", [Path.unlink, lambda file: file.write_bytes(b"\xff" * file.stat().st_size)])
 def test_a_damaged_cache_heals(tmp_path, victims, damage):

@@ -19,6 +19,7 @@ def commit_tree(repo, tree):
     repo.reset(repo.git("commit-tree", "-p", "main", "-m", "Hard", tree))
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 def test_a_tree_that_expands_to_billions_of_entries_is_refused(world):
     world.up.commit({"a": "a"})
@@ -49,6 +50,7 @@ def test_a_message_past_the_limit_stops_at_its_commit(world):
     assert world.mono.origins() == [first]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("keys", [{}, {"replace": [{"old": "a", "new": "b"}]}])
 def test_a_large_file_is_never_held_in_memory(either, keys):
     size = int(os.environ.get("LARGE_FILE_MB", "24")) * 2**20
@@ -107,6 +109,7 @@ REPEATED = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("piece", REPEATED)
 def test_readers_get_through_a_megabyte_of_their_worst_input(piece):
     """At this size, a reader that is not linear would never finish."""

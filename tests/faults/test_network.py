@@ -16,6 +16,7 @@ from tests.support.processes import HANG, running_in
 from tests.support.repos import World
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize("script", [HANG, 'sh -c "$last" | dd bs=1 count=700 2>/dev/null'])
 def test_a_fetch_that_hangs_or_drops_fails_and_the_rerun_succeeds(world, ssh, monkeypatch, script):
     commit = world.up.commit({f"f{number}": str(number) for number in range(99)})
@@ -39,6 +40,7 @@ def test_a_push_whose_reply_was_lost_counts_as_done(world, ssh):
     assert world.mono.origins() == [commit]
 
 
+@pytest.mark.slow
 def test_watch_leaks_nothing_while_a_remote_comes_and_goes(tmp_path, monkeypatch):
     world, polls, samples, stop = (
         World(tmp_path, remote=True),

@@ -30,6 +30,7 @@ def kill_at_random(world, arguments, chance):
         time.sleep(0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["urls", "checkout"])
 @pytest.mark.parametrize("command", ["sync", "replay", "resolve"])
 def test_a_rerun_after_sigkill_brings_each_commit_once(tmp_path, kind, command):
@@ -53,6 +54,7 @@ def test_a_rerun_after_sigkill_brings_each_commit_once(tmp_path, kind, command):
     world.check()
 
 
+@pytest.mark.slow
 def test_a_rerun_after_sigkill_opens_one_pull_request(hosted):
     hosted.by_pull_request()
     hosted.remote, chance, commits = True, random.Random(4), [hosted.up.rev()]

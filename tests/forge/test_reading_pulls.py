@@ -55,6 +55,7 @@ def test_the_pull_into_the_mirrored_branch_is_preferred(repo, connect):
     assert pulls.merged_by_commit([commit], "develop")[commit].number == 1
 
 
+@pytest.mark.slow
 def test_a_thousand_merged_pulls_cost_at_most_thirty_calls(hub, repo, connect):
     pulls = repo.add_pulls(1000, merged=True, commits_each=3)
     expected = {commit: pull.number for pull in pulls for commit in pull.landed}
@@ -133,6 +134,7 @@ def test_a_poll_follows_pulls_through_their_life(repo, connect):
     assert status.checks == "failed"
 
 
+@pytest.mark.slow
 def test_an_idle_poll_costs_one_call_and_still_sees_checks_finish(hub, repo, connect):
     opened = repo.add_pulls(230, merged=False)
     opened[150].check("ci", "PENDING")

@@ -10,6 +10,8 @@ from bot.github import queries
 from tests.support.fake_github import graph, rest
 from tests.support.project import ROOT
 
+pytestmark = pytest.mark.slow
+
 SCHEMAS = ROOT / ".github-schemas"
 
 

@@ -6,6 +6,7 @@ from tests.support.histories import revert, started, sync_first_commit
 from tests.support.repos import lines
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize("update_rules", [False, True])
 def test_edits_and_new_files_follow_a_moved_folder(either, update_rules):
     started(either)

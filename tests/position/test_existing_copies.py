@@ -6,6 +6,7 @@ from tests.support.histories import four_commits
 from tests.support.repos import lines
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize("trailer", ["GitOrigin-RevId", "Lib-RevId"])
 def test_sync_continues_from_copybaras_trailer(either, trailer):
     either.configure(trailer=trailer)
@@ -32,6 +33,7 @@ def test_sync_continues_from_a_plain_copy_that_was_edited_since(either):
     either.check(exact=False)
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize("licence", [{}, {"LICENSE": "l"}])
 def test_a_copy_that_matches_no_commit_offers_adopt(either, licence):
     up, mono = either.up, either.mono

@@ -40,6 +40,7 @@ def test_no_upstream_text_survives_as_a_marker(text):
     assert not read_origins(safe, "GitOrigin-RevId")
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize("quoted", [0, 2])
 @pytest.mark.parametrize("edit", [{"notes": "n"}, {"lib/own": "o"}])
 def test_quoted_trailers_do_not_advance_the_position(world, quoted, edit):

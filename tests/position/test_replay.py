@@ -29,6 +29,7 @@ def test_replaying_the_next_pending_commits_advances_the_position(either):
     assert either.mono.origins()[-1] == c4
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize("batch", [[], ["--limit", "1"]])
 def test_a_line_replayed_ahead_survives_an_earlier_commit_that_removes_it(world, batch):
     world.up.commit({"a": lines()})

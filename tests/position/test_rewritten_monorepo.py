@@ -27,6 +27,7 @@ SQUASH_MESSAGES = {
 }
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize("style", SQUASH_MESSAGES)
 @pytest.mark.parametrize("first_import", [False, True])
 def test_after_a_squash_merge_only_what_is_new_arrives(either, style, first_import):

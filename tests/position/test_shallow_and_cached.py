@@ -2,6 +2,8 @@
 
 import tempfile
 
+import pytest
+
 from bot.replay import locate
 from tests.support.histories import four_commits
 from tests.support.repos import World, lines, run_mirror
@@ -32,6 +34,7 @@ def test_a_shallow_upstream_is_refused_unless_it_reaches_the_position(world):
     assert world.mono.origins() == commits
 
 
+@pytest.mark.slow
 def test_a_cold_run_deepens_only_to_the_checkpoint(tmp_path):
     world = World(tmp_path, remote=True)
 

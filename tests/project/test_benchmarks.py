@@ -12,6 +12,8 @@ from benchmarks.repos import files_of, git
 from benchmarks.rows import ROWS, imports
 from benchmarks.sites import mirror
 
+pytestmark = pytest.mark.slow
+
 SCALE = 0.001
 
 

@@ -10,6 +10,8 @@ import pytest
 from tests.support.project import ROOT
 from tests.support.repos import Repo
 
+pytestmark = pytest.mark.slow
+
 
 def run(*command, **options):
     done = subprocess.run(command, capture_output=True, text=True, **options)

@@ -12,6 +12,7 @@ def two_commits(hosted, **options):
     return pull
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("squash", [[], ["--squash"]])
 def test_replaying_a_merged_pull_request_brings_only_it(hosted, method, squash):
@@ -48,6 +49,7 @@ def test_an_open_pull_request_brings_only_its_own_change(hosted):
     assert "is no pull request of" in hosted.mirror("replay", "other/repo#1", code=2).err
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("fix", [False, True])
 def test_a_replayed_pull_request_is_not_applied_again_when_upstream_merges_it(hosted, method, fix):
@@ -78,6 +80,7 @@ def test_replaying_an_amended_pull_request_brings_the_difference(hosted):
     assert hosted.status()["ahead"] == [pull.head]
 
 
+@pytest.mark.slow
 def test_a_pull_request_of_over_250_commits_is_replayed_whole(hosted):
     hosted.sync()
     (pull,) = hosted.upstream.add_pulls(1, merged=False, commits_each=300)
@@ -106,6 +109,7 @@ def test_a_commit_that_only_mentions_a_replayed_pull_request_does_not_undo_it(ho
     assert hosted.lib().keys() == {"a", "b", "c"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["merge", "squash"])
 def test_replaying_a_pull_request_again_after_its_merge_brings_only_the_later_fix(hosted, method):
     hosted.sync()

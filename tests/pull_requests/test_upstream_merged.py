@@ -5,6 +5,7 @@ import pytest
 from tests.support.hosted import METHODS
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize("method", METHODS)
 def test_provenance_names_the_pull_request_and_who_approved_its_final_head(hosted, method):
     hosted.sync()
@@ -37,6 +38,7 @@ def test_with_no_token_no_call_is_made(over_http, monkeypatch):
     assert over_http.hub.calls == []
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize("method", METHODS)
 def test_squash_history_makes_one_commit_with_the_pull_requests_title_body_and_authors(hosted, method):
     hosted.sync()
@@ -59,6 +61,7 @@ def test_squash_history_makes_one_commit_with_the_pull_requests_title_body_and_a
     hosted.check()
 
 
+@pytest.mark.slow
 def test_a_thousand_merged_pull_requests_cost_at_most_30_calls(hosted):
     hosted.upstream.add_pulls(1000, merged=True)
     hosted.sync()

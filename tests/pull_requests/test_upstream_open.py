@@ -49,6 +49,7 @@ def test_a_persons_commit_survives_an_amendment(hosted):
     hosted.assert_idle()
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize(("here", "message"), [("merge", None), ("rebase", None), ("squash", None), ("squash", "Add")])
 def test_a_pull_request_merged_here_first_arrives_once_with_upstreams_later_fix(hosted, here, message):
     mirror_open_pulls_with_auto_merge(hosted, comment=True)
@@ -89,6 +90,7 @@ def test_a_mirrored_pull_request_that_a_person_closed_stays_closed_in_a_dry_run_
     assert all("#1 closed" in hosted.sync(*flags).out for flags in (["--dry-run"], []))
 
 
+@pytest.mark.slow
 def test_an_idle_poll_makes_no_write_and_two_calls_while_one_waits(hosted):
     mirror_open_pulls_with_auto_merge(hosted, labels=["ready"])
     pulls = hosted.upstream.add_pulls(150, merged=False)
@@ -117,6 +119,7 @@ def test_resolving_an_open_pull_requests_conflict_leaves_the_base_alone_and_ends
     assert (hosted.mono.rev() == tip, draft.draft) == (True, False)
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize("upstream", ["merges", "closes and reopens"])
 def test_a_persons_commit_stays_on_a_branch_when_upstream_merges_or_closes_the_pull_request(hosted, upstream):
     mirror_open_pulls(hosted)
@@ -132,6 +135,7 @@ def test_a_persons_commit_stays_on_a_branch_when_upstream_merges_or_closes_the_p
     assert theirs[:12] in said
 
 
+@pytest.mark.slow
 def test_an_open_pull_requests_branch_has_equal_files_after_a_move_with_or_without_the_cache(hosted):
     mirror_open_pulls(hosted)
     hosted.upstream.open_pull({"b": "b"})
@@ -165,6 +169,7 @@ def test_a_pull_request_retargeted_to_another_branch_is_no_longer_described_as_o
     assert "Upstream's pull request is open." not in hosted.monorepo.pulls[0].body
 
 
+@pytest.mark.slow
 def test_a_pull_request_squash_merged_here_gets_upstreams_later_changes(hosted):
     mirror_open_pulls(hosted)
     source = hosted.upstream.open_pull({"a": lines(l1="one"), "gone": "g"})
@@ -177,6 +182,7 @@ def test_a_pull_request_squash_merged_here_gets_upstreams_later_changes(hosted):
     assert hosted.lib() == {"a": lines(l1="two")}
 
 
+@pytest.mark.slow
 def test_a_file_that_upstream_drops_from_a_pull_request_squash_merged_here_is_deleted(hosted):
     mirror_open_pulls(hosted)
     source = hosted.upstream.open_pull({"b": "b", "gone": "g"})
@@ -188,6 +194,7 @@ def test_a_file_that_upstream_drops_from_a_pull_request_squash_merged_here_is_de
     assert hosted.lib().keys() == {"a", "b"}
 
 
+@pytest.mark.slow
 def test_a_conflicting_open_pull_request_is_reported_alike_with_or_without_the_cache(hosted):
     mirror_open_pulls(hosted)
     hosted.monorepo.commit({"lib/a": lines(l1="ours")})
@@ -198,6 +205,7 @@ def test_a_conflicting_open_pull_request_is_reported_alike_with_or_without_the_c
     assert warm == hosted.sync("--json").json["mirrors"][0]["pulls"]
 
 
+@pytest.mark.slow
 def test_a_locked_upstream_pull_request_does_not_block_the_others(hosted):
     def refuse(*_):
         raise ApiError(403, "Unable to create comment because issue is locked.")

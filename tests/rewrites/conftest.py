@@ -5,7 +5,13 @@ import pytest
 from tests.support.repos import World
 
 
-@pytest.fixture(params=["paths-kept", "urls-kept", "urls-gone"])
+@pytest.fixture(
+    params=[
+        pytest.param("paths-kept", marks=pytest.mark.slow),
+        pytest.param("urls-kept", marks=pytest.mark.slow),
+        "urls-gone",
+    ]
+)
 def fate(request):
     """Of the dropped commits."""
     return request.param

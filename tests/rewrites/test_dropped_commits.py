@@ -27,6 +27,7 @@ def test_dropped_commits_are_undone_and_local_edits_kept(either, force_push):
     either.check(exact=False)
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize("whole_history", [False, True])
 def test_an_amended_commit_keeps_edits_to_the_file_that_it_added(either, force_push, whole_history):
     base = either.up.commit({"a": "a"})
@@ -65,6 +66,7 @@ def test_a_rewind_stops_when_the_dropped_commits_were_squashed_here_and_are_gone
     world.check()
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize("how", ["squash", "copy", "copybara"])
 def test_a_force_push_is_noticed_when_the_position_came_from_no_marker(world, how):
     base = world.up.commit({"a": "a"})
@@ -131,6 +133,7 @@ def test_a_pull_request_that_starts_by_recording_the_position_loses_commits_that
     assert "leak" not in hosted.on_branch(hosted.monorepo.pulls[-1])
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize("how", ["squashed in", "resolved"])
 @pytest.mark.parametrize("gone", [False, True])
 def test_what_a_person_added_to_a_dropped_commit_is_not_undone(world, how, gone):

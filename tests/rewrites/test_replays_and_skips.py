@@ -6,6 +6,7 @@ from tests.support.histories import revert, skip, sync_first_commit
 from tests.support.repos import lines
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize("synced", [0, 1, 3], ids=["nothing synced", "still ahead", "reached"])
 def test_a_dropped_commit_that_was_replayed_ahead_is_undone(either, force_push, synced):
     up = either.up
@@ -35,6 +36,7 @@ def test_an_amended_commit_that_was_replayed_ahead_keeps_its_edits(either, force
     either.check(exact=False)
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize("passed", [False, True])
 def test_a_skipped_commit_does_not_slip_in_under_a_new_id(either, force_push, passed):
     base = either.up.commit({"a": "a"})

@@ -42,6 +42,7 @@ def test_a_configured_author_replaces_upstreams(world):
     assert world.mono.log("%an <%ae>")[-1] == CAT
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize(
     ("author", "expected"),
     [

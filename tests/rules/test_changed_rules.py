@@ -8,6 +8,7 @@ from tests.support.repos import lines
 REPLACE = [{"files": ["a"], "old": "line 10", "new": "ten"}]
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize(
     ("keys", "expected"),
     [
@@ -140,6 +141,7 @@ def test_a_commit_replayed_from_another_branch_moves_with_a_change_of_paths(worl
     assert (world.lib("new"), world.lib()) == (world.up.files(), {})
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize("batch", [[], ["--limit", "1"]])
 def test_paths_may_name_a_folder_that_a_pending_upstream_rename_creates(world, batch):
     world.configure(paths={"d": "lib"})

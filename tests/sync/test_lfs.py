@@ -63,6 +63,7 @@ def test_every_version_arrives_and_a_clone_has_the_content(either):
     assert (either.mono.clone(either.root / "fresh").path / "lib/a.bin").read_text() == "two"
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize("damage", [Path.unlink, lambda file: file.write_text("owt")], ids=["missing", "corrupt"])
 def test_a_missing_or_corrupt_lfs_object_stops_at_its_commit(either, damage):
     up = either.up

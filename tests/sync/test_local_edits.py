@@ -27,6 +27,7 @@ def test_local_work_survives_until_a_real_conflict(either):
     assert [each["commit"] for each in status["pending"]] == [third]
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize("change", [{}, {"l20": "theirs"}])
 def test_a_local_edit_follows_an_upstream_rename(either, change):
     either.up.commit({"a": lines(), "other": lines(name="other")})
@@ -93,6 +94,7 @@ def test_a_file_and_folder_conflict_never_replaces_the_monorepos_file(world, our
     assert world.mono.rev() == tip
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize("directions", [1, 2])
 def test_local_edits_are_not_each_merged_with_each_pending_commit(world, tmp_path, monkeypatch, directions):
     if directions == 2:

@@ -5,11 +5,14 @@ import shutil
 import tempfile
 from pathlib import Path
 
+import pytest
 from hypothesis import given, note
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from tests.support.repos import ADA, BOB, Special, World, executable, lines
+
+pytestmark = pytest.mark.slow
 
 PATHS = ["a", "d", "d/a", "d/b.c", "d/e/a", "t/x.c", "t/y", "sp ace", "é"]
 CONTENTS = [None, None, "", "old\n", "one\nold\n", "two\n", executable("old\n"), "\0old", Special("120000", "/x")]

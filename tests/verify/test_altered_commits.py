@@ -6,6 +6,7 @@ from tests.support.repos import lines
 from tests.support.verdicts import amend, failures, take_back, verdict
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize(
     "files", [{"lib/a": "forged\n"}, {"lib/b": None}, {"lib/extra": "x\n"}, {"ci.sh": "x\n"}, {".gitmodules": "#\n"}]
 )
@@ -34,6 +35,7 @@ def test_a_marker_on_another_change_fails_and_a_quotation_does_not(world):
     assert failures(world) == [("mismatch", forged, "lib/b")]
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize("way", ["sync", "skip"])
 @pytest.mark.parametrize("files", [{}, {"notes": "n\n"}, {"lib/own": "o\n"}])
 def test_pasted_trailers_fail_only_until_their_commit_is_synced_or_skipped(world, files, way):
@@ -46,6 +48,7 @@ def test_pasted_trailers_fail_only_until_their_commit_is_synced_or_skipped(world
     assert ("quoted", quote) in [(each["kind"], each["commit"]) for each in verdict(world)["remarks"]]
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize("same_date", [False, True])
 @pytest.mark.parametrize("files", [{}, {"ci.sh": "x\n"}])
 def test_an_emptied_commit_fails_even_after_its_change_has_come(world, files, same_date):

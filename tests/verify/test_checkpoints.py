@@ -5,6 +5,7 @@ import pytest
 from tests.support.verdicts import failures, verdict
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize(
     ("tables", "rules", "files", "found"),
     [
@@ -29,6 +30,7 @@ def test_a_checkpoint_cannot_bring_in_other_rules(world, tables, rules, files, f
     assert (found[0], forged, found[1]) in failures(world, f"--range={base}..")
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize("keys", [{"paths": {".": "new"}}, {"exclude": ["a"]}, {"replace": [{"old": "a", "new": "x"}]}])
 def test_a_checkpoint_may_restate_rules_that_a_squash_merge_dropped(world, keys):
     world.up.commit({"a": "a\n", "b": "b\n"})

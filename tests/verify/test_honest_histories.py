@@ -6,6 +6,7 @@ from tests.support.repos import BOB, lines, link, submodule
 from tests.support.verdicts import amend, failures, verdict
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize("history", ["linear", "squash"])
 def test_a_varied_history_passes(either, history):
     world, up = either, either.up

@@ -17,6 +17,7 @@ def test_a_lost_test_fails_until_a_decision_is_recorded(world):
     assert [each["path"] for each in verdict(world)["remarks"]] == ["lib/notes"]
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize("keep", [True, False])
 def test_a_resolution_excuses_only_the_loss_that_it_decided(world, keep):
     world.up.commit({"a": lines()})

@@ -6,6 +6,7 @@ from tests.support.repos import ADA, CAT, lines
 from tests.support.verdicts import failures, take_back, verdict
 
 
+@pytest.mark.slow_except_last
 @pytest.mark.parametrize("history", ["linear", "squash"])
 @pytest.mark.parametrize("extra", ["lib/a", "ci.sh"])
 def test_an_altered_commit_with_a_new_date_does_not_pass_as_a_squash_merge(world, history, extra):
@@ -86,6 +87,7 @@ def test_a_resolution_that_was_squashed_under_a_new_message_passes(world):
     assert [each["kind"] for each in verdict(world)["remarks"]] == ["resolved", "local-edit"]
 
 
+@pytest.mark.slow
 def test_a_skip_that_a_squash_merge_dropped_passes_once_it_is_restated(hosted):
     hosted.by_pull_request()
     hosted.upstream.commit({"b": "1"})
