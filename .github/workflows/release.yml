@@ -18,7 +18,7 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - run: make test
+      - run: make test test-slow
       - name: The tag is the package's version
         run: test "$(.venv/bin/mirror --version)" = "mirror, version ${GITHUB_REF_NAME#v}"
 

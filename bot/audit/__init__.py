@@ -1,1 +1,1 @@
-"""What the monorepo's history tells about tests and provenance: the log, traces, the proof, and reports."""
+"""What the monorepo's history tells about tests and provenance: the log, the proof, and how both are shown."""

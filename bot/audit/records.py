@@ -50,7 +50,7 @@ class FileHistory(Struct, gc=False):
     events: list[AuditEvent]
 
 
-class Carrier(Struct, frozen=True, gc=False):
+class TracedCommit(Struct, frozen=True, gc=False):
     """A monorepo commit, and one thing that it records. `local` is an edit of the monorepo's own."""
 
     commit: str
@@ -68,7 +68,7 @@ class Log(Struct):
     mirror: str
     files: list[FileHistory] = []
     order: list[int] = []  # The file of each event, oldest event first.
-    carriers: list[Carrier] = []
+    commits: list[TracedCommit] = []
     touched: dict[str, list[int]] = {}  # The files that each monorepo commit changed.
     notes: list[str] = []
 
@@ -79,13 +79,15 @@ class Log(Struct):
 
 
 class Sites(Struct, frozen=True):
-    """The repositories' web addresses, where they are on GitHub."""
+    """The repositories' web addresses, where they are on a forge."""
 
     monorepo: str | None
     upstreams: dict[str, str]  # By mirror.
 
 
 class Audit(Struct, frozen=True):
+    """The result of `mirror audit`."""
+
     events: list[AuditEvent]
     summary: list[SummaryLine]
     tests: list[FileHistory]  # Those that `events` are about, with their whole histories.
@@ -95,12 +97,14 @@ class Audit(Struct, frozen=True):
 
 class MirrorTrace(Struct, frozen=True):
     mirror: str
-    commits: list[Carrier] = []
+    commits: list[TracedCommit] = []
     files: list[FileHistory] = []
     reason: str | None = None  # Why it never arrived, or not as a commit of its own.
 
 
 class Trace(Struct, frozen=True):
+    """The result of `mirror trace`."""
+
     query: str
     mirrors: list[MirrorTrace]
     notes: list[str] = []
@@ -114,6 +118,8 @@ FindingKind = Literal["mismatch", "unaccounted", "lost", "unverifiable", "local-
 
 
 class Finding(Struct, frozen=True):
+    """One failure or remark of `mirror verify`."""
+
     kind: FindingKind
     commit: str | None
     upstream_commit: str | None
@@ -131,6 +137,8 @@ class MirrorVerdict(Struct, frozen=True):
 
 
 class Verdict(Struct, frozen=True):
+    """The result of `mirror verify`."""
+
     mirrors: list[MirrorVerdict]
 
     @property

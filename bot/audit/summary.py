@@ -26,7 +26,7 @@ def _folded(events: list[AuditEvent]) -> list[SummaryLine]:
         depth -= 1
         wider: dict[tuple[str, str], list[AuditEvent]] = {}
         for (old, new), group in groups.items():
-            wider.setdefault((cut(old, depth), cut(new, depth)), []).extend(group)
+            wider.setdefault((truncated(old, depth), truncated(new, depth)), []).extend(group)
         groups = wider
     return sorted(map(_line, groups.values()), key=lambda line: (-line.tests, line.path))
 
@@ -39,7 +39,7 @@ def _folders_of(event: AuditEvent) -> tuple[str, str]:
     return old, new
 
 
-def cut(folder: str, depth: int) -> str:
+def truncated(folder: str, depth: int) -> str:
     return "/".join(folder.split("/")[:depth])
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import click
 
 import bot
-from bot.cli.output import MOST_LINES, problem, say
+from bot.cli.output import MOST_LINES, counted, problem, say, section
 
 
 def audit(result: bot.Audit, format: bot.Format) -> None:
@@ -16,10 +16,10 @@ def audit(result: bot.Audit, format: bot.Format) -> None:
 def trace(result: bot.Trace) -> None:
     for each in result.mirrors:
         say(f"{each.mirror}: {each.reason or ''}".rstrip())
-        for carrier in each.commits:
-            origin = f"{carrier.upstream_commit[:12]} -> " if carrier.upstream_commit else ""
-            how = ": ".join(filter(None, (carrier.kind, carrier.note)))
-            say(f"  {origin}{carrier.commit[:12]}  ({how})  {carrier.subject}")
+        for traced in each.commits:
+            origin = f"{traced.upstream_commit[:12]} -> " if traced.upstream_commit else ""
+            how = ": ".join(filter(None, (traced.kind, traced.note)))
+            say(f"  {origin}{traced.commit[:12]}  ({how})  {traced.subject}")
         for file in each.files[:MOST_LINES]:
             last = file.events[-1].path or "(unknown)"
             say(f"  {file.now}" if file.now else f"  {last} (not in the monorepo)")
@@ -35,15 +35,10 @@ def trace(result: bot.Trace) -> None:
 def verdict(result: bot.Verdict) -> None:
     for each in result.mirrors:
         outcome = "not verified" if each.error else "FAILED" if each.failures else "verified"
-        say(f"{each.mirror}: {outcome}, {each.checked:,} commit{'' if each.checked == 1 else 's'} recomputed")
+        say(f"{each.mirror}: {outcome}, {counted(each.checked, 'commit')} recomputed")
         for finding in each.failures:
             say(f"  {_finding(finding)}")
-        if each.remarks:
-            say("  Not counted as failures:")
-        for finding in each.remarks[:MOST_LINES]:
-            say(f"    {_finding(finding)}")
-        if len(each.remarks) > MOST_LINES:
-            say(f"    ... and {len(each.remarks) - MOST_LINES} more; --json lists all")
+        section("Not counted as failures", map(_finding, each.remarks))
         if each.error:
             problem(f"{each.mirror}: {each.error}")
 

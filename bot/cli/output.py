@@ -41,7 +41,7 @@ def stops(result: object) -> None:
 def report(result: bot.Report) -> None:
     for each in result.mirrors:
         if each.commits:
-            say(f"{each.mirror}: {_count(len(each.commits), 'commit')} {'would land' if result.dry_run else 'landed'}")
+            say(f"{each.mirror}: {counted(len(each.commits), 'commit')} {'would land' if result.dry_run else 'landed'}")
         elif not each.stop:
             say(f"{each.mirror}: nothing to do")
         if result.dry_run:
@@ -59,16 +59,13 @@ def report(result: bot.Report) -> None:
         if each.held:
             say(f"  Held: {each.held}")
         _some(each.notes, "  ")
-        _section("Upstream's open pull requests", map(str, each.pulls))
-        _section("Tests", map(str, each.tests))
+        section("Upstream's open pull requests", map(str, each.pulls))
+        section("Tests", map(str, each.tests))
 
 
 def event(each: bot.Event) -> None:
-    say(
-        " ".join(
-            filter(None, [each.time, each.event, each.mirror and f"{each.mirror}:", " ".join(each.message.split())])
-        )
-    )
+    parts = each.time, each.event, each.mirror and f"{each.mirror}:", " ".join(each.message.split())
+    say(" ".join(filter(None, parts)))
 
 
 def moved(result: bot.Moved) -> None:
@@ -89,7 +86,7 @@ def initialized(result: bot.Initialized | bot.Workflow) -> None:
     say(f"{'Would write' if result.dry_run else 'Wrote'} the mirror `{result.mirror}` to {result.file}.")
     if result.position:
         say(f"The monorepo already has upstream's files as of {result.position[:12]}.")
-    say(f"The first sync would bring {_count(result.commits, 'commit')}{', and then stop:' if result.stop else '.'}")
+    say(f"The first sync would bring {counted(result.commits, 'commit')}{', and then stop:' if result.stop else '.'}")
     if result.stop:
         _indented(result.stop.message, "  ")
     if result.workflow:
@@ -129,7 +126,7 @@ def status(result: bot.Status) -> None:
         if not each.upstream_tip:
             continue
         position = f"at {each.position[:12]}" if each.position else "not started"
-        pending = f"{_count(len(each.pending), 'commit')} pending" if each.pending else "nothing pending"
+        pending = f"{counted(len(each.pending), 'commit')} pending" if each.pending else "nothing pending"
         say(f"{each.mirror}: {position}, {pending}")
         if each.pull_request:
             say(f"  Counting the commits of the open {each.pull_request}")
@@ -137,14 +134,14 @@ def status(result: bot.Status) -> None:
             say(f"  Held: {each.held}")
         if each.rules_changed:
             say("  The rules have changed. The next sync applies them.")
-        _section("Pending", (f"{commit.commit[:12]}  {commit.subject}" for commit in each.pending))
-        _section("Replayed ahead", (commit[:12] for commit in each.ahead))
-        _section("Skipped", (f"{commit[:12]}  {reason}" for commit, reason in each.skipped.items()))
-        _section(
+        section("Pending", (f"{commit.commit[:12]}  {commit.subject}" for commit in each.pending))
+        section("Replayed ahead", (commit[:12] for commit in each.ahead))
+        section("Skipped", (f"{commit[:12]}  {reason}" for commit, reason in each.skipped.items()))
+        section(
             "Followed moves",
             (f"{old or '.'} -> {'several places' if new is None else new or '.'}" for old, new in each.moves.items()),
         )
-        _section("Local edits", (f"{edit.action:8}  {edit.path}" for edit in each.local_edits))
+        section("Local edits", (f"{edit.action:8}  {edit.path}" for edit in each.local_edits))
         if each.resolving:
             say(f"  A conflict is laid out in {each.resolving}")
         if each.stop:
@@ -152,7 +149,7 @@ def status(result: bot.Status) -> None:
             _indented(each.stop.message, "    ")
 
 
-def _section(title: str, lines: Iterable[str]) -> None:
+def section(title: str, lines: Iterable[str]) -> None:
     if listed := list(lines):
         say(f"  {title}:")
         _some(listed, "    ")
@@ -178,5 +175,5 @@ def _file(file: bot.FileChange) -> str:
     return f"{file.action:8}  {file.upstream_path + ' -> ' if file.upstream_path else ''}{file.path}"
 
 
-def _count(number: int, noun: str) -> str:
+def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,15 +1,18 @@
 """Asking git which files `.gitattributes` puts in LFS, with no checkout."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
+from bot.git.entries import Entry
 from bot.git.history import History
-from bot.git.objects import Entry, is_regular
 from bot.git.tree import Tree
-from bot.git.workbench import Workbench
 
 GITATTRIBUTES = b".gitattributes"
 
-Question = tuple[bytes, tuple[tuple[bytes, Entry], ...]]  # A path, and the attribute files above it.
+
+class AttributeQuery(NamedTuple):
+    path: bytes
+    files: tuple[tuple[bytes, Entry], ...]  # The attribute files above it, with their paths.
 
 
 def attribute_files(path: bytes) -> list[bytes]:
@@ -17,27 +20,32 @@ def attribute_files(path: bytes) -> list[bytes]:
     return [b"/".join([*folders[:depth], GITATTRIBUTES]) for depth in range(len(folders) + 1)]
 
 
-def question(tree: Tree, path: bytes) -> Question:
+def attribute_query(tree: Tree, path: bytes) -> AttributeQuery:
     files = attribute_files(path)
-    return path, tuple((file, entry) for file in files if (entry := tree.get(file)) and is_regular(entry))
+    return AttributeQuery(
+        path, tuple((file, entry) for file in files if (entry := tree.get(file)) and entry.is_regular)
+    )
 
 
-def in_lfs(bench: Workbench, side: History, questions: Iterable[Question]) -> set[Question]:
+def in_lfs(side: History, queries: Iterable[AttributeQuery]) -> set[AttributeQuery]:
     """Those whose path has `filter=lfs`. Paths under the same attribute files are asked about together."""
     groups: dict[tuple[tuple[bytes, Entry], ...], set[bytes]] = {}
-    for path, files in questions:
+    for path, files in queries:
         if files:
             groups.setdefault(files, set()).add(path)
-    side.need(entry for files in groups for _, entry in files)
-    index = bench.folder / "attributes-index"
-    git = bench.git.using(GIT_INDEX_FILE=str(index))
-    found: set[Question] = set()
+    side.prefetch(entry for files in groups for _, entry in files)
+    index = side.scratch.folder / "attributes-index"
+    git = side.scratch.git.using(GIT_INDEX_FILE=str(index))
+    found: set[AttributeQuery] = set()
     for files, paths in groups.items():
         index.unlink(missing_ok=True)
-        git.run("update-index", "-z", "--index-info", stdin=b"".join(b"%s\t%s\0" % (e, file) for file, e in files))
+        git.run(
+            "update-index", "-z", "--index-info", stdin=b"".join(b"%s\t%s\0" % (bytes(e), file) for file, e in files)
+        )
         fields = git.run("check-attr", "--cached", "-z", "--stdin", "filter", stdin=b"\0".join([*paths, b""]))
         answers = fields.split(b"\0")
-        found |= {(path, files) for path, value in zip(answers[:-1:3], answers[2::3], strict=True) if value == b"lfs"}
+        paths_in_lfs = (path for path, value in zip(answers[:-1:3], answers[2::3], strict=True) if value == b"lfs")
+        found.update(AttributeQuery(path, files) for path in paths_in_lfs)
     return found
 
 

@@ -18,24 +18,24 @@ _HEAD = b"ref: refs/heads/unborn\n"
 _NAME_LENGTH = 24
 
 _Value = TypeVar("_Value")
-Kind = Literal["repositories", "notes"]
-Sources = Sequence[str | None]  # The repositories that a note tells of.
+_Kind = Literal["repositories", "notes"]
+Sources = Sequence[str | None]  # The addresses of the repositories that a cache entry was computed from.
 
 
-def cache_path(kind: Kind, key: str) -> Path:
+def cache_path(kind: _Kind, key: str) -> Path:
     return _root() / kind / hashlib.sha256(os.fsencode(key)).hexdigest()[:_NAME_LENGTH]
 
 
-def notes_folder(sources: Sources) -> Path:
+def entries_folder(sources: Sources) -> Path:
     return cache_path("notes", repr(tuple(sources)))
 
 
-class Note(Generic[_Value]):
-    """A value that saves work. It is filed under its sources, so that it is shared only where they all may be."""
+class CacheEntry(Generic[_Value]):
+    """A value that saves work. It is filed under its sources, so that it can be dropped if one of them is private."""
 
     def __init__(self, shape: type[_Value], key: str, sources: Sources) -> None:
         self._shape = shape
-        self._file = notes_folder(sources) / digest(shape.__name__, key)
+        self._file = entries_folder(sources) / digest(shape.__name__, key)
 
     def read(self) -> _Value | None:
         try:
@@ -44,7 +44,7 @@ class Note(Generic[_Value]):
             return None
 
     def write(self, value: _Value) -> None:
-        """Never fails: a note that cannot be kept only costs time."""
+        """Never fails: an entry that cannot be kept only costs time."""
         with suppress(OSError, UnicodeError):
             self._file.parent.mkdir(parents=True, exist_ok=True)
             unfinished = self._file.with_suffix(f".{os.getpid()}-{threading.get_ident()}")
@@ -53,8 +53,8 @@ class Note(Generic[_Value]):
 
 
 def keep_only(wanted: Collection[Path]) -> None:
-    """Removes all other clones and notes. The folder may hold files that are not the cache's, and those stay."""
-    for kind in get_args(Kind):
+    """Removes all other clones and entries. The folder may hold files that are not the cache's, and those stay."""
+    for kind in get_args(_Kind):
         for folder in _root().glob(f"{kind}/{'[0-9a-f]' * _NAME_LENGTH}"):
             if folder not in wanted:
                 shutil.rmtree(folder)

@@ -1,11 +1,12 @@
 """A tiny repository that holds only conflicting files, staged so that `git mergetool` works on them."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 from bot.git.cache import lay_out_bare
-from bot.git.objects import SUBMODULE, Entry, Objects, blob_id
+from bot.git.entries import FILE, SUBMODULE, Entry
+from bot.git.objects import Objects
 from bot.git.process import Git
 
 # Links are laid out as files that hold the link's text, and nothing is converted on the way in or out.
@@ -22,12 +23,12 @@ class ConflictFolder:
         (self.folder / ".git/info").mkdir(exist_ok=True)
         (self.folder / ".git/info/attributes").write_text("* -text -filter -ident !working-tree-encoding\n")
 
-    def add(self, objects: Objects, path: bytes, sides: Sequence[Entry | None], content: bytes | None) -> None:
+    def add(self, objects: Objects, path: bytes, versions: Iterable[Entry | None], content: bytes | None) -> None:
         stages = b""
-        for stage, entry in enumerate(sides, 1):
+        for stage, entry in enumerate(versions, 1):
             if entry:
                 id = self._git.run("hash-object", "-w", "--stdin", stdin=content_of(objects, entry)).strip()
-                mode = b"100644" if entry.startswith(SUBMODULE) else entry[:6]
+                mode = FILE if entry.mode == SUBMODULE else entry.mode
                 stages += b"%s %s %d\t%s\0" % (mode, id, stage, path)
         self._git.run("update-index", "-z", "--index-info", stdin=stages)
         if content is not None:
@@ -43,4 +44,4 @@ class ConflictFolder:
 
 def content_of(objects: Objects, entry: Entry) -> bytes:
     """A submodule is shown as the id that it points at."""
-    return entry[7:] + b"\n" if entry.startswith(SUBMODULE) else objects.read(blob_id(entry))
+    return entry.oid + b"\n" if entry.mode == SUBMODULE else objects.read(entry.oid)

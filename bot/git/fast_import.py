@@ -1,40 +1,41 @@
 """Writing a line of commits with one `git fast-import`."""
 
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterable
 
-from bot.git.objects import Entry, blob_id
+from bot.git.entries import Change
 from bot.git.process import quoted, widen
-from bot.git.workbench import Workbench
+from bot.git.scratch import Scratch
 
 
 class FastImport:
-    def __init__(self, bench: Workbench, parent: str | None, committer: bytes, *, rewrites: bool = False) -> None:
+    def __init__(self, scratch: Scratch, parent: str | None, committer: bytes, *, rewrites: bool = False) -> None:
         """`rewrites`: many of the files will be new blobs."""
-        self._git = bench.git
-        self._marks = bench.folder / "marks"
+        self._git = scratch.git
+        self._marks = scratch.folder / "marks"
         self._parent = parent
         self._committer = committer
         self._count = 0
-        self._spool = bench.objects.spool
+        self._spool = scratch.objects.spool
         # Trees are mostly ids and do not shrink. Trying takes a third of the time, to save a sixth of the bytes.
-        git = bench.git if rewrites else bench.git.configured({"pack.compression": "0"})
+        git = scratch.git if rewrites else scratch.git.configured({"pack.compression": "0"})
         # A blob would be tried as a delta of the one before it, which is another file.
         options = ("--big-file-threshold=1", "--quiet", "--done", "--force", f"--export-marks={self._marks}")
-        self._process = bench.processes.enter_context(git.start("fast-import", *options, stdin=subprocess.PIPE))
+        self._process = scratch.processes.enter_context(git.start("fast-import", *options, stdin=subprocess.PIPE))
         widen(self._process.stdin)
 
-    def commit(self, author: bytes, message: bytes, files: Mapping[bytes, tuple[Entry | None, Entry | None]]) -> None:
-        """`author` has its date. `files` maps each path to its old and new entry."""
+    def commit(self, author: bytes, message: bytes, changes: Iterable[Change]) -> None:
+        """`author` ends with the date."""
         self._count += 1
         start = b"from %s\n" % self._parent.encode() if self._parent and self._count == 1 else b""
         deletions, updates = [], []
-        for path, (_, entry) in files.items():
+        for change in changes:
+            path, entry = change.path, change.new
             name = quoted(path) if b"\n" in path or b'"' in path else path
-            if entry and self._spool and (content := self._spool.get(blob_id(entry))) is not None:
+            if entry and self._spool and (content := self._spool.get(entry.oid)) is not None:
                 self._send(b"blob\ndata %d\n%s\n" % (len(content), content))
             if entry:
-                updates.append(b"M %s %s\n" % (entry, name))
+                updates.append(b"M %s %s %s\n" % (entry.mode, entry.oid, name))
             else:
                 deletions.append(b"D %s\n" % name)
         # Deletions go first: a file may take the place of a folder.

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from bot.git.config_blob import edit_config, read_config
-from bot.git.objects import Entry, is_regular
-from bot.git.workbench import Workbench
+from bot.git.entries import Entry
+from bot.git.scratch import Scratch
 
 GITMODULES = b".gitmodules"
 
@@ -26,9 +26,9 @@ class Module(NamedTuple):
 Modules = Mapping[bytes, Module]  # By path.
 
 
-def read_modules(bench: Workbench, entry: Entry) -> Modules | None:
+def read_modules(scratch: Scratch, entry: Entry) -> Modules | None:
     """None if git cannot parse the file."""
-    config = read_config(bench, entry) if is_regular(entry) else None
+    config = read_config(scratch, entry) if entry.is_regular else None
     if config is None:
         return None
     return {
@@ -43,7 +43,7 @@ def section(module: Module) -> bytes:
     return b'[submodule "%s"]\n%s' % (_escaped(module.name), b"".join(lines))
 
 
-def edited(bench: Workbench, text: bytes, changes: list[tuple[Module | None, Module | None]]) -> bytes:
+def edited_modules(scratch: Scratch, text: bytes, changes: list[tuple[Module | None, Module | None]]) -> bytes:
     """`text` with each old module replaced by the new. Other keys, sections and comments stay."""
     commands: list[tuple[bytes, ...]] = []
     for old, new in changes:
@@ -55,7 +55,7 @@ def edited(bench: Workbench, text: bytes, changes: list[tuple[Module | None, Mod
                 commands.append((b"--unset-all", name) if value is None else (b"--replace-all", name, value))
     # Git removes a section up to the next header, so the comments above that get a header of their own meanwhile.
     fenced = _COMMENTS.sub(lambda comments: _FENCE + comments[0], text)
-    text = edit_config(bench, fenced, sorted(commands)).replace(_FENCE, b"")
+    text = edit_config(scratch, fenced, sorted(commands)).replace(_FENCE, b"")
     for old, new in changes:
         if new and not old:
             text = _inserted(text, _unique(new, text))

@@ -1,15 +1,18 @@
 """Straightening a commit graph into one line."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 Graph = dict[str, list[str]]  # Each commit's parents. A parent that is no key lies outside the range.
 
 
-class Link(NamedTuple):
+class Link(Struct, frozen=True, gc=False):
+    """One commit of a mainline, and the commit before it on that line."""
+
     commit: str
     previous: str | None
-    merged: Sequence[str]  # What else the commit brings, parents before children.
+    merged: Sequence[str]  # The other commits that a merge brings, parents before children.
 
 
 def mainline(graph: Graph, tip: str, base: str | None) -> list[Link] | None:

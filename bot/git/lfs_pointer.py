@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from bot.git.objects import Entry, Objects, blob_id, is_regular
+from bot.git.entries import Entry
+from bot.git.objects import Objects
 
 SIZES = range(100, 1024)
 
@@ -30,7 +31,7 @@ def parse_pointer(content: bytes) -> Pointer | None:
 
 
 def pointers_among(objects: Objects, entries: Iterable[Entry | None]) -> dict[Entry, Pointer]:
-    files = [entry for entry in dict.fromkeys(entries) if entry and is_regular(entry)]
-    blobs = objects.read_sized([blob_id(entry) for entry in files], SIZES)
+    files = [entry for entry in dict.fromkeys(entries) if entry and entry.is_regular]
+    blobs = objects.read_sized([entry.oid for entry in files], SIZES)
     found = {id: pointer for id, content in blobs if (pointer := parse_pointer(content))}
-    return {entry: found[blob_id(entry)] for entry in files if blob_id(entry) in found} if found else {}
+    return {entry: found[entry.oid] for entry in files if entry.oid in found} if found else {}

@@ -16,20 +16,20 @@ from bot.git.lfs_store import FolderStore, UrlStore, upload, upload_branch
 from bot.git.local import LocalRepository
 from bot.git.process import Git
 from bot.git.repository import Repository
+from bot.git.scratch import Scratch
 from bot.git.tree import Tree
-from bot.git.workbench import Workbench
 
 BATCH = 500  # Bounds the command line, and what lies in the temporary folder at once.
 
-Objection = Callable[[Path], str | None]  # Why an object's content must not cross.
+ContentCheck = Callable[[Path], str | None]  # Says why an object's content must not be stored, if there is a reason.
 _Upload = Callable[[Sequence[Pointer]], str]
 
 
 class Transfer:
-    def __init__(self, bench: Workbench, upstream: Repository, monorepo: History, objection: Objection) -> None:
-        self._bench = bench
+    def __init__(self, scratch: Scratch, upstream: Repository, monorepo: History, check: ContentCheck) -> None:
+        self._scratch = scratch
         self._monorepo = monorepo
-        self._objection = objection
+        self._check = check
         self._sources = _stores_of(upstream)
 
     def failures(self, pointers: Sequence[Pointer]) -> Iterator[tuple[Pointer, str]]:
@@ -52,7 +52,7 @@ class Transfer:
         absent = next(filter(None, faults), "upstream does not have it")
         failed = {pointer: f"cannot be fetched: {absent}" for pointer in new if not store.has(pointer)}
         for pointer in batch:
-            if pointer not in failed and (found := self._objection(store.file(pointer))):
+            if pointer not in failed and (found := self._check(store.file(pointer))):
                 failed[pointer] = found
                 if pointer in new:
                     store.file(pointer).unlink()
@@ -68,15 +68,15 @@ class Transfer:
             yield FolderStore.of(repository.git, repository.git_dir), [], send
             return
         server = UrlStore(repository.git, repository.label, self._own_settings())
-        with tempfile.TemporaryDirectory(dir=self._bench.folder) as folder:
+        with tempfile.TemporaryDirectory(dir=self._scratch.folder) as folder:
             store = FolderStore(Path(folder))
             yield store, [server], partial(server.upload, store)
 
     def _own_settings(self) -> dict[str, str]:
         """Where the monorepo's `.lfsconfig` says that its store is."""
-        entry = Tree(self._bench.objects, self._monorepo.repository.tip).get(b".lfsconfig")
-        self._monorepo.need([entry])
-        config = (read_config(self._bench, entry) if entry else None) or {}
+        entry = Tree(self._scratch.objects, self._monorepo.repository.tip).get(b".lfsconfig")
+        self._monorepo.prefetch([entry])
+        config = (read_config(self._scratch, entry) if entry else None) or {}
         keys = {b"remote.origin.lfsurl": "lfs.url", b"lfs.url": "lfs.url", b"lfs.pushurl": "lfs.pushurl"}
         return {setting: os.fsdecode(config[key]) for key, setting in keys.items() if key in config}
 

@@ -4,19 +4,24 @@ import os
 import re
 import shlex
 import subprocess
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from pathlib import Path
 
 from bot.errors import ExternalError, NeedsPersonError, UsageError
 from bot.git import network
+from bot.git.network import Advise
+from bot.git.paths import ancestors
 from bot.git.process import Git, without_credentials
-from bot.git.repository import Repository, Scratch
+from bot.git.repository import ObjectSource, Repository
 
 _REF_FIELDS = "%(refname)%00%(objectname)%00%(HEAD)%00%(worktreepath)%00%(upstream:remotename)%00%(upstream:remoteref)"
 
 
 class LocalRepository(Repository):
-    def __init__(self, path: Path, branch: str | None, *, may_be_inside: bool = False, push: bool = False) -> None:
+    def __init__(
+        self, path: Path, branch: str | None, *, may_be_inside: bool = False, push: Advise | None = None
+    ) -> None:
+        """With `push`, the branch is also pushed to its remote."""
         super().__init__(str(path), branch)
         self.path = path
         self.work_tree: Path | None = None
@@ -53,12 +58,6 @@ class LocalRepository(Repository):
         if self._push:
             self._join_remote()
 
-    def fetch(self) -> None:
-        """All that there is, is here."""
-
-    def _fetch_revision(self, revision: str) -> None:
-        """All that there is, is here."""
-
     def fetch_blobs(self, ids: list[str]) -> None:
         promisors = self.git.attempt("config", "--get-regexp", r"^remote\..*\.promisor$").out.decode().split()
         remote = promisors[0].removeprefix("remote.").removesuffix(".promisor") if promisors else "origin"
@@ -68,8 +67,7 @@ class LocalRepository(Repository):
         if self.remote_url():
             network.fetch_commits(self.git, f"the remote of {self.label}", self._remote, ids)
 
-    def pull_head(self, number: int) -> str | None:
-        ref = f"refs/pull/{number}/head"
+    def find_ref(self, ref: str) -> str | None:
         head = self.git.attempt("rev-parse", "--quiet", "--verify", ref).out
         if not head and self.remote_url():
             head = network.read(self.git, f"the remote of {self.label}", "ls-remote", "--", self._remote, ref)
@@ -86,7 +84,7 @@ class LocalRepository(Repository):
 
     @property
     def out_of_step(self) -> bool:
-        return self._push and self._own_tip != self._remote_tip
+        return bool(self._push) and self._own_tip != self._remote_tip
 
     @property
     def pushes_to(self) -> str | None:
@@ -100,26 +98,23 @@ class LocalRepository(Repository):
     def is_checked_out(self) -> bool:
         return bool(self._checked_out_in)
 
-    def stage(self, scratch: Scratch, new: str) -> None:
+    def stage(self, source: ObjectSource, new: str) -> None:
         """Copies all that `new` reaches: fast-import leaves out the trees that upstream has too."""
         objects = self.git_dir / "objects"
         command = ("pack-objects", "--quiet", "--revs", "--window=0", "--delta-base-offset", str(objects / "pack/pack"))
-        process = scratch.processes.enter_context(
-            scratch.git.writing_to(objects).start(*command, stdin=subprocess.PIPE)
-        )
+        process = source.processes.enter_context(source.git.writing_to(objects).start(*command, stdin=subprocess.PIPE))
         assert process.stdin
-        process.stdin.write(
-            (f"{new}\n^{self.tip}\n\n" if self.tip else f"{new}\n\n").encode()
-        )  # An empty line ends it.
+        # An empty line ends the list.
+        process.stdin.write((f"{new}\n^{self.tip}\n\n" if self.tip else f"{new}\n\n").encode())
         process.stdin.flush()
         self._copying = {new: process}
 
-    def publish(self, scratch: Scratch, new: str) -> bool:
+    def publish(self, source: ObjectSource, new: str) -> bool:
         if new != self.tip:
             if new not in self._copying:
-                self.stage(scratch, new)
-            scratch.git.finish("pack-objects", self._copying.pop(new))
-        if self._push and not self._push_to_remote(new):
+                self.stage(source, new)
+            source.git.finish("pack-objects", self._copying.pop(new))
+        if self._push and not self._push_to_remote(new, self._push):
             return False
         if not self._move_branch(new):
             return False
@@ -164,25 +159,25 @@ class LocalRepository(Repository):
         network.read(
             self.git, label, "fetch", "--progress", "--no-tags", "--no-write-fetch-head", "--", self._remote, theirs
         )
-        if not self._own_tip or self._reaches(theirs, self._own_tip):
+        if not self._own_tip or self._is_ancestor(self._own_tip, theirs):
             self.tip = theirs
-        elif not self._reaches(self._own_tip, theirs):
+        elif not self._is_ancestor(theirs, self._own_tip):
             raise NeedsPersonError(f"`{self.branch}` and {label} have diverged. Pull first, and run this again.")
         elif self._was_rewound(theirs):
             raise NeedsPersonError(f"Someone rewound `{self.branch}` on {label}. A push from here would undo that.")
 
     def _was_rewound(self, theirs: str) -> bool:
         last_seen = self.git.attempt("merge-base", self.ref, f"{self.branch}@{{upstream}}").out.decode().strip()
-        return bool(last_seen) and not self._reaches(theirs, last_seen)
+        return bool(last_seen) and not self._is_ancestor(last_seen, theirs)
 
-    def _reaches(self, commit: str, ancestor: str) -> bool:
+    def _is_ancestor(self, ancestor: str, commit: str) -> bool:
         return not self.git.attempt("merge-base", "--is-ancestor", ancestor, commit).code
 
-    def _push_to_remote(self, new: str) -> bool:
+    def _push_to_remote(self, new: str, advise: Advise) -> bool:
         if self._checked_out_in and self._own_tip:
             self._check_fast_forward(Path(self._checked_out_in), self._own_tip, new)
         planned_on = self._remote_tip
-        refusal = network.push(self.git, self._remote, self._remote_ref, planned_on, new)
+        refusal = network.push(self.git, self._remote, self._remote_ref, planned_on, new, advise)
         if refusal is None:
             self._remote_tip = new
             return True
@@ -225,17 +220,15 @@ class LocalRepository(Repository):
     def _current_tip(self) -> str | None:
         return self.git.attempt("rev-parse", "--quiet", "--verify", self.ref).out.decode().strip() or None
 
-    def objection_to(self, paths: Collection[bytes]) -> NeedsPersonError | None:
+    def uncommitted_work_in(self, paths: Collection[bytes]) -> NeedsPersonError | None:
         """Why the checkout could not follow a change of these files. It writes nothing."""
         if not self._checked_out_in or not paths:
             return None
         checkout = Git.as_user(Path(self._checked_out_in)).using(GIT_OPTIONAL_LOCKS="0")
         listing = checkout.run("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored")
-        folders = {folder for path in paths for folder in _folders_above(path)}
+        touched = {each for path in paths for each in ancestors(path)}
         work = (record[3:].rstrip(b"/") for record in listing.split(b"\0")[:-1] if not record.startswith(b" D"))
-        dirty = next(
-            (p for p in work if p in paths or p in folders or any(f in paths for f in _folders_above(p))), None
-        )
+        dirty = next((path for path in work if path in touched or any(each in paths for each in ancestors(path))), None)
         return self._uncommitted_work(f"{os.fsdecode(dirty)} is not committed.") if dirty else None
 
     def _uncommitted_work(self, detail: str) -> NeedsPersonError:
@@ -250,11 +243,6 @@ class LocalRepository(Repository):
             f"Cannot fast-forward the checkout {self._checked_out_in}, so it is unchanged. "
             f"{advice}, and run this again.\n  {detail}"
         )
-
-
-def _folders_above(path: bytes) -> Iterator[bytes]:
-    while path := path.rpartition(b"/")[0]:
-        yield path
 
 
 def checkout_holding(folder: Path) -> Path | None:

@@ -2,13 +2,15 @@
 
 import re
 import tempfile
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
-from bot.errors import ExternalError
+from bot.errors import ExternalError, MirrorError
 from bot.git.cache import lay_out_bare
-from bot.git.process import Git, GitError, Outcome
+from bot.git.process import Completed, Git, GitError, terminate_all
 
+_MOST_AT_ONCE = 8
 ATTEMPTS = 3
 PATIENCE_SECONDS = 120.0  # With `--progress`, a transfer that is alive is never silent for so long.
 
@@ -29,15 +31,7 @@ SETTINGS = {
     "http.lowSpeedTime": "120",
 }
 
-# For GitHub's refusals, the most specific first.
-_FIXES = {
-    "verified signatures": "Set `sign = true` under [destination].",
-    "create or update workflow": "Changing .github/workflows takes a token with the `workflows` permission.",
-    "secret": "GitHub found a secret in a commit. Skip that commit, or rewrite the secret away.",
-    "GH006": 'The branch is protected. Set deliver = "pull-request", or let the bot bypass its rules.',
-    "GH013": 'The branch has rules. Set deliver = "pull-request", or let the bot bypass them.',
-    "error: 403": "The token needs the permission `contents: write`.",
-}
+Advise = Callable[[str], str | None]  # What to do about a server's refusal of a push, given its text.
 
 _DAMAGE = re.compile(
     r"bad object|corrupt|packfile|index file|unable to (read|parse|unpack)|necessary objects|shallow (line|file)"
@@ -52,7 +46,7 @@ _LASTING = re.compile(
 )
 
 
-def attempt(git: Git, *arguments: str, stdin: bytes | None = None) -> Outcome:
+def attempt(git: Git, *arguments: str, stdin: bytes | None = None) -> Completed:
     """The outcome of the last try."""
     # From a shallow remote, a partial clone would fetch the missing parents, in a fetch that does the same, forever.
     git = git.using(GIT_NO_LAZY_FETCH="1")
@@ -75,6 +69,36 @@ def attempt(git: Git, *arguments: str, stdin: bytes | None = None) -> Outcome:
     )
 
 
+def in_parallel(tasks: Sequence[Callable[[], None]]) -> list[MirrorError | None]:
+    """Each task's error, if it had one. An interrupt ends their git processes."""
+
+    def attempt(task: Callable[[], None]) -> MirrorError | None:
+        try:
+            task()
+        except MirrorError as error:
+            return error
+        return None
+
+    if len(tasks) < 2:
+        return [attempt(task) for task in tasks]
+    from concurrent.futures import Future, ThreadPoolExecutor, wait
+
+    futures: list[Future[MirrorError | None]] = []
+    with ThreadPoolExecutor(_MOST_AT_ONCE) as pool:
+        try:
+            futures += [pool.submit(attempt, task) for task in tasks]
+            # A signal that another thread takes does not wake this one, so it waits in short turns.
+            while wait(futures, timeout=0.1).not_done:
+                pass
+        except KeyboardInterrupt:
+            pool.shutdown(wait=False, cancel_futures=True)
+            terminate_all()
+            while wait([future for future in futures if not future.cancelled()], timeout=0.1).not_done:
+                terminate_all()  # A task may have started another git meanwhile.
+            raise
+    return [future.result() for future in futures]
+
+
 def read(git: Git, label: str, *arguments: str, stdin: bytes | None = None) -> bytes:
     outcome = attempt(git, *arguments, stdin=stdin)
     if outcome.code:
@@ -84,12 +108,9 @@ def read(git: Git, label: str, *arguments: str, stdin: bytes | None = None) -> b
 
 def fetch_objects(git: Git, label: str, remote: str, ids: list[str]) -> None:
     """Fetches blobs into a partial clone, in one round trip."""
-    read(
-        git.configured({"fetch.negotiationAlgorithm": "noop"}),
-        label,
-        *("fetch", "--progress", "--no-tags", "--no-write-fetch-head", "--filter=blob:none", "--stdin", "--", remote),
-        stdin="".join(f"{id}\n" for id in ids).encode(),
-    )
+    options = "--progress", "--no-tags", "--no-write-fetch-head", "--filter=blob:none", "--stdin"
+    git, wanted = git.configured({"fetch.negotiationAlgorithm": "noop"}), "".join(f"{id}\n" for id in ids)
+    read(git, label, "fetch", *options, "--", remote, stdin=wanted.encode())
 
 
 def fetch_commits(git: Git, label: str, remote: str, ids: list[str], *options: str) -> None:
@@ -105,15 +126,15 @@ def fetch_commits(git: Git, label: str, remote: str, ids: list[str], *options: s
         ids = [id for id in ids if id not in gone]
 
 
-def push(git: Git, remote: str, ref: str, expected: str | None, new: str) -> str | None:
+def push(git: Git, remote: str, ref: str, expected: str | None, new: str, advise: Advise) -> str | None:
     """Moves `ref` only if it is still at `expected`. Returns the reason if that failed."""
     lease = f"--force-with-lease={ref}:{expected or ''}"
     outcome = attempt(git, "push", "--progress", "--porcelain", "--no-verify", lease, "--", remote, f"{new}:{ref}")
     if not outcome.code:
         return None
     verdicts = re.findall(r"(?m)^!\t\S+\t(.*)", outcome.out.decode(errors="replace"))
-    fixes = [fix for sign, fix in _FIXES.items() if sign in "".join([*verdicts, outcome.error])]
-    return "\n  ".join([*verdicts, outcome.error, *fixes[:1]])
+    refusal = "\n  ".join([*verdicts, outcome.error])
+    return f"{refusal}\n  {advice}" if (advice := advise(refusal)) else refusal
 
 
 @cache
@@ -129,7 +150,7 @@ def _require_no_lazy_fetch() -> None:
         )
 
 
-def _unreadable(label: str, outcome: Outcome) -> ExternalError:
+def _unreadable(label: str, outcome: Completed) -> ExternalError:
     if _DAMAGE.search(outcome.error):
         return GitError(f"Cannot fetch {label}: a repository is damaged.\n  {outcome.error}")
     if "unadvertised object" in outcome.error:
@@ -140,6 +161,6 @@ def _unreadable(label: str, outcome: Outcome) -> ExternalError:
     return ExternalError(f"Cannot read {label}. Check the address and your git credentials.\n  {outcome.error}")
 
 
-def _may_pass(outcome: Outcome) -> bool:
+def _may_pass(outcome: Completed) -> bool:
     refused = b"rejected]" in outcome.out
     return outcome.code > 0 and not refused and not _LASTING.search(outcome.error)

@@ -5,27 +5,24 @@ import os
 import re
 import subprocess
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from binascii import hexlify, unhexlify
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
 from bot.errors import NeedsPersonError
+from bot.git.entries import FOLDER, MODES, Entry, Files
 from bot.git.process import GitError
 from bot.git.spool import Spool
 
-# A file is `b"<mode> <id>"`, as fast-import takes it. None is a file that is absent.
-Entry = bytes
-Change = tuple[bytes, Entry | None, Entry | None]  # path, old, new
-
-FOLDER, LINK, SUBMODULE = b"40000", b"120000", b"160000"
 EMPTY_BLOB = b"e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 MAX_READ_BYTES = 100 * 2**20
 SNIFF_BYTES = 8000  # Git looks this far for a NUL.
 
 _NOBODY = b"mirror <mirror@example.com> 0 +0000"
-_PIPELINED = 256  # So many requests fit in a pipe, so writing them never waits for us to read.
+_PIPELINED = 256  # This many requests fit in a pipe, so sending them cannot block before we read the replies.
 _TREE_ENTRY = re.compile(rb"0*(\d+) ([^\0]*)\0(.{20})", re.DOTALL)
 _TIME = re.compile(rb"\n(author|committer) [^\n]*> (\d{1,18})")
 
@@ -36,18 +33,10 @@ class TooLargeError(NeedsPersonError):
 
 
 class Header(NamedTuple):
-    tree: str
+    tree: bytes
     parents: list[str]
     author_time: int
     commit_time: int
-
-
-def is_regular(entry: Entry) -> bool:
-    return entry.startswith(b"100")
-
-
-def blob_id(entry: Entry) -> str:
-    return entry[7:].decode()
 
 
 def is_binary(content: bytes) -> bool:
@@ -60,6 +49,8 @@ def discard(stream: IO[bytes], size: int) -> None:
 
 
 class Objects:
+    """The scratch repository's objects. Commit ids are str; ids of blobs and trees are bytes, as in an Entry."""
+
     def __init__(self, cat_file: subprocess.Popen[bytes], folder: Path, spool: Spool) -> None:
         assert cat_file.stdin
         assert cat_file.stdout
@@ -69,25 +60,27 @@ class Objects:
         self._written: set[str] = set()
 
     def has_commit(self, id: str) -> bool:
-        return self._ask(b"info", id)[1:2] == [b"commit"]
+        return self._ask(b"info", id.encode())[1:2] == [b"commit"]
 
-    def has_blob(self, id: str) -> bool:
+    def has_blob(self, id: bytes) -> bool:
         return self._ask(b"info", id)[1:2] == [b"blob"]
 
-    def is_too_large(self, id: str) -> bool:
+    def is_too_large(self, id: bytes) -> bool:
         return self._size_in(self._ask(b"info", id), id) > MAX_READ_BYTES
 
     def header(self, commit: str) -> Header:
-        head = self.read(commit).partition(b"\n\n")[0]
+        head = self.read(commit.encode()).partition(b"\n\n")[0]
         times = dict(_TIME.findall(head))
         parents = [parent.decode() for parent in re.findall(rb"\nparent (\w{40})", head)]
-        return Header(head[5:45].decode(), parents, int(times.get(b"author", 0)), int(times.get(b"committer", 0)))
+        return Header(head[5:45], parents, int(times.get(b"author", 0)), int(times.get(b"committer", 0)))
 
-    def tree(self, id: str) -> list[tuple[bytes, bytes, bytes]]:
-        """Mode, name and binary id of each entry."""
-        return _TREE_ENTRY.findall(self.read(id))
+    def tree(self, id: bytes) -> dict[bytes, Entry]:
+        """One folder's entries, by name."""
+        return {
+            name: Entry(MODES.get(mode, mode), hexlify(oid)) for mode, name, oid in _TREE_ENTRY.findall(self.read(id))
+        }
 
-    def read(self, id: str) -> bytes:
+    def read(self, id: bytes) -> bytes:
         if (content := self.spool.get(id)) is not None:
             return content
         size = self._size_in(self._ask(b"contents", id), id)
@@ -96,10 +89,10 @@ class Objects:
             raise TooLargeError
         content = self._replies.read(size)
         if not self._replies.read(1):
-            raise GitError(f"Cannot read the object {id}: the repository is corrupt.")
+            raise GitError(f"Cannot read the object {id.decode()}: the repository is corrupt.")
         return content
 
-    def read_text(self, id: str) -> bytes | None:
+    def read_text(self, id: bytes) -> bytes | None:
         """A blob, or None if it is binary, however large."""
         if (content := self.spool.get(id)) is not None:
             return None if is_binary(content) else content
@@ -113,14 +106,16 @@ class Objects:
             raise TooLargeError
         return head + self._replies.read(rest + 1)[:-1]
 
-    def read_sized(self, ids: Sequence[str], sizes: range) -> Iterator[tuple[str, bytes]]:
+    def read_sized(self, ids: Sequence[bytes], sizes: range) -> Iterator[tuple[bytes, bytes]]:
         """Those of these blobs that are present and have such a size."""
         for start in range(0, len(ids), _PIPELINED):
-            replies = [self._replies.readline().split() for _ in self._ask_all("info", ids[start : start + _PIPELINED])]
-            fitting = [reply[0].decode() for reply in replies if len(reply) == 3 and int(reply[2]) in sizes]
+            replies = [
+                self._replies.readline().split() for _ in self._ask_all(b"info", ids[start : start + _PIPELINED])
+            ]
+            fitting = [reply[0] for reply in replies if len(reply) == 3 and int(reply[2]) in sizes]
             yield from [
                 (id, self._replies.read(self._size_in(self._replies.readline().split(), id) + 1)[:-1])
-                for id in self._ask_all("contents", fitting)
+                for id in self._ask_all(b"contents", fitting)
             ]
 
     def write(self, content: bytes, kind: bytes = b"blob") -> bytes:
@@ -136,11 +131,11 @@ class Objects:
                 file.write(zlib.compress(raw, 0))  # It is compressed when it is packed.
         return id.encode()
 
-    def unspool(self, id: str) -> None:
+    def unspool(self, id: bytes) -> None:
         if id in self.spool and not self.has_blob(id):
             self.write(self.read(id))
 
-    def write_tree(self, files: Mapping[bytes, Entry]) -> str:
+    def write_tree(self, files: Files) -> bytes:
         entries: dict[bytes, Entry] = {}
         folders: dict[bytes, dict[bytes, Entry]] = {}
         for path, entry in files.items():
@@ -150,29 +145,26 @@ class Objects:
             else:
                 entries[name] = entry
         # Git sorts a folder as if its name ended with a slash.
-        entries |= {name + b"/": b"%s %s" % (FOLDER, self.write_tree(sub).encode()) for name, sub in folders.items()}
-        body = b"".join(
-            b"%s %s\0%s" % (entry[:-41], name.rstrip(b"/"), bytes.fromhex(entry[-40:].decode()))
-            for name, entry in sorted(entries.items())
-        )
-        return self.write(body, b"tree").decode()
+        entries |= {name + b"/": Entry(FOLDER, self.write_tree(inside)) for name, inside in folders.items()}
+        lines = (b"%s %s\0%s" % (e.mode, name.rstrip(b"/"), unhexlify(e.oid)) for name, e in sorted(entries.items()))
+        return self.write(b"".join(lines), b"tree")
 
-    def write_commit(self, tree: str, parent: bytes = b"") -> bytes:
-        """One that only serves to show git a tree."""
-        head = b"tree %s\n%s" % (tree.encode(), parent and b"parent %s\n" % parent)
+    def write_commit(self, tree: bytes = EMPTY_TREE.encode(), parent: bytes = b"") -> bytes:
+        """A throwaway commit, for a git command that takes no bare tree."""
+        head = b"tree %s\n%s" % (tree, parent and b"parent %s\n" % parent)
         return self.write(b"%sauthor %s\ncommitter %s\n\n" % (head, _NOBODY, _NOBODY), b"commit")
 
-    def _ask(self, verb: bytes, id: str) -> list[bytes]:
-        self._requests.write(b"%s %s\n" % (verb, id.encode()))
+    def _ask(self, verb: bytes, id: bytes) -> list[bytes]:
+        self._requests.write(b"%s %s\n" % (verb, id))
         self._requests.flush()
         return self._replies.readline().split()
 
-    def _ask_all(self, verb: str, ids: Sequence[str]) -> Sequence[str]:
-        self._requests.write("".join([f"{verb} {id}\n" for id in ids]).encode())
+    def _ask_all(self, verb: bytes, ids: Sequence[bytes]) -> Sequence[bytes]:
+        self._requests.write(b"".join([b"%s %s\n" % (verb, id) for id in ids]))
         self._requests.flush()
         return ids
 
-    def _size_in(self, reply: list[bytes], id: str) -> int:
+    def _size_in(self, reply: list[bytes], id: bytes) -> int:
         if len(reply) != 3:
-            raise GitError(f"Cannot read the object {id}: the repository is incomplete or corrupt.")
+            raise GitError(f"Cannot read the object {id.decode()}: the repository is incomplete or corrupt.")
         return int(reply[2])

@@ -38,7 +38,7 @@ class GitError(ExternalError):
     """A git command failed where it was expected to work."""
 
 
-class Outcome(NamedTuple):
+class Completed(NamedTuple):
     code: int
     out: bytes
     error: str
@@ -84,17 +84,17 @@ class Git:
 
     def attempt(
         self, *arguments: str | bytes, stdin: bytes | None = None, patience: float | None = None, whole: bool = False
-    ) -> Outcome:
+    ) -> Completed:
         """Gives up after `patience` seconds with no output. With `whole`, git runs to its end even if we are killed."""
         with self.start(*arguments, stdin=None if stdin is None else subprocess.PIPE, whole=whole) as process:
             heard = 0
             while True:
                 try:
                     out, error = process.communicate(stdin, timeout=patience)
-                    return Outcome(process.returncode, out, readable(error))
+                    return Completed(process.returncode, out, readable(error))
                 except subprocess.TimeoutExpired as so_far:
                     if heard == (heard := len(so_far.stdout or b"") + len(so_far.stderr or b"")):
-                        return Outcome(1, b"", f"There was no answer for {patience:g} seconds.")
+                        return Completed(1, b"", f"There was no answer for {patience:g} seconds.")
                     stdin = None
 
     def run(self, *arguments: str | bytes, stdin: bytes | None = None) -> bytes:
@@ -124,11 +124,8 @@ class Git:
                     raise OversizeError(None)
             error = readable(process.communicate()[1])
             if process.returncode:
-                raise (
-                    OversizeError(None)
-                    if diffs and hit_a_cap(process.returncode, error)
-                    else self.failure(arguments[0], error)
-                )
+                is_oversize = diffs and hit_a_cap(process.returncode, error)
+                raise OversizeError(None) if is_oversize else self.failure(arguments[0], error)
 
     @contextmanager
     def start(

@@ -9,8 +9,9 @@ from contextlib import contextmanager
 from bot.errors import ExternalError, NeedsPersonError
 from bot.git import network
 from bot.git.cache import cache_path, is_laid_out, lay_out_bare
+from bot.git.network import Advise
 from bot.git.process import Git
-from bot.git.repository import FULL_ID, Repository, Scratch
+from bot.git.repository import FULL_ID, ObjectSource, Repository
 
 FIRST_DEPTH = 200
 DEEPENINGS = ("--deepen=2000", "--deepen=20000", "--unshallow")
@@ -20,18 +21,20 @@ PACKS_BEFORE_REPACK = 50
 _REMOTE = "mirror-remote"
 _CONFIG = f'[remote "{_REMOTE}"]\npromisor = true\npartialclonefilter = blob:none\n'
 
-
-Token = Callable[[], Sequence[tuple[str, str]]]  # Git settings that send it. It may be renewed between calls.
+GitSettings = Callable[[], Sequence[tuple[str, str]]]  # They send a token, which may be renewed between calls.
 
 
 class RemoteRepository(Repository):
     partial = True
 
-    def __init__(self, url: str, branch: str | None, *, start_shallow: bool, token: Token = tuple) -> None:
+    def __init__(
+        self, url: str, branch: str | None, *, start_shallow: bool, token: GitSettings, advise: Advise
+    ) -> None:
         super().__init__(url, branch)
         self._follows_head = branch is None
         self._start_shallow = start_shallow
         self._token = token
+        self._advise = advise
         self._deepenings = list(DEEPENINGS)
         self._heads: dict[str, str] | None = None
         self._has_all_refs = False
@@ -94,18 +97,17 @@ class RemoteRepository(Repository):
         with self._locked():
             network.fetch_commits(self.git, self.label, _REMOTE, ids, "--filter=blob:none")
 
-    def pull_head(self, number: int) -> str | None:
-        ref = f"refs/pull/{number}/head"
+    def find_ref(self, ref: str) -> str | None:
         return self._list(_REMOTE, ref).get(ref)
 
-    def publish(self, scratch: Scratch, new: str) -> bool:
-        moved = self.push(scratch, self.ref, self.tip, new)
+    def publish(self, source: ObjectSource, new: str) -> bool:
+        moved = self.push(source, self.ref, self.tip, new)
         self.tip = new if moved else self.tip
         return moved
 
-    def push(self, scratch: Scratch, ref: str, expected: str | None, new: str | None) -> bool:
+    def push(self, source: ObjectSource, ref: str, expected: str | None, new: str | None) -> bool:
         """Sets any branch, or deletes it, if it is still at `expected`. False: someone else moved it first."""
-        refusal = network.push(self._connected(scratch.as_user()), _REMOTE, ref, expected, new or "")
+        refusal = network.push(self._connected(source.as_user()), _REMOTE, ref, expected, new or "", self._advise)
         listed = {self.ref: self.tip, ref: new} if refusal is None else self._list("--heads", _REMOTE)
         now = listed.get(ref)
         self._heads = {name: tip for name, tip in {**self.heads(), ref: now}.items() if tip}

@@ -1,7 +1,6 @@
 """What the engine needs from a repository, wherever it is."""
 
 import re
-from abc import ABC, abstractmethod
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Protocol
@@ -13,8 +12,8 @@ BOT_IDENTITY = {"GIT_COMMITTER_NAME": "mirror", "GIT_COMMITTER_EMAIL": "mirror@e
 FULL_ID = re.compile(r"[0-9a-f]{40}")
 
 
-class Scratch(Protocol):
-    """The workbench, where new commits are until they are published."""
+class ObjectSource(Protocol):
+    """The scratch repository, where new commits are until they are published."""
 
     git: Git
     processes: ExitStack
@@ -22,11 +21,11 @@ class Scratch(Protocol):
     def as_user(self) -> Git: ...
 
 
-class Repository(ABC):
-    """One branch of a repository whose objects can be read from `git_dir`."""
+class Repository:
+    """One branch of a repository whose objects are in `git_dir`. By default, there is nothing more to fetch."""
 
     git_dir: Path
-    partial: bool  # Blobs may be missing until they are fetched.
+    partial = False  # Blobs may be missing until they are fetched.
 
     def __init__(self, label: str, branch: str | None) -> None:
         if branch and re.search(r"^[-/]|[\x00-\x20~^:?*\[\\]|\.\.|@\{|//|[./]$", branch):
@@ -36,9 +35,9 @@ class Repository(ABC):
         self.tip: str | None = None  # None: the repository is empty.
 
     @property
-    @abstractmethod
     def git(self) -> Git:
         """Runs in this repository, with the user's settings."""
+        raise NotImplementedError
 
     @property
     def ref(self) -> str:
@@ -49,35 +48,31 @@ class Repository(ABC):
         """Whether there is something to publish even with no new commit."""
         return False
 
-    @abstractmethod
     def poll(self) -> None:
         """Sets `branch` and `tip`, as cheaply as can be."""
 
-    @abstractmethod
     def fetch(self) -> None:
         """Makes the commits and trees of `tip` readable."""
 
-    @abstractmethod
-    def fetch_blobs(self, ids: list[str]) -> None: ...
-
-    @abstractmethod
     def fetch_commits(self, ids: list[str]) -> None:
         """Fetches commits from outside the branch, such as a pull request's. Those that are gone are passed over."""
 
-    @abstractmethod
-    def pull_head(self, number: int) -> str | None:
-        """The commit at `refs/pull/N/head`, which GitHub keeps even when the fork is deleted."""
+    def fetch_blobs(self, ids: list[str]) -> None:
+        raise NotImplementedError
 
-    @abstractmethod
+    def find_ref(self, ref: str) -> str | None:
+        """The commit at a ref that is no branch or tag."""
+
     def deepen(self) -> None:
         """Brings more history into a shallow clone, or raises."""
+        raise NotImplementedError
 
-    def stage(self, scratch: Scratch, new: str) -> None:  # noqa: B027
-        """May start, in the background, on what publishing `new` will take."""
+    def stage(self, source: ObjectSource, new: str) -> None:
+        """May start copying the objects of `new` in the background, so that `publish` has less to wait for."""
 
-    @abstractmethod
-    def publish(self, scratch: Scratch, new: str) -> bool:
-        """Moves the branch from `tip` to `new`, which `scratch` can read. False: someone else moved it first."""
+    def publish(self, source: ObjectSource, new: str) -> bool:
+        """Moves the branch from `tip` to `new`. False: someone else moved it first."""
+        raise NotImplementedError
 
     def resolve(self, revision: str) -> str:
         """The commit that a user's revision names."""
@@ -91,7 +86,6 @@ class Repository(ABC):
             raise UsageError(f"{self.label} has no commit `{revision}`.")
         return outcome.out.decode().strip()
 
-    @abstractmethod
     def _fetch_revision(self, revision: str) -> None:
         """Brings what `revision` may name outside the branch."""
 
@@ -100,7 +94,7 @@ class Repository(ABC):
         return re.sub(r"^HEAD(?=$|[~^])", self.tip or "HEAD", revision)
 
     def shallow(self) -> list[str]:
-        """The commits whose parents are cut off."""
+        """The commits whose parents a shallow clone lacks."""
         file = self.git_dir / "shallow"
         return file.read_text(errors="replace").split() if file.exists() else []
 
@@ -117,3 +111,15 @@ class Repository(ABC):
     def _no_branch(self, others: list[str]) -> UsageError:
         names = ", ".join(ref.removeprefix("refs/heads/") for ref in others[:10])
         return UsageError(f"{self.label} has no branch `{self.branch or 'HEAD'}`. Set `branch` to one of: {names}.")
+
+
+class AbsentRepository(Repository):
+    """Stands in for an upstream that cannot be reached. With its one empty commit, it reads as a force-pushed one."""
+
+    def __init__(self, git: Git, git_dir: Path, empty_commit: str) -> None:
+        super().__init__("upstream", None)
+        self._git, self.git_dir, self.tip = git, git_dir, empty_commit
+
+    @property
+    def git(self) -> Git:
+        return self._git

@@ -5,26 +5,26 @@ import re
 
 from bot.errors import ExternalError
 from bot.git.repository import Repository
-from bot.git.workbench import Workbench
+from bot.git.scratch import Scratch
 
 KEY_VARIABLE = "MIRROR_SIGNING_KEY"
 
 _IDENTITY = re.compile(rb"\n(author|committer) ([^<\n]*) <([^>\n]*)> ([^\n]*)")
 
 
-def sign(bench: Workbench, repository: Repository, commits: list[str]) -> list[str]:
+def sign(scratch: Scratch, repository: Repository, commits: list[str]) -> list[str]:
     """The same commits, signed. Parents come before children, and an id in a message follows its commit."""
-    git = repository.git.using(GIT_OBJECT_DIRECTORY=str(bench.folder / "objects"))
+    git = repository.git.using(GIT_OBJECT_DIRECTORY=str(scratch.folder / "objects"))
     git = git.configured({"i18n.commitEncoding": "UTF-8"})
     if key := os.environ.get(KEY_VARIABLE):
-        file = bench.folder / "signing-key"  # The folder is this user's alone, and is removed after the run.
+        file = scratch.folder / "signing-key"  # The folder is this user's alone, and is removed after the run.
         file.touch(0o600)
         file.write_text(key.replace("\\n", "\n").replace("\r", "").strip() + "\n")
         git = git.configured({"gpg.format": "ssh", "user.signingKey": str(file)})
     signed: dict[str, str] = {}
     for commit in commits:
-        header = bench.objects.header(commit)
-        head, _, message = bench.objects.read(commit).partition(b"\n\n")
+        header = scratch.objects.header(commit)
+        head, _, message = scratch.objects.read(commit.encode()).partition(b"\n\n")
         people = {
             f"GIT_{role.decode().upper()}_{field}": os.fsdecode(value)
             for role, name, email, date in _IDENTITY.findall(head)

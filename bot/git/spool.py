@@ -8,25 +8,25 @@ from typing import IO
 class Spool:
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
-        self._spans: dict[str, tuple[int, int]] = {}
+        self._spans: dict[bytes, tuple[int, int]] = {}
         self._end = 0
 
     def __bool__(self) -> bool:
         return bool(self._spans)
 
-    def __contains__(self, id: str) -> bool:
+    def __contains__(self, id: bytes) -> bool:
         return id in self._spans
 
     def add(self, content: bytes) -> bytes:
         digest = hashlib.sha1(b"blob %d\0" % len(content))
         digest.update(content)
-        if (id := digest.hexdigest()) not in self._spans:
+        if (id := digest.hexdigest().encode()) not in self._spans:
             self._file.write(content)
             self._file.flush()
             self._spans[id] = len(content), self._end
             self._end += len(content)
-        return id.encode()
+        return id
 
-    def get(self, id: str) -> bytes | None:
+    def get(self, id: bytes) -> bytes | None:
         span = self._spans.get(id)
         return os.pread(self._file.fileno(), *span) if span else None

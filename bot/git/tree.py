@@ -1,13 +1,18 @@
-"""A commit's files, editable in memory. Only the folders that are asked about are read."""
+"""Editing a commit's files without a checkout."""
 
-from bot.git.objects import FOLDER, Entry, Objects
+from collections.abc import Iterable, Mapping
+
+from bot.git.entries import FOLDER, Change, Entry, deletions_first
+from bot.git.objects import Objects
 
 
 class Tree:
+    """A commit's files in memory, with a journal to undo edits. Only the folders that are asked about are read."""
+
     def __init__(self, objects: Objects, commit: str | None) -> None:
         self._objects = objects
         self._files: dict[bytes, Entry] = {}
-        self._unread: dict[bytes, str] = {b"": objects.header(commit).tree} if commit else {}
+        self._unread: dict[bytes, bytes] = {b"": objects.header(commit).tree} if commit else {}
         self._sizes: dict[bytes, int] = {}  # How many entries each folder that was read has now.
         self._journal: list[tuple[bytes, Entry | None]] = []
 
@@ -25,7 +30,7 @@ class Tree:
     def has(self, path: bytes) -> bool:
         return self.get(path) is not None or self.is_folder(path)
 
-    def obstacle(self, path: bytes) -> bytes | None:
+    def in_the_way(self, path: bytes) -> bytes | None:
         """What keeps a file from being made at `path`: a folder there, or a file where it needs a folder."""
         if self.is_folder(path):
             return path
@@ -40,22 +45,25 @@ class Tree:
             self._journal.append((path, before))
             self._put(path, before, entry)
 
+    def update(self, changes: Iterable[Change]) -> None:
+        for change in deletions_first(changes):
+            self.set(change.path, change.new)
+
     def mark(self) -> int:
         """A point to compare with, or to go back to."""
         return len(self._journal)
 
-    def changed_since(self, mark: int) -> dict[bytes, tuple[Entry | None, Entry | None]]:
+    def changed_since(self, mark: int) -> dict[bytes, Change]:
         first = dict(reversed(self._journal[mark:]))
         now = self._files.get
-        return {path: (before, now(path)) for path, before in first.items() if before != now(path)}
+        return {path: Change(path, old, new) for path, old in first.items() if old != (new := now(path))}
 
     def go_back(self, mark: int) -> None:
         while len(self._journal) > mark:
             path, before = self._journal.pop()
             self._put(path, self._files.get(path), before)
 
-    def settle(self) -> None:
-        """Forgets all marks."""
+    def forget_marks(self) -> None:
         self._journal.clear()
 
     def _put(self, path: bytes, before: Entry | None, entry: Entry | None) -> None:
@@ -85,12 +93,14 @@ class Tree:
 
     def _read_entries(self, folder: bytes) -> None:
         id = self._unread.pop(folder, None)
-        entries = self._objects.tree(id) if id else []
+        entries = self._objects.tree(id) if id else {}
         self._sizes[folder] = len(entries)
         prefix = folder + b"/" if folder else b""
-        for mode, name, binary_id in entries:
-            if mode == FOLDER:
-                self._unread[prefix + name] = binary_id.hex()
+        for name, entry in entries.items():
+            if entry.mode == FOLDER:
+                self._unread[prefix + name] = entry.oid
             else:
-                canonical = b"100644" if mode == b"100664" else mode  # Early git wrote this.
-                self._files[prefix + name] = b"%s %s" % (canonical, binary_id.hex().encode())
+                self._files[prefix + name] = entry
+
+
+Readable = Tree | Mapping[bytes, Entry | None]  # Anything whose `get` gives the file at a path.

@@ -1,18 +1,38 @@
 """How far a mirror has come, and how each marker changes that."""
 
 from collections.abc import Collection, Iterable
-from typing import Literal
+from enum import StrEnum
+from functools import reduce
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-ROOT = "root"
+from bot.rules import Rules
 
-Kind = Literal["sync", "replay", "skip", "adopt", "rules", "rewind", "found"]
+ROOT = "root"  # In a marker, stands for the time before the first commit.
+
+
+class Span(Struct, frozen=True, gc=False):
+    """An upstream change: all from `base` to `commit`. With no `base`, it is that one commit's."""
+
+    commit: str
+    base: str | None = None
+
+
+class Kind(StrEnum):
+    """The word in a marker that says which operation made the commit."""
+
+    SYNC = "sync"
+    REPLAY = "replay"
+    SKIP = "skip"
+    ADOPT = "adopt"
+    RULES = "rules"
+    REWIND = "rewind"
+    FOUND = "found"
 
 
 class Marker(Struct, frozen=True, gc=False):
-    """One `Mirror-Source` line. `rev`, `after`, `to` and `base` may be ROOT."""
+    """One `Mirror-Source` line. docs/provenance.md defines its fields. `rev`, `after`, `to` and `base` may be ROOT."""
 
     kind: Kind
     rev: str
@@ -32,59 +52,104 @@ class Marker(Struct, frozen=True, gc=False):
 
     @property
     def target(self) -> str:
+        """The position after the commit, if the marker is in order."""
         return self.to or self.rev
 
     @property
+    def span(self) -> Span:
+        """The upstream change that the commit holds."""
+        is_branch_commit = self.merge and self.rev != self.merge
+        return Span(self.target, self.base) if self.base and not is_branch_commit else Span(self.rev)
+
+    @property
     def carries_change(self) -> bool:
-        return self.kind in ("sync", "replay")
+        """Whether the commit holds an upstream change, as opposed to recording a decision."""
+        return self.kind in _PICKS
+
+    @property
+    def resets_position(self) -> bool:
+        """Whether the position is set on a person's word, whatever the files are."""
+        return self.kind in (Kind.ADOPT, Kind.REWIND)
+
+    @property
+    def is_resolved(self) -> bool:
+        return self.note == "resolved"
+
+    def as_cherry_picked(self) -> "CherryPicked":
+        return CherryPicked(self.target if self.base else self.rev, self.base, self.pull, self.is_due)
 
 
-class Ahead(Struct, frozen=True):
+_PICKS = Kind.SYNC, Kind.REPLAY
+
+
+class CherryPicked(Struct, frozen=True):
     """A change that the monorepo got out of order: that of `commit`, or all from `base` to it."""
 
     commit: str
     base: str | None = None
     pull: int | None = None
-    is_due: bool = False  # It was on upstream's branch, so only a rewrite keeps it from being reached.
+    is_due: bool = False  # It was on upstream's branch, so a sync will reach it unless upstream is rewritten.
 
 
 class Position(Struct, frozen=True):
-    rules: str
+    """What the monorepo has of upstream, and under which rules."""
+
+    rules: str  # The fingerprint of `exclude`, `rename` and `replace`.
     paths: dict[bytes, bytes]
-    base: str | None = None  # All that this upstream commit reaches is accounted for.
+    base: str | None = None  # This upstream commit and all of its ancestors are accounted for.
     moves: dict[bytes, bytes | None] = {}
-    ahead: tuple[Ahead, ...] = ()
-    skipped: dict[str, str] = {}  # The reason for each.
+    cherry_picked: tuple[CherryPicked, ...] = ()
+    skipped: dict[str, str] = {}  # The reason, by commit.
+
+    @classmethod
+    def initial(cls, rules: Rules) -> "Position":
+        """Under today's rules, before the first commit."""
+        return cls(rules.fingerprint, rules.paths)
+
+    @property
+    def mapping(self) -> tuple[object, ...]:
+        """All that decides where upstream's files go, and how they are rewritten."""
+        return self.rules, self.paths, self.moves
+
+    @property
+    def picked_commits(self) -> list[str]:
+        return [each.commit for each in self.cherry_picked]
+
+    def follows(self, rules: Rules) -> bool:
+        return (self.rules, self.paths) == (rules.fingerprint, rules.paths)
+
+    def with_mapping_of(self, other: "Position | Marker") -> "Position":
+        return replace(self, rules=other.rules, paths=other.paths or {}, moves=other.moves or {})
 
     def advanced(self, base: str | None, reached: Iterable[str] = ()) -> "Position":
+        """`reached` are the cherry-picked commits that `base` now accounts for."""
+        if not self.cherry_picked:
+            return replace(self, base=base)
         gone = {base, *reached}
-        return replace(self, base=base, ahead=tuple(ahead for ahead in self.ahead if ahead.commit not in gone))
+        return replace(self, base=base, cherry_picked=tuple(x for x in self.cherry_picked if x.commit not in gone))
 
     def without(self, dropped: Collection[str]) -> "Position":
+        """Forgets that these commits were skipped or cherry-picked."""
         skipped = {commit: reason for commit, reason in self.skipped.items() if commit not in dropped}
-        return replace(self, ahead=tuple(ahead for ahead in self.ahead if ahead.commit not in dropped), skipped=skipped)
+        kept = tuple(each for each in self.cherry_picked if each.commit not in dropped)
+        return replace(self, cherry_picked=kept, skipped=skipped)
 
-    def with_ahead(self, ahead: Ahead) -> "Position":
-        """The whole of a pull request stands for all that came of it before."""
-        whole_pull = ahead.base and ahead.pull
-        others = [
-            other
-            for other in self.ahead
-            if other.commit != ahead.commit and not (whole_pull and other.pull == ahead.pull)
-        ]
-        skipped = {commit: reason for commit, reason in self.skipped.items() if commit != ahead.commit}
-        return replace(self, ahead=(*others, ahead), skipped=skipped)
+    def with_cherry_picked(self, new: CherryPicked) -> "Position":
+        """It ends a skip of that commit. A whole pull request replaces what was picked of it before."""
+        position = self.without([new.commit])
+        others = [each for each in position.cherry_picked if not (new.base and new.pull and each.pull == new.pull)]
+        return replace(position, cherry_picked=(*others, new))
 
 
 class Chain(Struct, frozen=True):
-    """A position, while markers are being followed from it."""
+    """A position, while markers are being followed from it. A marker is in order if its `after` is the chain's end."""
 
     position: Position
-    parts: tuple[str, ...] = ()  # Of an unfolded merge that is not yet complete. Until it is, they count as ahead.
+    parts: tuple[str, ...] = ()  # Of an unfolded merge. They count as cherry-picked until its last part comes.
 
-    def follow(self, markers: Iterable[Marker]) -> tuple["Chain", list[Marker], list[Marker]]:
-        """Takes the markers that connect, whatever their order. Also returns those taken, and the loose rest."""
-        chain, taken = self, []
+    def sort(self, markers: Iterable[Marker]) -> tuple[list[Marker], list[Marker]]:
+        """The markers that are in order, as they follow one another, and the rest."""
+        chain, in_order = self, []
         waiting: dict[str | None, list[Marker]] = {}
         for marker in markers:
             waiting.setdefault(marker.after, []).append(marker)
@@ -92,30 +157,31 @@ class Chain(Struct, frozen=True):
             # A change of rules leaves the position where it is, so it comes before a marker that moves on.
             marker = min(group, key=lambda marker: marker.target != marker.after)
             group.remove(marker)
-            taken.append(marker)
-            chain = chain._link(marker)
-        return chain, taken, [marker for group in waiting.values() for marker in group]
+            in_order.append(marker)
+            chain = chain.in_order(marker)
+        return in_order, [marker for group in waiting.values() for marker in group]
 
-    def loose(self, marker: Marker) -> "Chain":
-        """Takes a marker that has no place in the chain."""
-        position = self.position
-        if marker.kind == "skip":
-            position = replace(position, skipped={**position.skipped, marker.rev: marker.reason or ""})
-        elif marker.carries_change and (marker.base or marker.rev != marker.merge):
-            commit = marker.target if marker.base else marker.rev
-            position = position.with_ahead(Ahead(commit, marker.base, marker.pull, marker.is_due))
-        return Chain(position, self.parts)
+    def follow(self, markers: Iterable[Marker]) -> "Chain":
+        """The chain after the markers of one commit, in whatever order they stand there."""
+        in_order, rest = self.sort(markers)
+        return reduce(Chain.out_of_order, rest, reduce(Chain.in_order, in_order, self))
 
-    def _link(self, marker: Marker) -> "Chain":
+    def in_order(self, marker: Marker) -> "Chain":
         parts = self.parts if self.parts[-1:] == (marker.after,) else ()
         if marker.merge and not marker.to:
-            return Chain(self.loose(marker).position, (*parts, marker.rev))
+            return Chain(self.out_of_order(marker).position, (*parts, marker.rev))
         position = self.position.advanced(commit_or_none(marker.target), (*marker.reached, *parts))
         if marker.dropped:
             position = position.without(marker.dropped)
-        if marker.kind == "rules":
-            position = replace(position, rules=marker.rules, paths=marker.paths or {}, moves=marker.moves or {})
-        return Chain(position)
+        return Chain(position.with_mapping_of(marker) if marker.kind == Kind.RULES else position)
+
+    def out_of_order(self, marker: Marker) -> "Chain":
+        position = self.position
+        if marker.kind == Kind.SKIP:
+            position = replace(position, skipped={**position.skipped, marker.rev: marker.reason or ""})
+        elif marker.carries_change and (marker.base or marker.rev != marker.merge):
+            position = position.with_cherry_picked(marker.as_cherry_picked())
+        return Chain(position, self.parts)
 
 
 def commit_or_none(value: str | None) -> str | None:

@@ -4,11 +4,11 @@ import re
 import zlib
 from collections.abc import Iterator, Mapping
 from functools import cache
-from typing import cast, get_args
 from urllib.parse import quote, unquote_to_bytes
 
 from bot.errors import NeedsPersonError
-from bot.provenance.position import ROOT, Ahead, Kind, Marker, Position, commit_or_none
+from bot.git import Changes
+from bot.provenance.position import ROOT, CherryPicked, Kind, Marker, Position, commit_or_none
 
 SOURCE, STATE = "Mirror-Source", "Mirror-State"
 COPYBARA_TRAILER = "GitOrigin-RevId"
@@ -18,12 +18,15 @@ _END = rb"((?: (?!rules=)[a-z]++=[\w.~/%:-]*+)*+) rules=([0-9a-f]{8})(?!\w)"
 _SOURCE_LINE = re.compile(rb"Mirror-Source(?<![\w-].{13}): ([\w.-]++) [\w./-]++ ([a-z]++)" + _END)
 _STATE_LINE = re.compile(rb"Mirror-State(?<![\w-].{12}): ([\w.-]++)" + _END)
 _COMMIT = re.compile(r"[0-9a-f]{40}|root")
+_KINDS = {kind.value: kind for kind in Kind}
 _NUMBER = re.compile(r"\d{1,10}")
 
 
-def change_sum(files: Mapping[bytes, tuple[bytes | None, bytes | None]]) -> str:
-    """Of what a commit makes of each path. It tells a commit that a person has added to."""
-    return f"{zlib.crc32(b''.join([b'%s %s ' % (path, files[path][1] or b'') for path in sorted(files)])):08x}"
+def change_sum(changes: Changes) -> str:
+    """A checksum of what a commit makes of each path. It shows later whether a person has amended the commit."""
+    files = ((path, changes[path].new) for path in sorted(changes))
+    parts = [b"%s %s %s " % (path, new.mode, new.oid) if new else path + b"  " for path, new in files]
+    return f"{zlib.crc32(b''.join(parts)):08x}"
 
 
 def fits_sum(message: bytes, change: str) -> bool:
@@ -36,8 +39,7 @@ def source_line(name: str, repo: str | None, marker: Marker, change: str | None 
         if value := getattr(marker, key):
             line += f" {key}={value}"
     line += "".join(f" reached={commit}" for commit in marker.reached)
-    if marker.dropped:
-        line += "".join(f" dropped={commit}" for commit in marker.dropped)
+    line += "".join(f" dropped={commit}" for commit in marker.dropped)
     if marker.is_due:
         line += " due=1"
     if marker.reason:
@@ -51,8 +53,8 @@ def source_line(name: str, repo: str | None, marker: Marker, change: str | None 
 
 def state_line(name: str, on: str | None, position: Position) -> bytes:
     line = f"{STATE}: {name} on={on or ROOT} at={position.base or ROOT}{_tables(position.paths, position.moves)}"
-    line += "".join(f" ahead={ahead.commit}:{ahead.base or ''}:{ahead.pull or ''}" for ahead in position.ahead)
-    line += "".join(f" due={ahead.commit}" for ahead in position.ahead if ahead.is_due)
+    line += "".join(f" ahead={each.commit}:{each.base or ''}:{each.pull or ''}" for each in position.cherry_picked)
+    line += "".join(f" due={each.commit}" for each in position.cherry_picked if each.is_due)
     line += "".join(f" skip={commit}:{_quoted(reason)}" for commit, reason in position.skipped.items())
     return f"{line} rules={position.rules}\n".encode()
 
@@ -63,13 +65,13 @@ def read_markers(message: bytes, name: str | None) -> list[Marker]:
     for found in _SOURCE_LINE.finditer(message):
         if name and found[1].decode() != name:
             continue
-        fields, kind = _Fields(found[3]), found[2].decode()
-        if kind not in get_args(Kind) or fields.is_newer:
+        fields, kind = _Fields(found[3]), _KINDS.get(found[2].decode())
+        if not kind or fields.is_newer:
             if name:
                 raise _newer_format(name)
         elif rev := fields.commit("rev"):
             markers[found[0]] = Marker(
-                cast(Kind, kind),
+                kind,
                 rev,
                 found[4].decode(),
                 after=fields.commit("after"),
@@ -103,13 +105,13 @@ def read_checkpoints(message: bytes, name: str) -> Iterator[tuple[str | None, Po
         on, at, paths = fields.commit("on"), fields.commit("at"), fields.paths()
         if on and at and paths:
             due = set(fields.commits("due"))
-            ahead = tuple(
-                Ahead(commit, base if _COMMIT.fullmatch(base) else None, _number(pull), commit in due)
+            picked = tuple(
+                CherryPicked(commit, base if _COMMIT.fullmatch(base) else None, _number(pull), commit in due)
                 for commit, base, pull in fields.lists("ahead", 3)
                 if _COMMIT.fullmatch(commit)
             )
             skipped = {commit: _text(reason) for commit, reason in fields.lists("skip", 2)}
-            position = Position(found[3].decode(), paths, commit_or_none(at), fields.moves(), ahead, skipped)
+            position = Position(found[3].decode(), paths, commit_or_none(at), fields.moves(), picked, skipped)
             yield commit_or_none(on), position
 
 
@@ -119,7 +121,7 @@ def read_origins(message: bytes, trailer: str) -> list[str]:
 
 
 def defused(message: bytes, trailer: str) -> bytes:
-    """Text in which no reader finds a marker."""
+    """`message` with `Upstream-` before each marker or origin trailer in it, so that none is read as ours."""
     if b"Mirror-S" in message or COPYBARA_TRAILER.encode() in message or trailer.encode() in message:
         return _marker_start(trailer).sub(b"Upstream-", message)
     return message
@@ -157,11 +159,11 @@ class _Fields:
         return [items for value in self._values.get(key, ()) if len(items := value.split(":")) == length]
 
     def paths(self) -> dict[bytes, bytes]:
-        return {unquote_to_bytes(source): unquote_to_bytes(place) for source, place in self.lists("path", 2)}
+        return {unquote_to_bytes(old): unquote_to_bytes(new) for old, new in self.lists("path", 2)}
 
     def moves(self) -> dict[bytes, bytes | None]:
-        unclear = {unquote_to_bytes(ruled): None for (ruled,) in self.lists("move", 1)}
-        return unclear | {unquote_to_bytes(ruled): unquote_to_bytes(place) for ruled, place in self.lists("move", 2)}
+        ambiguous = {unquote_to_bytes(rule_path): None for (rule_path,) in self.lists("move", 1)}
+        return ambiguous | {unquote_to_bytes(old): unquote_to_bytes(new) for old, new in self.lists("move", 2)}
 
 
 def _tables(paths: Mapping[bytes, bytes], moves: Mapping[bytes, bytes | None]) -> str:

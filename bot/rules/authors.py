@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 from bot.errors import UsageError
-from bot.rules.patterns import encode
+from bot.git import encode
 
 _MAILMAP_LINE = re.compile(r"([^<>]*)<([^<>]*)>(?:([^<>]*)<([^<>]*)>)?\s*(?:#.*)?")
 _IDENTITY = re.compile(rb"([^<>]*)<([^<>]*)>")

@@ -3,8 +3,8 @@
 import re
 
 from bot.config import PLACEHOLDER, Mirror
-from bot.names import pulls_in
-from bot.rules.patterns import decode, encode
+from bot.forge import ISSUE_REFERENCE, pulls_in
+from bot.git import decode, encode
 
 # Every repeat is bounded or possessive, so that the time is linear in the message.
 _KEPT_OR_REFERENCE = re.compile(
@@ -13,9 +13,7 @@ _KEPT_OR_REFERENCE = re.compile(
     re.DOTALL,
 )
 _CLOSING = re.compile(
-    rb"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?::\s*+|\s++)"
-    rb"(?=[\w./-]{0,200}#\d|GH-\d|<?https?://\S{1,300}/(?:issues|pull)/\d)",
-    re.IGNORECASE,
+    rb"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?::\s*+|\s++)(?=%s)" % ISSUE_REFERENCE, re.IGNORECASE
 )
 _SKIP_CI = re.compile(rb"\[((?:skip|no)[ -](?:ci|actions)|(?:ci|actions)[ -]skip)\]", re.IGNORECASE)
 _SKIP_CHECKS = re.compile(rb"^(?=skip-checks: ?true)", re.IGNORECASE | re.MULTILINE)
@@ -27,6 +25,8 @@ _CO_AUTHOR = re.compile(rb"^[ \t]*+co-authored-by:[ \t]*+([^<>\n]++<[^<>\n]*+>)"
 
 
 class Messages:
+    """A mirror's `[mirror.message]` rules, compiled. Each method returns the text that it is given, rewritten."""
+
     def __init__(self, mirror: Mirror, repo: str | None) -> None:
         self._rules = mirror.message
         self._repo = repo or mirror.name
@@ -34,14 +34,14 @@ class Messages:
         self._scrubs = [re.compile(pattern, re.MULTILINE) for pattern in self._rules.scrub]
 
     def qualified(self, message: bytes) -> bytes:
-        """Scrubbed, with upstream's `#N` pointing at upstream."""
+        """With the `scrub` patterns removed, and `#N` written as `owner/repo#N`."""
         for scrub in self._scrubs:
             message = encode(scrub.sub("", decode(message)))
         if b"#" in message or b"gh-" in message.lower():
             message = _KEPT_OR_REFERENCE.sub(self._qualify, message)
         return message
 
-    def dressed(self, message: bytes, author: bytes, commit: str) -> bytes:
+    def templated(self, message: bytes, author: bytes, commit: str) -> bytes:
         """With the user's template and prefix."""
         message = message.strip()
         if self._rules.template != "{message}":

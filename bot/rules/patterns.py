@@ -6,20 +6,7 @@ from functools import cache
 
 from bot.config import Rename
 from bot.errors import UsageError
-
-
-def decode(data: bytes) -> str:
-    """Text that `encode` turns back into the same bytes."""
-    return data.decode(errors="surrogateescape")
-
-
-def encode(text: str) -> bytes:
-    return text.encode(errors="surrogateescape")
-
-
-def shown(data: bytes) -> str:
-    """A name for people and for JSON."""
-    return data.decode(errors="backslashreplace")
+from bot.git import decode, encode
 
 
 def glob_matcher(patterns: Sequence[str]) -> Callable[[bytes], bool]:

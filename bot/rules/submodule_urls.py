@@ -4,19 +4,17 @@ import re
 from pathlib import Path
 
 from bot.errors import UsageError
-from bot.git.address import github_server, parse_address
-from bot.git.process import without_credentials
+from bot.forge import parse_address
+from bot.git import without_credentials
 
 
 class UnfitError(Exception):
     """A submodule's setting must not be committed. The message never quotes it."""
 
 
-def public_address(upstream: str, repo: str | None) -> str | None:
-    """What relative URLs start from. `upstream` is a URL or an absolute path, `repo` its GitHub identity."""
-    if _is_networked(upstream):
-        return without_credentials(upstream)
-    return repo and f"{github_server()}/{repo}"
+def public_address(upstream: str, web_url: str | None) -> str | None:
+    """What relative URLs start from. `upstream` is a URL or an absolute path, and `web_url` its page on the forge."""
+    return without_credentials(upstream) if _is_networked(upstream) else web_url
 
 
 def carried_url(url: str, base: str | None) -> str:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.github.own_pulls import OwnPulls
+from bot.forge.github.own_pulls import OwnPulls
 from tests.support.repos import lines
 from tests.support.runner import check_out, commit_config, run_action, say
 

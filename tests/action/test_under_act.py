@@ -34,7 +34,7 @@ def act(over_http, program, tmp_path):
         (cache / name).mkdir(parents=True)
         steps = [{"run": f"echo 'cache: {name}'", "shell": "bash"}]
         (cache / name / "action.yml").write_text(yaml.dump({"runs": {"using": "composite", "steps": steps}}))
-    template = (ROOT / "bot/workflows/templates/workflow.yml.j2").read_text()
+    template = (ROOT / "bot/service/templates/workflow.yml.j2").read_text()
     cache_pin = template.partition("actions/cache/restore@")[2][:40]
 
     def run(checkout, name, event):

@@ -75,7 +75,7 @@ def test_all_workflows_pass_actionlint_and_zizmor(clone, program):
 
 def test_each_action_has_one_pin_everywhere():
     """Dependabot sees only .github/, so this is what carries its updates to the examples and the template."""
-    files = [*ROOT.glob(".github/workflows/*"), *ROOT.glob("examples/*"), *ROOT.glob("bot/workflows/templates/*")]
+    files = [*ROOT.glob(".github/workflows/*"), *ROOT.glob("examples/*"), *ROOT.glob("bot/service/templates/*")]
     pins = {pin for file in files for pin in re.findall(r"uses: (actions/[\w-]+)\S*@(\S+)", file.read_text())}
     assert len(pins) == len(dict(pins))
     assert all(re.fullmatch("[0-9a-f]{40}", commit) for _, commit in pins)

@@ -67,7 +67,7 @@ def test_sigterm_ends_watch_cleanly_even_while_a_remote_hangs(over_http, monkeyp
     over_http.configure({"name": "slow", "upstream": "ssh://example.com/slow", "paths": {".": "slow"}})
     monkeypatch.setenv("GIT_SSH_COMMAND", "cat 3>&1 >/dev/null #")
     monkeypatch.setenv("GIT_SSH_VARIANT", "simple")
-    program = "import bot.workflows.watch as w, bot.cli; w.GRACE_SECONDS = 0.1; bot.cli.main()"
+    program = "import bot.service.watcher as w, bot.cli; w.GRACE_SECONDS = 0.1; bot.cli.main()"
     command = [sys.executable, "-c", program, "-c", over_http.file, "watch", "--json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         events = [json.loads(process.stdout.readline()) for _ in range(2)]

@@ -7,7 +7,7 @@ import tomllib
 
 import pytest
 
-from bot.replay.write import Writer
+from bot.git import FastImport
 from tests.support.repos import World, hook
 
 
@@ -16,14 +16,14 @@ def meanwhile(monkeypatch):
     """Has someone act once, between the plan and its delivery."""
 
     def arrange(action):
-        finish = Writer.finish
+        finish = FastImport.finish
 
         def finish_late(self):
-            monkeypatch.setattr(Writer, "finish", finish)
+            monkeypatch.setattr(FastImport, "finish", finish)
             action()
             return finish(self)
 
-        monkeypatch.setattr(Writer, "finish", finish_late)
+        monkeypatch.setattr(FastImport, "finish", finish_late)
 
     return arrange
 

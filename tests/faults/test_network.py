@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 import bot
+from bot.commands import watch
 from bot.git import network, remote
-from bot.workflows import watch
 from tests.support.processes import HANG, running_in
 from tests.support.repos import World
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.github import BranchRules
+from bot.forge import BranchRules
 
 
 @pytest.fixture
@@ -24,11 +24,11 @@ def test_protection_and_rulesets_read_alike(hub, repo, connect, ruleset):
     assert access.branch_rules("release/1") == BranchRules(True, ("ci",), True, True)
     assert access.branch_rules("absent") == BranchRules()
     assert connect(repo, GITHUB_TOKEN=hub.issue_token("maintainer")).access.branch_rules("release/1").allows_push
-    protected, unsigned = access.obstacles("release/1", pull_request=False)
+    protected, unsigned = access.preflight("release/1", pull_request=False)
     assert 'deliver = "pull-request"' in protected
     assert "signing key" in unsigned
-    assert access.obstacles("release/1", pull_request=True, signed=True) == []
-    [method] = access.obstacles("release/1", pull_request=True, signed=True, auto_merge="merge")
+    assert access.preflight("release/1", pull_request=True, signed=True) == []
+    [method] = access.preflight("release/1", pull_request=True, signed=True, auto_merge="merge")
     assert "use squash or rebase" in method
 
 
@@ -41,7 +41,7 @@ def test_a_host_or_plan_without_rulesets_has_no_branch_rules(hub, repo, connect,
 def test_the_preflight_names_what_is_missing_and_writes_nothing(hub, repo, connect):
     repo.archived, repo.auto_merge_allowed = True, False
     access = connect(repo, GITHUB_TOKEN=hub.issue_token("stranger")).access
-    archived, push, auto_merge = access.obstacles("release/1", pull_request=True, auto_merge="squash")
+    archived, push, auto_merge = access.preflight("release/1", pull_request=True, auto_merge="squash")
     assert "unarchive" in archived
     assert "GITHUB_TOKEN cannot push" in push
     assert "Allow auto-merge" in auto_merge
@@ -50,6 +50,6 @@ def test_the_preflight_names_what_is_missing_and_writes_nothing(hub, repo, conne
 
 def test_an_apps_permissions_are_known_and_a_workflows_are_not(hub, repo, connect):
     app = hub.install_app(repo, pull_requests="read")
-    [obstacle] = connect(repo, **app.env).access.obstacles("release/1", pull_request=True)
+    [obstacle] = connect(repo, **app.env).access.preflight("release/1", pull_request=True)
     assert "pull-requests: write" in obstacle
     assert connect(repo, GITHUB_TOKEN=hub.workflow_token(repo)).access.facts().can_push is None

@@ -9,9 +9,10 @@ import pytest
 
 import bot
 from bot.errors import ExternalError, UsageError
-from bot.github import GitHub
-from bot.names import Host, parse_pull
-from bot.workflows.sides import Sides
+from bot.forge import parse_pull
+from bot.forge.github.forge import GitHub
+from bot.forge.github.hosts import Host
+from bot.session import Session
 from tests.support.fake_github import FakeGitHub
 from tests.support.fake_github.serving import intercepted
 from tests.support.project import ROOT
@@ -19,8 +20,8 @@ from tests.support.project import ROOT
 
 def test_heavy_libraries_wait_for_the_first_call():
     script = (
-        "import sys, bot.github\n"
-        "bot.github.GitHub({'GH_TOKEN': 't'}).repository('acme/lib').git_config()\n"
+        "import sys, bot.forge.github.forge\n"
+        "bot.forge.github.forge.GitHub({'GH_TOKEN': 't'}).repository('acme/lib').git_config()\n"
         "print(sorted({'github', 'tenacity', 'requests', 'jwt'} & sys.modules.keys()))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], cwd=ROOT) == b"[]\n"
@@ -170,4 +171,4 @@ def test_token_env_is_used_for_the_api_of_upstreams_own_host(hosted, monkeypatch
     monkeypatch.setenv("LIB_TOKEN", "token-of-the-other-host")
     hosted.configure(upstream=url, repo="example/lib", token_env="LIB_TOKEN")
     config = bot.load(hosted.file)
-    assert Sides(config, push=False).upstream_api(config.mirrors[0]).address.host.url == "https://ghe.example.com"
+    assert Session(config).upstream_api(config.mirrors[0]).address.host.url == "https://ghe.example.com"

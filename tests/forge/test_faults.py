@@ -5,7 +5,8 @@ import traceback
 import pytest
 
 from bot.errors import ExternalError
-from bot.github import RateLimitError, UnavailableError
+from bot.forge import UnavailableError
+from bot.forge.github.faults import RateLimitError
 
 
 @pytest.fixture

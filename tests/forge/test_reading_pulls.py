@@ -4,7 +4,7 @@ import msgspec
 import pytest
 
 from bot.errors import UsageError
-from bot.github import OpenPulls, Reviewer
+from bot.forge.records import PolledPulls, Reviewer
 
 
 @pytest.fixture
@@ -139,7 +139,7 @@ def test_an_idle_poll_costs_one_call_and_still_sees_checks_finish(hub, repo, con
     opened = repo.add_pulls(230, merged=False)
     opened[150].check("ci", "PENDING")
     pulls = connect(repo).pulls
-    poll = msgspec.json.decode(msgspec.json.encode(pulls.poll()), type=OpenPulls)
+    poll = msgspec.json.decode(msgspec.json.encode(pulls.poll()), type=PolledPulls)
     opened[150].check()
     opened[190].check()
     hub.calls.clear()

@@ -6,7 +6,7 @@ import graphql
 import pytest
 from openapi_schema_validator import OAS30Validator
 
-from bot.github import queries
+from bot.forge.github import queries
 from tests.support.fake_github import graph, rest
 from tests.support.project import ROOT
 

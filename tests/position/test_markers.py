@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.provenance.position import Ahead, Marker, Position
+from bot.provenance.position import CherryPicked, Marker, Position
 from bot.provenance.trailers import defused, read_checkpoints, read_markers, read_origins, source_line, state_line
 from tests.support.histories import bot_branch, sync_first_commit
 from tests.support.messages import MESSAGES
@@ -13,7 +13,9 @@ from tests.support.repos import Repo
 ids = st.binary(min_size=20, max_size=20).map(bytes.hex)
 tables = st.dictionaries(st.binary(), st.binary(), min_size=1, max_size=3)
 moves = st.dictionaries(st.binary(), st.none() | st.binary(), max_size=3)
-aheads = st.lists(st.builds(Ahead, ids, st.none() | ids, st.none() | st.integers(1, 10**6)), max_size=2).map(tuple)
+aheads = st.lists(st.builds(CherryPicked, ids, st.none() | ids, st.none() | st.integers(1, 10**6)), max_size=2).map(
+    tuple
+)
 PIECES = [
     *(b"Mirror-Source: ", b"Mirror-State: ", b"GitOrigin-RevId: ", b"lib ", b"- ", b"sync ", b"rev=", b"on=root "),
     *(b"a" * 40, b" rules=f865256c", b"at=root path=:", b"\n", b" ", b"`", b"#1", b"fixes ", b"://", b"\xff", b"%"),

@@ -4,7 +4,7 @@ import tempfile
 
 import pytest
 
-from bot.replay import locate
+from bot.history import read
 from tests.support.histories import four_commits
 from tests.support.repos import World, lines, run_mirror
 
@@ -54,7 +54,7 @@ def test_a_cold_run_deepens_only_to_the_checkpoint(tmp_path):
 
 
 def test_the_end_of_a_long_walk_is_cached_without_changing_an_answer(world, monkeypatch):
-    monkeypatch.setattr(locate, "LONG_WALK", 0)
+    monkeypatch.setattr(read, "LONG_WALK", 0)
     world.up.commit({"a": lines()})
     world.sync()
     events = [

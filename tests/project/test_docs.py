@@ -51,7 +51,7 @@ def test_config_examples_are_valid(page):
         document = tomllib.loads(example)
         required = {"name": "lib", "upstream": "example/lib", "paths": {".": "lib"}}
         document["mirror"] = [required | mirror for mirror in document.get("mirror", [{}])]
-        assert config.parse(tomlkit.dumps(document), page).mirrors
+        assert config.parse_config(tomlkit.dumps(document), page).mirrors
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

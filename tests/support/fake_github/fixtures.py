@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.github import GitHub
+from bot.forge.github.forge import GitHub
 from tests.support.fake_github.hub import FakeGitHub
 from tests.support.fake_github.serving import intercepted, served
 

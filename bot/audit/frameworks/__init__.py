@@ -1,0 +1,1 @@
+"""Reading test files as their frameworks do."""

@@ -1,0 +1,1 @@
+"""The log as a table, CSV, Markdown or a web page."""

@@ -1,0 +1,226 @@
+"""Turning each marker back into the operation that wrote it, and applying that again."""
+
+from collections import deque
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from itertools import chain
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from bot.engine import BlockedError, Problem, changes_of, commits_inside, reapply, view_at
+from bot.engine.operations import Adopt, ChangeRules, Operation, Pick, Record, Skip
+from bot.engine.plan import Plan, RewrittenError, Skips, pick_of_pull, premerge_unfolding, prepared, squashed, unfold
+from bot.engine.plan.rule_change import rule_change, with_ambiguities
+from bot.git import Commit, Tree
+from bot.history import Echoes
+from bot.provenance import ROOT, CherryPicked, Kind, Marker, Position, Span, commit_or_none
+from bot.repos import Repos
+from bot.rules import Rules
+
+
+class NoSuchOperationError(Exception):
+    """Upstream's history has no change like the one that a marker claims."""
+
+
+class Missing(Struct, frozen=True):
+    """An upstream commit that a marker passes over, though it has something for the monorepo."""
+
+    commit: str
+    path: bytes
+    only_conflicts: bool
+
+
+class MarkerPlayer:
+    """Applies recorded operations to a tree. Markers that follow one another share one plan, to save git processes."""
+
+    def __init__(self, repos: Repos, rules: Rules, spans: Mapping[Span, Commit], markers: Iterable[Marker]) -> None:
+        self._repos, self._rules, self._spans, self._echoes = repos, rules, spans, Echoes(repos, rules)
+        # Only the last part of an unfolded pull request says where that starts from.
+        self._bases = {marker.merge: marker.base for marker in markers if marker.merge and marker.base}
+        self._course: _Course | None = None
+        self._replays: tuple[Position, Plan] | None = None  # A plan, and the position that its next replay starts at.
+        self._merge: str | None = None  # The unfolded merge that `_parts` are the rest of.
+        self._parts: deque[Pick] = deque()
+
+    def play(
+        self, tree: Tree, position: Position, marker: Marker, *, in_order: bool
+    ) -> tuple[Sequence[Problem], list[Missing]]:
+        """Returns the conflicts that a person must have resolved, and what the marker passes over."""
+        try:
+            passed, operation = self._operation(tree, position, marker, in_order)
+            missing = self._missing(tree, position, passed)
+            problems = self._apply(tree, position, operation) if operation else []
+        except (RewrittenError, BlockedError) as error:
+            self._course = None
+            raise NoSuchOperationError from error
+        if marker.merge and marker.to and self._merge == marker.merge:  # The last part passes over all that is left.
+            missing, self._merge = missing + self._missing(tree, position, list(self._parts)), None
+        return problems, missing
+
+    def passed_over(self, tree: Tree, position: Position, target: str) -> list[Missing]:
+        """What is missing from `tree` for the position to be `target`."""
+        try:
+            return self._missing(tree, position, self._picks_to(position, target))
+        except (RewrittenError, BlockedError) as error:
+            raise NoSuchOperationError from error
+        finally:
+            self._course = None
+
+    def _operation(
+        self, tree: Tree, position: Position, marker: Marker, in_order: bool
+    ) -> tuple[list[Pick], Operation | None]:
+        """The picks that the marker passes over, and its operation. None: the expected files stay as they are."""
+        if marker.kind == Kind.SYNC and in_order:
+            return self._part_of_merge(position, marker) if marker.merge else self._next_pick(position, marker)
+        self._course = None
+        match marker.kind:
+            case Kind.SYNC | Kind.REPLAY:
+                base = commit_or_none(self._bases.get(marker.merge) if marker.merge else marker.base)
+                if marker.kind == Kind.REPLAY and marker.pull and base:
+                    return self._pull(position, marker, marker.pull, base)
+                return [], self._out_of_order(position, marker)
+            case Kind.RULES if in_order:
+                return self._rule_change(tree, position, marker)
+            case Kind.SKIP:
+                return [], Skip(marker.rev, marker.reason or "")
+            case Kind.ADOPT:
+                return [], Adopt(marker.rev, marker.dropped)
+            case Kind.FOUND:
+                return [], Record(marker.rev)
+            case (
+                Kind.RULES | Kind.REWIND
+            ):  # The walk ignores the first. The second needs commits that upstream dropped.
+                return [], None
+
+    def _next_pick(self, position: Position, marker: Marker) -> tuple[list[Pick], Pick | None]:
+        picks = self._picks_to(position, marker.target, from_nothing=marker.base == ROOT)
+        assert self._course
+        ranks = self._course.ranks
+        start = ranks.get(marker.base, -1) if marker.base else ranks[marker.target] - 1
+        claimed = [pick for pick in picks if ranks[pick.end] > start]
+        return picks[: len(picks) - len(claimed)], squashed(claimed) if claimed[1:] else next(iter(claimed), None)
+
+    def _part_of_merge(self, position: Position, marker: Marker) -> tuple[list[Pick], Pick]:
+        assert marker.merge
+        earlier: list[Pick] = []
+        if self._merge != marker.merge or marker.after == (position.base or ROOT):
+            earlier = self._picks_to(position, marker.merge)
+            if not earlier or earlier[-1].end != marker.merge:
+                raise NoSuchOperationError
+            self._merge, self._parts = marker.merge, deque(unfold(self._repos, earlier.pop()))
+        return self._next_part(marker, earlier)
+
+    def _pull(self, position: Position, marker: Marker, number: int, base: str) -> tuple[list[Pick], Pick]:
+        if not marker.merge or self._merge != marker.merge:
+            pick = pick_of_pull(self._repos, self._rules, position, number, marker.merge or marker.target, base)
+            self._repos.upstream.prefetch_changes(pick.changes)
+            if not marker.merge:
+                return [], pick
+            self._merge, self._parts = marker.merge, deque(unfold(self._repos, pick))
+        return self._next_part(marker, [])
+
+    def _next_part(self, marker: Marker, earlier: list[Pick]) -> tuple[list[Pick], Pick]:
+        if marker.to not in (None, marker.merge) or all(part.commit.id != marker.rev for part in self._parts):
+            raise NoSuchOperationError
+        while (part := self._parts.popleft()).commit.id != marker.rev:
+            earlier.append(part)
+        return earlier, part
+
+    def _out_of_order(self, position: Position, marker: Marker) -> Pick:
+        repos, commit, view = self._repos, self._spans[marker.span], view_at(self._repos, self._rules, position)
+        picked = CherryPicked(commit.id, marker.base, marker.pull, marker.is_due)
+        pick = Pick(commit, [x for x in commit.changes if view.layout.placement(x.path)], marker.base, commit.id)
+        with suppress(RewrittenError):
+            last = self._replays
+            plan = last[1] if last and last[0] == position else Plan(repos, self._rules, position)
+            pick, _ = plan.out_of_order(pick, picked)
+            self._replays = (position.with_cherry_picked(picked), plan) if plan.is_pending(commit.id) else None
+        merged = [each for each in commits_inside(repos, picked) if each != commit.id] if position.skipped else []
+        # A sync marker is out of order if someone cherry-picked its commit, but it was applied as one that is in order.
+        pick = replace(pick, merged=merged, out_of_order=picked if marker.kind == Kind.REPLAY else None)
+        return Skips(repos, view, position).without(pick)
+
+    def _rule_change(self, tree: Tree, position: Position, marker: Marker) -> tuple[list[Pick], ChangeRules]:
+        repos, rules, old = self._repos, self._rules, position.advanced(commit_or_none(marker.rev))
+        passed = self._picks_to(position, old.base) if old.base and old.base != position.base else []
+        self._course, new = None, old.with_mapping_of(marker).without(marker.dropped)
+        change = rule_change(repos, rules, tree, old, ChangeRules(new, marker.dropped))
+        if marker.is_resolved:
+            dropped = changes_of(repos, view_at(repos, rules, new), [CherryPicked(commit) for commit in marker.dropped])
+            change = with_ambiguities(repos, rules, old, change, self._echoes, dropped)
+        return passed, change
+
+    def _picks_to(self, position: Position, target: str, *, from_nothing: bool = False) -> list[Pick]:
+        if self._course and self._course.goes_on_from(position) and (picks := self._course.take(target)) is not None:
+            return picks
+        # A first commit that starts from nothing is the snapshot of a `since`, whatever the config says today.
+        since = None if not from_nothing else self._rules.mirror.since if position.skipped else target
+        rules = Rules(replace(self._rules.mirror, since=since), origin=self._rules.origin)
+        # Later merges can change which way leads to the tip, so the plan of that day may end at the target.
+        for tip in (self._repos.upstream_tip, target):
+            if self._repos.upstream.is_ancestor(target, tip):
+                with suppress(RewrittenError):
+                    self._course = _Course(replace(self._repos, upstream_tip=tip), rules, position)
+                    if (picks := self._course.take(target)) is not None:
+                        return picks
+        self._course = None
+        raise NoSuchOperationError
+
+    def _apply(self, tree: Tree, position: Position, operation: Operation) -> Sequence[Problem]:
+        return reapply(self._repos, self._rules, position, tree, operation, self._echoes)
+
+    def _missing(self, tree: Tree, position: Position, picks: Sequence[Pick]) -> list[Missing]:
+        """Those of `picks` that still have something for `tree`, which is left as it was."""
+        missing, start = [], tree.mark()
+        for pick in picks:
+            mark = tree.mark()
+            conflicts, changed = [x.path for x in self._apply(tree, position, pick)], list(tree.changed_since(mark))
+            missing += [Missing(pick.commit.id, min(conflicts + changed), not changed)] if conflicts or changed else []
+        tree.go_back(start)
+        if missing and len(picks) > 1:  # A squash makes no commit for picks that cancel out.
+            if not self._apply(tree, position, squashed(picks)) and not tree.changed_since(start):
+                missing = []
+            tree.go_back(start)
+        return missing
+
+
+class _Course:
+    """A plan, and how far along it the markers have come."""
+
+    def __init__(self, repos: Repos, rules: Rules, position: Position) -> None:
+        plan = Plan(repos, rules, position)
+        self._repos, self._position, self._at = repos, position, position.base
+        self.ranks = {link.commit: rank for rank, link in enumerate(plan.line, 1)}
+        if rules.mirror.since and (start := plan.line[0].previous if plan.line else plan.end):
+            self.ranks[start] = 0
+        self._picks = prepared(plan.picks(), 64, self._prepare)
+        self._waiting: Pick | None = None
+
+    def goes_on_from(self, position: Position) -> bool:
+        own = self._position
+        is_alike = (position.base, position.mapping, position.skipped) == (self._at, own.mapping, own.skipped)
+        return is_alike and set(own.cherry_picked).issuperset(position.cherry_picked)
+
+    def take(self, target: str) -> list[Pick] | None:
+        """The picks up to `target`. None if no pick ends there."""
+        if target not in self.ranks:
+            return None
+        taken = []
+        while pick := self._waiting or next(self._picks, None):
+            self._waiting = None
+            if self.ranks[pick.end] > self.ranks[target]:
+                if self.ranks.get(pick.start or ROOT, 0) < self.ranks[target]:
+                    return None
+                self._waiting = pick
+                break
+            taken.append(pick)
+            if pick.end == target:
+                break
+        self._at = target
+        return taken
+
+    def _prepare(self, picks: list[Pick]) -> None:
+        for_members = (change for pick in picks for member in pick.members for change in member.changes)
+        self._repos.upstream.prefetch_changes(chain(for_members, *(pick.changes for pick in picks)))
+        premerge_unfolding(self._repos, picks)

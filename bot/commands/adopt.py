@@ -1,0 +1,30 @@
+"""`mirror adopt`."""
+
+from bot.config import Config
+from bot.engine import Adopt
+from bot.engine.plan import check_paths_match
+from bot.errors import UsageError
+from bot.history import dropped_decisions
+from bot.jobs import Operations, Remarks, Series
+from bot.report import Report
+from bot.run import run
+from bot.session import Options, Session
+
+
+def adopt(config: Config, revision: str, *, mirror: str | None = None, options: Options | None = None) -> Report:
+    """Declares that the monorepo matches an upstream commit. Whatever differs is a local edit from then on."""
+
+    def job(session: Session, series: Series, remarks: Remarks) -> Operations:
+        repos, position = series.repos, series.position
+        commit = repos.upstream.repository.resolve(revision)
+        check_paths_match(repos, series.rules, position)
+        if not repos.upstream.is_ancestor(commit, repos.upstream_tip):
+            raise UsageError(f"{commit[:12]} is not on the upstream branch.")
+        dropped = dropped_decisions(repos, position)
+        if commit == position.base and not (series.reading.ambiguity or dropped):
+            remarks.notes.append(f"The position is {commit[:12]} already.")
+        else:
+            yield Adopt(commit, dropped)
+
+    session = Session(config, options)
+    return Report([run(session, config.one(mirror), job)], session.options.dry_run)

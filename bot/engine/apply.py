@@ -1,0 +1,149 @@
+"""Applying one operation to the monorepo's files. A sync, the history reader and `verify` all come through here."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from bot.engine.checks import check_message_size, check_new_files, check_text
+from bot.engine.exports import Exports
+from bot.engine.fixups.gitmodules import fix_gitmodules
+from bot.engine.message import commit_text, sealed
+from bot.engine.operations import Decision, Edit, Operation, Pick, Recall
+from bot.engine.outcomes import Applied, Blocked, CommitText, NewCommit, Problem, Refusals, Resolutions
+from bot.engine.plan import unfold
+from bot.engine.tree_merge import TreeMerge
+from bot.engine.view import View, gitmodules_change, view_at
+from bot.git import Changes, Tree, encode
+from bot.provenance import Marker, Position
+from bot.repos import Repos
+from bot.rules import Rules
+
+
+class ApplyOptions(Struct, frozen=True):
+    """What `apply` knows besides the operation."""
+
+    exports: Exports = Exports()
+    resolutions: Resolutions = {}
+    refusals: Refusals = {}  # What an earlier try of this run could not deliver.
+    # The monorepo has a commit for the operation already, and the caller only wants the files to compare with it.
+    # The fixups and checks for a new commit are then left out, and no commit is made.
+    is_recorded: bool = False
+
+
+def apply(
+    repos: Repos, rules: Rules, position: Position, tree: Tree, operation: Operation, options: ApplyOptions
+) -> Applied | Blocked:
+    """Changes `tree`, which holds the monorepo's files at `position`.
+
+    If the operation is blocked, `tree` keeps the part that did apply. Take a `tree.mark()` first to undo that.
+    """
+    if isinstance(operation, Recall):
+        return Applied([], position, operation.after(position))
+    applier = _Applier(repos, rules, position, tree, options)
+    return applier.pick(operation) if isinstance(operation, Pick) else applier.decision(operation)
+
+
+def reapply(
+    repos: Repos, rules: Rules, position: Position, tree: Tree, operation: Operation, exports: Exports | None = None
+) -> Sequence[Problem]:
+    """Calls `apply` for an operation that is recorded already, and returns its problems."""
+    outcome = apply(repos, rules, position, tree, operation, ApplyOptions(exports or Exports(), is_recorded=True))
+    return outcome.problems if isinstance(outcome, Blocked) else []
+
+
+class _Applier(Struct, frozen=True, gc=False):
+    """The arguments of one call of `apply`."""
+
+    repos: Repos
+    rules: Rules
+    position: Position
+    tree: Tree
+    options: ApplyOptions
+
+    def decision(self, decision: Decision) -> Applied | Blocked:
+        before, after, message = self.position, decision.after(self.position), decision.message(self.rules)
+        merge = self._merge(decision, view_at(self.repos, self.rules, after), decision.edits)
+        if merge.problems:
+            return Blocked(f"`{message.partition(chr(10))[0]}`", None, merge.problems)
+        if self.options.is_recorded:
+            return Applied([], before, after)
+        self.repos.upstream.prefetch(edit.new for edit in decision.edits)
+        self.repos.monorepo.prefetch(change.new for change in merge.changes.values())
+        text, marker = CommitText(sealed(self.rules, encode(message))), merge.noted(decision.marker(before))
+        return Applied([NewCommit(text, marker, merge.changes, decision.edits)], before, after)
+
+    def pick(self, pick: Pick) -> Applied | Blocked:
+        before, start, view = self.position, self.tree.mark(), view_at(self.repos, self.rules, self.position)
+        marker = pick.marker(before)
+        whole = None if pick.is_present else self._commit_for(pick, view, marker)
+        if isinstance(whole, Blocked):
+            return whole
+        if whole and (whole.changes or whole.marker.is_resolved):
+            unfolds = pick.can_unfold and (whole.changes or not pick.out_of_order)
+            return Applied(self._unfolded(pick, view, whole, start) if unfolds else [whole], before, pick.after(before))
+        # It changes nothing. A pick in order then needs no commit, since the next marker accounts for it.
+        if self.options.is_recorded or not (pick.is_present or pick.out_of_order):
+            return Applied([], before, before, was_present=bool(whole))
+        empty = self._described(pick, view, replace(marker, note="present"), {}, [])
+        return empty if isinstance(empty, Blocked) else Applied([empty], before, pick.after(before))
+
+    def _merge(self, operation: Pick | Decision, view: View, edits: Sequence[Edit]) -> TreeMerge:
+        """Merges, checks, asks about ambiguities, and fixes up. It stops at the first step that finds a problem."""
+        options, merge = self.options, TreeMerge(self.repos, view, self.tree, edits, self.options.resolutions)
+        if isinstance(operation, Decision):
+            self.tree.update(operation.local_changes)
+        merge.merge(operation.renames if isinstance(operation, Decision) else None)
+        if not options.is_recorded:
+            merge.problems = check_new_files(merge, operation, options.refusals)
+        if not merge.problems and isinstance(operation, Decision):
+            merge.ask(operation.ambiguities)
+        elif not merge.problems and isinstance(operation, Pick) and not operation.out_of_order:
+            merge.ask(options.exports.ambiguities(view, operation, edits, merge.changes))
+        if not (merge.problems or options.is_recorded):
+            fix_gitmodules(merge, self.rules, self.position, operation, options.exports)
+        return merge
+
+    def _commit_for(self, pick: Pick, view: View, marker: Marker) -> NewCommit | Blocked | None:
+        """None: the pick has nothing for the monorepo, or it is recorded already."""
+        edits = self.options.exports.edits(view, pick)
+        if not edits and not gitmodules_change(pick.changes):
+            return None
+        merge = self._merge(pick, view, edits)
+        if merge.problems:
+            return Blocked.at(pick.commit, merge.problems)
+        if self.options.is_recorded or (not edits and not merge.changes and self.options.exports.named_by(pick)):
+            return None
+        return self._described(pick, view, merge.noted(marker), merge.changes, edits)
+
+    def _unfolded(self, pick: Pick, view: View, whole: NewCommit, start: int) -> list[NewCommit]:
+        """A commit for each part of a merge, if together they give the same files as `whole`. Otherwise `whole`."""
+        self.tree.go_back(start)
+        commits: list[NewCommit] = []
+        for part in unfold(self.repos, pick):
+            after = commits[-1].marker.rev if commits and not pick.out_of_order else whole.marker.after
+            marker = replace(whole.marker, rev=part.commit.id, after=after, base=None, merge=pick.end, reached=())
+            marker = replace(marker, pull=part.pull, note="unmerged" if pick.is_unmerged else None)
+            commit = self._commit_for(part, view, marker)
+            if not commit and part.members:  # The commits that were folded into it still get their credit.
+                commit = self._described(part, view, marker, {}, [])
+            if isinstance(commit, Blocked):
+                commits = []
+                break
+            if commit and (commit.changes or commit.marker.is_resolved or part.members):
+                commits.append(commit)
+        if commits and self.tree.changed_since(start) == whole.changes:
+            base = whole.marker.base if pick.out_of_order else None
+            last = replace(commits[-1].marker, to=pick.end, base=base, reached=whole.marker.reached)
+            return [*commits[:-1], replace(commits[-1], marker=last)]
+        self.tree.go_back(start)
+        self.tree.update(whole.changes.values())
+        return [whole]
+
+    def _described(
+        self, pick: Pick, view: View, marker: Marker, changes: Changes, edits: list[Edit]
+    ) -> NewCommit | Blocked:
+        if blocked := check_message_size(pick):
+            return blocked
+        text = commit_text(self.repos, self.rules, pick)
+        return check_text(view, pick, text) or NewCommit(text, marker, changes, edits)

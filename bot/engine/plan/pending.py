@@ -1,0 +1,189 @@
+"""The picks that lead from a position to upstream's tip."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from bot.engine.cherry_pick import FileConflict
+from bot.engine.expected import Overlay, changes_of, commits_inside
+from bot.engine.operations import Pick, Shape
+from bot.engine.plan.skips import Skips
+from bot.engine.view import view_at
+from bot.errors import NeedsPersonError, UsageError
+from bot.git import Commit, Graph, Link, mainline, net_changes
+from bot.provenance import CherryPicked, Position
+from bot.repos import Repos
+from bot.rules import Rules, pull_in_subject
+
+
+class RewrittenError(NeedsPersonError):
+    """The position is no longer on the upstream branch."""
+
+
+class Plan:
+    """Upstream's pending commits, as one line. Each pick is the difference between two sets of expected files."""
+
+    def __init__(self, repos: Repos, rules: Rules, position: Position, until: str | None = None) -> None:
+        self._repos, self._position, self._view = repos, position, view_at(repos, rules, position)
+        self._snapshot = None if position.base else self._resolve_since(rules.mirror.since)
+        start = position.base or self._snapshot
+        self.graph = self._pending_graph(start)
+        line = mainline(self.graph, repos.upstream_tip, start)
+        if line is None:
+            raise RewrittenError
+        self._whole_line = line
+        self.line = self._up_to(line, start, until) if until else line
+        self.end = self.line[-1].commit if self.line else start
+
+    def picks(self) -> Iterator[Pick]:
+        """One for each mainline commit that changes the expected files, and perhaps for some that do not."""
+        picks = self._upstream_picks(self.line, empty_too=bool(self._position.cherry_picked))
+        if self._position.cherry_picked:
+            picks = self._without_cherry_picked(picks)
+        return map(self._unless_skipped, picks) if self._position.skipped else picks
+
+    def is_pending(self, commit: str) -> bool:
+        return commit in self.graph or bool(self._snapshot and self._repos.upstream.is_ancestor(commit, self._snapshot))
+
+    def out_of_order(self, pick: Pick, picked: CherryPicked) -> tuple[Pick, list[FileConflict]]:
+        """`pick`, with just what the expected files gain from it. A conflict means that it needs a pending commit."""
+        if not self.is_pending(pick.end):
+            return replace(pick, out_of_order=picked), []
+        merged = self._overlay.add(pick.changes)
+        changes = pick.changes if merged.conflicts else merged.changes
+        return replace(pick, changes=changes, out_of_order=replace(picked, is_due=True)), merged.conflicts
+
+    @cached_property
+    def cherry_picked(self) -> set[str]:
+        """The commits that came out of order, alone or inside a range or a pull request."""
+        pending = (each for each in self._position.cherry_picked if self.is_pending(each.commit))
+        return set(self._position.picked_commits).union(*(commits_inside(self._repos, each) for each in pending))
+
+    @cached_property
+    def skips(self) -> Skips:
+        return Skips(self._repos, self._view, self._position)
+
+    @cached_property
+    def _overlay(self) -> Overlay:
+        """What was cherry-picked from outside the branch is left out: it is a local edit until upstream merges it."""
+        merged = {commit for commits in self._rewritten_pulls.values() for commit in commits}
+        pending = [x for x in self._position.cherry_picked if x.commit in merged or self.is_pending(x.commit)]
+        return Overlay(self._repos, self._position.base, changes_of(self._repos, self._view, pending))
+
+    @cached_property
+    def _rewritten_pulls(self) -> dict[str, list[str]]:
+        """The heads of cherry-picked pull requests that upstream squashed or rebased, by their last commit there."""
+        repos = self._repos
+        outside = [each for each in self._position.cherry_picked if each.pull and not self.is_pending(each.commit)]
+        if not outside:
+            return {}
+        outside = [each for each in outside if repos.upstream.fetch_commits(each.commit, each.base or each.commit)]
+        if repos.pulls.has_api:
+            numbers = repos.pulls.ask(link.commit for link in self._whole_line)
+        else:
+            # A subject may only mention the number, so the commit also has to change one of the same files.
+            paths = {change.path for changes in changes_of(repos, self._view, outside).values() for change in changes}
+            picks = self._upstream_picks(self._whole_line, empty_too=False)
+            numbers = {pick.end: pick.pull for pick in picks if any(change.path in paths for change in pick.changes)}
+        last = {number: commit for commit, number in numbers.items()}
+        heads: dict[str, list[str]] = {}
+        for each in outside:
+            if each.pull in last:
+                heads.setdefault(last[each.pull], []).append(each.commit)
+        return heads
+
+    def _resolve_since(self, since: str | None) -> str | None:
+        commit = self._repos.upstream.repository.resolve(since) if since else None
+        if not self._repos.upstream.is_ancestor(commit, self._repos.upstream_tip):
+            raise UsageError(f"`since` names {since}, which is not on the upstream branch.")
+        return commit
+
+    def _pending_graph(self, start: str | None) -> Graph:
+        upstream, tip = self._repos.upstream, self._repos.upstream_tip
+        if start == tip:
+            return {}
+        while start and not self._repos.objects.has_commit(start):
+            if not upstream.shallow_boundary:
+                upstream.graph(tip)  # Fails if the commit is missing because the clone is damaged.
+                raise RewrittenError
+            upstream.deepen()
+        return upstream.graph(tip, beyond=start)
+
+    def _up_to(self, line: list[Link], start: str | None, until: str) -> list[Link]:
+        for index, link in enumerate(line):
+            if link.commit == until:
+                return line[: index + 1]
+            if until in link.merged:
+                raise UsageError(
+                    f"{until[:12]} lies inside the merge {link.commit[:12]}, which lands whole or not at all. "
+                    "Give that merge, or a commit before it."
+                )
+        if not start or not self._repos.upstream.is_ancestor(until, start):
+            raise UsageError(f"{until[:12]} is not on the upstream branch.")
+        if self._snapshot and until != start:
+            raise UsageError(f"{until[:12]} is older than `since`.")
+        return []
+
+    def _upstream_picks(self, line: list[Link], *, empty_too: bool) -> Iterator[Pick]:
+        """As if nothing had been skipped or cherry-picked."""
+        upstream, view, within = self._repos.upstream, self._view, self._view.layout.upstream_roots
+        if snapshot := self._snapshot:
+            decided = (*self._position.skipped, *self._position.picked_commits)
+            merged = [each for each in decided if each not in self.graph and self.is_pending(each)]
+            changes = view.relevant(upstream.diff(None, snapshot, within))
+            yield Pick(upstream.commit(snapshot), changes, None, snapshot, Shape.SNAPSHOT, merged=merged)
+        if not line:
+            return
+        links = {link.commit: link for link in line}
+        pairs: list[tuple[str, str | None]] = []
+        for link in line:
+            pairs += [(commit, None) for commit in link.merged if len(self.graph[commit]) < 2]
+            pairs.append((link.commit, link.previous if len(self.graph[link.commit]) > 1 else None))
+        members: list[Commit] = []
+        for commit in upstream.diffs(pairs, within, empty_too=empty_too):
+            changes = view.relevant(commit.changes)
+            if commit.id not in links:
+                members += [replace(commit, changes=changes)] if changes else []
+                continue
+            link = links[commit.id]
+            pick = Pick(commit, changes, link.previous, commit.id, pull=pull_in_subject(commit.message))
+            if len(self.graph[commit.id]) > 1:
+                own = set(link.merged)  # An earlier merge that changes nothing is not listed, but its members are.
+                pick = replace(pick, shape=Shape.MERGE, members=[x for x in members if x.id in own], merged=link.merged)
+                members = []
+            yield pick
+
+    def _without_cherry_picked(self, picks: Iterator[Pick]) -> Iterator[Pick]:
+        waiting = set(self._overlay.waiting)
+        group: list[Pick] = []
+        for pick in picks:
+            reached = [c for c in (*self._rewritten_pulls.get(pick.end, ()), *pick.merged, pick.end) if c in waiting]
+            members = [member for member in pick.members if member.id not in self.cherry_picked]
+            group.append(replace(pick, reached=reached, members=members))
+            changes = self._overlay.advance(net_changes(c for each in group for c in each.changes), reached)
+            if changes is not None:
+                yield replace(_folded(group, self.cherry_picked | self._position.skipped.keys()), changes=changes)
+                group = []
+
+    def _unless_skipped(self, pick: Pick) -> Pick:
+        if pick.commit.id in self._position.skipped and pick.shape not in (Shape.FOLD, Shape.SNAPSHOT):
+            return replace(pick, changes=[])
+        return self.skips.without(pick)
+
+
+def _folded(picks: list[Pick], done: set[str]) -> Pick:
+    """One pick for several, with the message of the last one that the monorepo has yet to get."""
+    if len(picks) == 1:
+        return picks[0]
+    head = next((pick for pick in reversed(picks) if pick.changes and pick.commit.id not in done), picks[-1])
+    members = [
+        commit
+        for pick in picks
+        if pick.changes and pick.end not in pick.reached[-1:]
+        for commit in (*pick.members, replace(pick.commit, changes=pick.changes))
+        if commit.id != head.commit.id
+    ]
+    reached = [commit for pick in picks for commit in pick.reached]
+    merged = [commit for pick in picks for commit in (*pick.merged, pick.end)]
+    return Pick(head.commit, [], picks[0].start, picks[-1].end, Shape.FOLD, members, merged, reached, head.pull)

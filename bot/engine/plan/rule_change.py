@@ -1,0 +1,163 @@
+"""Planning a change of rules: the edits from the expected files under the old rules to those under the new ones."""
+
+from msgspec.structs import replace
+
+from bot.engine.expected import changes_of, expected_edits, known_skips
+from bot.engine.exports import Exports
+from bot.engine.operations import ChangeRules, Edit
+from bot.engine.outcomes import Blocked, BlockedError, Problem
+from bot.engine.plan.pending import Plan
+from bot.engine.view import View, gitmodules_change, view_at
+from bot.errors import UsageError
+from bot.git import Change, Tree, is_under, shown
+from bot.provenance import CherryPicked, Position
+from bot.repos import Repos
+from bot.rules import Rules, moves_after_rule_change, smallest_moves
+
+_Listing = dict[bytes, Edit]  # The expected edits, by upstream's path.
+
+
+def check_paths_match(repos: Repos, rules: Rules, position: Position) -> None:
+    """Refuses a new `paths` entry that upstream never had, since it is a mistake."""
+    upstream, tree = repos.upstream, repos.tree(repos.upstream_tip)
+    for root in rules.paths:
+        is_new = root not in position.paths or not position.base
+        if is_new and root and not tree.has(root) and not upstream.touching(repos.upstream_tip, root, 1):
+            raise UsageError(
+                f"`paths` names `{shown(root)}`, which {upstream.repository.label} never had on its branch "
+                f"`{upstream.repository.branch}`. Upstream's path goes on the left."
+            )
+
+
+def plan_rule_change(
+    repos: Repos, rules: Rules, position: Position, tree: Tree, until: str | None, exports: Exports
+) -> ChangeRules | None:
+    """The change to today's rules, as far as it can be made at `position`. None if nothing of it can."""
+    old = _past_idle_commits(repos, rules, position, until)
+    new = replace(old, rules=rules.fingerprint, paths=_paths_for_now(repos, rules, old))
+    if (new.rules, new.paths) == (old.rules, old.paths):
+        return None
+    new = replace(new, moves=moves_after_rule_change(old.moves, old.paths, new.paths))
+    old_layout, before = view_at(repos, rules, old).layout, _listing(repos, rules, old)
+    # A file that both sets of rules treat alike stays wherever the monorepo has it.
+    rule_path = view_at(repos, rules, new).layout.rule_path
+    staying = {
+        key: x.path for each, x in before.items() if (key := rule_path(each)) and key == old_layout.rule_path(each)
+    }
+    new = replace(new, moves=smallest_moves(new.moves, staying))
+    dropped = _skips_to_drop(repos, view_at(repos, rules, new), new, before)
+    new = new.without(dropped)
+    after = _listing(repos, rules, new)
+    _check_one_file_each(ChangeRules(new).message(rules), after)
+    change = _with_edits(repos, rules, tree, ChangeRules(new, tuple(dropped)), before, after)
+    repos.monorepo.prefetch(ours for edit in change.edits if edit.old and (ours := tree.get(edit.path)) != edit.old)
+    return with_ambiguities(repos, rules, old, change, exports, dropped)
+
+
+def rule_change(repos: Repos, rules: Rules, tree: Tree, old: Position, change: ChangeRules) -> ChangeRules:
+    """`change`, with the edits that lead to its target from `old`."""
+    return _with_edits(repos, rules, tree, change, _listing(repos, rules, old), _listing(repos, rules, change.target))
+
+
+def with_ambiguities(
+    repos: Repos, rules: Rules, old: Position, change: ChangeRules, exports: Exports, dropped: dict[str, list[Change]]
+) -> ChangeRules:
+    """`change`, with the paths that it may touch only on a person's word. `dropped` has the skips that it ends."""
+    deleted = [edit.path for edit in change.edits if not edit.new and edit.path not in (change.renames or {})]
+    cause = "it leaves the rules, and as both directions are mirrored it may be the original. Keep it, or delete it"
+    ambiguities = dict.fromkeys(deleted, cause) if deleted and exports.is_two_way(old) else {}
+    for commit, changes in dropped.items():
+        moved = {each.old for each in repos.upstream.commit(commit).changes}
+        layout = view_at(repos, rules, change.target).layout
+        cause = f"the skipped commit {commit[:12]} changed it, as it moved files to where the rules look"
+        ambiguities |= {path: cause for x in changes if x.new not in moved and (path := layout.path_of(x.path))}
+    return replace(change, ambiguities=ambiguities)
+
+
+def _listing(repos: Repos, rules: Rules, position: Position) -> _Listing:
+    return {edit.upstream_path: edit for edit in expected_edits(repos, rules, position)}
+
+
+def _with_edits(
+    repos: Repos, rules: Rules, tree: Tree, change: ChangeRules, before: _Listing, after: _Listing
+) -> ChangeRules:
+    edits, renames = listing_diff(before, after)
+    # The monorepo may have a file that the new rules bring, in an earlier version. That one is updated.
+    vacated = {edit.path for edit in edits if edit.old}
+    present = {
+        edit.upstream_path: ours
+        for edit in edits
+        if edit.upstream_path not in before and edit.path not in vacated
+        if (ours := tree.get(edit.path)) and ours != edit.new
+    }
+    if present and change.target.base:
+        commits = repos.upstream.commits(repos.upstream.graph(change.target.base), list(present))
+        versions = [replace(x, old=None) for commit in commits for x in commit.changes if x.new and x.path in present]
+        view = view_at(repos, rules, change.target)
+        view.prefetch(versions)
+        stale = {x.upstream_path: x.new for x in view.edits(versions) if x.new == present[x.upstream_path]}
+        edits = [replace(edit, old=edit.old or stale.get(edit.upstream_path)) for edit in edits]
+    return replace(change, edits=edits, renames=renames)
+
+
+def _skips_to_drop(repos: Repos, view: View, new: Position, before: _Listing) -> dict[str, list[Change]]:
+    """Skipped commits that moved files to where the new rules look. If they stayed skipped, those files would go."""
+    paths = {edit.path for edit in before.values()}
+    skipped = changes_of(repos, view, [CherryPicked(commit) for commit in known_skips(repos, new)])
+    return {
+        commit: changes
+        for commit, changes in skipped.items()
+        if any(not each.old and each.path not in before and view.layout.path_of(each.path) in paths for each in changes)
+    }
+
+
+def _paths_for_now(repos: Repos, rules: Rules, position: Position) -> dict[bytes, bytes]:
+    """Today's table. While upstream has yet to rename a folder, the entry for its old name stays too.
+
+    Otherwise its files would be deleted now, local edits and all, only to come back with that commit.
+    """
+    now, tip = repos.tree(position.base), repos.tree(repos.upstream_tip)
+    awaited = [path for root, path in rules.paths.items() if root and not now.has(root) and tip.has(root)]
+    old = position.paths.items() if position.base else ()
+    return {
+        root: path for root, path in old if any(is_under(path, x) or is_under(x, path) for x in awaited)
+    } | rules.paths
+
+
+def _past_idle_commits(repos: Repos, rules: Rules, position: Position, until: str | None) -> Position:
+    """Passes the next commits that have nothing for the old rules. Earlier runs did so too, but left no marker."""
+    plan, view = Plan(repos, rules, position, until), view_at(repos, rules, position)
+    if not position.base:
+        return position
+    reached: list[str] = []
+    for pick in plan.picks():
+        if view.edits(pick.changes) or gitmodules_change(pick.changes):
+            return position.advanced(pick.start, reached)
+        reached += pick.reached
+    return position.advanced(plan.end, reached)
+
+
+def _check_one_file_each(title: str, listing: _Listing) -> None:
+    owners: dict[bytes, bytes] = {}
+    for edit in listing.values():
+        if (rival := owners.setdefault(edit.path, edit.upstream_path)) != edit.upstream_path:
+            problem = Problem(edit.upstream_path, edit.path, f"the rules send upstream's {shown(rival)} there too")
+            raise BlockedError(Blocked(f"`{title}`", None, [problem]))
+
+
+def listing_diff(before: _Listing, after: _Listing) -> tuple[list[Edit], dict[bytes, bytes]]:
+    """The edits between two listings, and the renames among them."""
+    edits: list[Edit] = []
+    renames: dict[bytes, bytes] = {}
+    for upstream_path in sorted(before.keys() | after.keys()):
+        old, new = before.get(upstream_path), after.get(upstream_path)
+        if old and new and old.path == new.path:
+            edits += [replace(new, old=old.new)] if old.new != new.new else []
+            continue
+        edits += [replace(old, old=old.new, new=None)] if old else []
+        edits += [new] if new else []
+        if old and new:
+            renames[old.path] = new.path
+    # Another upstream file may take over a path.
+    filled = {edit.path for edit in edits if not edit.old} - set(renames.values())
+    return edits, {edit.path: edit.path for edit in edits if not edit.new and edit.path in filled} | renames

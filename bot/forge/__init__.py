@@ -1,0 +1,10 @@
+"""Servers that host repositories and pull requests. Only this package knows their URLs, refs and error codes."""
+
+from bot.forge.address import Address, parse_address
+from bot.forge.choose import open_forge
+from bot.forge.protocol import Api, Forge, OwnPullsApi, UnavailableError
+from bot.forge.pull_index import COMMITS_AT_ONCE, PullIndex
+from bot.forge.records import (
+    BranchRules, MergeMethod, PolledPulls, PullRequest, PullState, PullStatus, RepositoryFacts, Reviewer,
+)  # fmt: skip
+from bot.forge.references import ISSUE_REFERENCE, parse_pull, pulls_in

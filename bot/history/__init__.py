@@ -1,0 +1,10 @@
+"""What the monorepo's commits say: the position, moves, exports and force-pushes. Start at `read.py`."""
+
+from bot.history.copies import added_differences
+from bot.history.echoes import Echoes
+from bot.history.force_push import LostError, dropped_decisions, is_rewritten, kept_and_received
+from bot.history.read import read_history
+from bot.history.trail import SquashedMessages, copybara_messages, marked_commits
+from bot.history.unmarked import PendingEdits
+from bot.history.walk import Reading
+from bot.history.whole import CommitRecord, WholeHistory, own_changes

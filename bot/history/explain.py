@@ -1,0 +1,118 @@
+"""Accounting for what one monorepo commit did to the mirrored files."""
+
+from collections.abc import Callable, Iterable
+
+from msgspec.structs import replace
+
+from bot.engine import Move, Pick, changes_of, cherry_pick, expected_files, reapply, rename_targets, view_at
+from bot.git import Change, Entry, Link
+from bot.provenance import ROOT, Kind, Marker, Position
+from bot.repos import Repos
+from bot.rules import Rules, moves_after_commit
+
+
+class Explanation:
+    """One commit, and how much of it is explained. `expected` starts as its parent, and gains each change found."""
+
+    def __init__(self, repos: Repos, rules: Rules, link: Link, changes: list[Change], *, is_original: bool) -> None:
+        self._repos, self._rules, self._link, self._is_original = repos, rules, link, is_original
+        self._touched = {change.path for change in changes}
+        self._actual = repos.tree(link.commit)
+        self.expected = repos.tree(link.previous)
+
+    def unexplained(self) -> dict[bytes, Entry | None]:
+        """The commit's files, wherever they are not as in `expected`."""
+        paths = self._touched | self.expected.changed_since(0).keys()
+        return {path: entry for path in sorted(paths) if (entry := self._actual.get(path)) != self.expected.get(path)}
+
+    def added(self) -> list[bytes]:
+        return [path for path in self._touched if not self.expected.get(path)]
+
+    def has_change(self, position: Position, markers: list[Marker]) -> bool:
+        """Whether the commit has any of the change that `markers` claim, as opposed to quoting them."""
+        repos, rules, expected = self._repos, self._rules, self.expected
+        claims = [marker.as_cherry_picked() for marker in markers if marker.carries_change]
+        named = {commit for claim in claims for commit in (claim.commit, claim.base) if commit and commit != ROOT}
+        repos.upstream.fetch_commits(*(marker.target for marker in markers if marker.kind == Kind.REPLAY))
+        if not all(map(repos.objects.has_commit, named)):
+            self._touched.clear()  # Upstream has dropped them, so their change cannot be told from a local edit.
+            return True
+        view, start = view_at(repos, rules, position), expected.mark()
+        picks = [Pick.bare(commit, changes) for commit, changes in changes_of(repos, view, claims).items()]
+        view.prefetch(change for pick in picks for change in pick.changes)
+        conflicts = {problem.path for pick in picks for problem in reapply(repos, rules, position, expected, pick)}
+        changes = expected.changed_since(start)
+        if (
+            any(marker.note in ("resolved", "present") for marker in markers)
+            or not (changes or conflicts)
+            or not conflicts.isdisjoint(self._touched)
+            or any(map(self._has_arrived, changes.values()))
+        ):
+            return True
+        expected.go_back(start)
+        return False
+
+    def has_rules(self, before: Position, after: Position) -> bool:
+        """The same for a change of rules. Without the earlier rules, only the moves in it can be checked."""
+        repos, link = self._repos, self._link
+        if not self._touched:
+            return len({repos.objects.header(each).tree for each in (link.commit, link.previous) if each}) == 1
+        if (before.paths, before.moves) == (after.paths, after.moves):
+            return True
+        old, new = (view_at(repos, self._rules, each).layout for each in (replace(before, rules=after.rules), after))
+        moved = {
+            target: Change(path, entry, None)
+            for upstream_path in self._mirrored_files(after)
+            if (path := old.path_of(upstream_path)) and (target := new.path_of(upstream_path)) and path != target
+            if (entry := self.expected.get(path))
+        }
+        if moved and all(self._actual.get(change.path) == change.old for change in moved.values()):
+            return False
+        self._move(after, [*moved.values(), *(Change(target, None, change.old) for target, change in moved.items())])
+        return True
+
+    def follow_moves(
+        self, position: Position, is_upstreams_rename: Callable[[bytes, bytes | None], bool]
+    ) -> dict[bytes, bytes | None] | None:
+        """The new table of moves, if the commit moved mirrored files."""
+        repos, expected = self._repos, self.expected
+        gone = {path: old for path, new in self.unexplained().items() if not new and (old := expected.get(path))}
+        if not gone:
+            return None
+        layout = view_at(repos, self._rules, position).layout
+        before = {
+            rule_path: path
+            for each in self._mirrored_files(position)
+            if (path := layout.path_of(each)) and (rule_path := layout.rule_path(each)) and expected.get(path)
+        }
+        if gone.keys().isdisjoint(before.values()):
+            return None
+        changes = repos.monorepo.diff(self._link.previous, self._link.commit)
+        added = {each.path: each.new for each in changes if each.new and not expected.get(each.path)}
+        deleted = {x.path: x.old for x in changes if x.old and not x.new and expected.get(x.path)} | gone
+        found = rename_targets(repos.monorepo, deleted, added)
+        renames = {old: new for old, new in found.items() if not is_upstreams_rename(old, new)}
+        if renames.keys().isdisjoint(before.values()):
+            return None
+        after = {key: renames.get(path, path) for key, path in before.items() if path in renames or path not in gone}
+        arrivals = [Change(target, None, deleted[path]) for path, target in renames.items() if target]
+        self._move(position, [*(Change(path, deleted[path], None) for path in renames), *arrivals])
+        self._touched |= added.keys()
+        return moves_after_commit(position.paths, position.moves, before, after)
+
+    def _move(self, position: Position, changes: list[Change]) -> None:
+        reapply(self._repos, self._rules, position, self.expected, Move(position, local_changes=changes))
+
+    def _has_arrived(self, change: Change) -> bool:
+        """Whether the commit has the change, or something that conflicts with it."""
+        actual, monorepo = self._actual.get(change.path), self._repos.monorepo
+        if actual in (change.old, change.new) or self._is_original:
+            return actual != change.old
+        monorepo.prefetch([change.old])
+        return not cherry_pick(self._repos, [change], self._actual, monorepo).changes
+
+    def _mirrored_files(self, position: Position) -> Iterable[bytes]:
+        if not position.base or self._repos.objects.has_commit(position.base):
+            return expected_files(self._repos, self._rules, position)
+        # Upstream was rewritten. Its files of today are the nearest thing to the ones that were mirrored.
+        return self._repos.upstream.files(self._repos.upstream_tip, list(position.paths))

@@ -1,0 +1,38 @@
+"""Reading the position from the monorepo's commits since the last checkpoint."""
+
+from bot.engine import CHECKPOINT_EVERY
+from bot.git import CacheEntry, digest
+from bot.history.trail import SquashedMessages, read_trail
+from bot.history.walk import Reading, Walk
+from bot.provenance import Position, read_checkpoints, state_line
+from bot.repos import Repos
+from bot.rules import Rules
+
+LONG_WALK = 1000  # Commits. The position after a longer walk is worth caching.
+
+
+def read_history(repos: Repos, rules: Rules, squashed: SquashedMessages | None = None) -> Reading:
+    tip, monorepo, initial = repos.monorepo_tip, repos.monorepo.repository, Position.initial(rules)
+    if not tip:
+        return Reading(initial)
+    # A mirror with nothing new writes no checkpoint, so the cache keeps one. It holds while the rules are the same
+    # and, if commits were compared with upstream's pending ones, while upstream's tip is.
+    cached = CacheEntry(bytes, f"position {monorepo.branch} {rules.name}", [monorepo.label])
+    by_rules, by_tip = digest(rules.mirror).encode(), digest(rules.mirror, repos.upstream_tip).encode()
+    key, _, checkpoint = (cached.read() or b"").partition(b"\n")
+    checkpoint = checkpoint if key in (by_rules, by_tip) and not squashed else b""
+    trail = read_trail(repos, rules.name, tip, squashed or {}, checkpoint)
+    if not trail.start:
+        walk = Walk(repos, rules, Position(trail.stated.rules, trail.stated.paths) if trail.stated else initial)
+        walk.from_the_beginning(trail.line, trail.markers, tip)
+        return walk.reading(CHECKPOINT_EVERY)
+    walk = Walk(repos, rules, trail.start)
+    walk.over(trail.line, trail.markers)
+    is_cached = any(position == trail.start for _, position in read_checkpoints(checkpoint, rules.name))
+    # What was judged by content needs a checkpoint at once, or a later run could judge it otherwise.
+    needs_checkpoint = walk.has_inferred or walk.has_compared or squashed or is_cached
+    reading = walk.reading(CHECKPOINT_EVERY if needs_checkpoint else len(trail.line))
+    if len(trail.line) > LONG_WALK and not (reading.ambiguity or reading.is_found or squashed):
+        key = by_tip if walk.has_compared or (is_cached and key != by_rules) else by_rules
+        cached.write(key + b"\n" + state_line(rules.name, tip, reading.position))
+    return reading

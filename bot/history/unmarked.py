@@ -1,0 +1,148 @@
+"""Recognising upstream's commits in the monorepo by content, where no marker says that they are there."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+
+from bot.engine import BlockedError, Edit, Exports, Pick, View, reapply, view_at
+from bot.engine.plan import Plan, RewrittenError
+from bot.git import Change, Entry, Tree
+from bot.history.echoes import Echoes
+from bot.provenance import Position
+from bot.repos import Repos
+from bot.rules import Rules
+
+Unexplained = Mapping[bytes, Entry | None]  # A commit's files, wherever they are not as expected.
+
+
+class PendingEdits(Exports):
+    """The pending picks from one position, each with its edits. It serves those to `apply`, to try the picks."""
+
+    def __init__(self, repos: Repos, rules: Rules, position: Position) -> None:
+        self._repos, self._rules, self._position = repos, rules, position
+        view, echoes = view_at(repos, rules, position), Echoes(repos, rules)
+        self._tip = repos.tree(repos.monorepo_tip)
+        self.picks: list[Pick] = []
+        with suppress(RewrittenError, BlockedError):  # The sync reports it. The picks before it still count.
+            self.picks += Plan(repos, rules, position).picks()
+        view.prefetch(change for pick in self.picks for change in pick.changes)
+        self.edits_by_end = {pick.end: echoes.edits(view, pick) for pick in self.picks}
+        two_way = echoes.two_way(view, self.picks[0]) if self.picks else None
+        self._imports = two_way.imported if two_way else None
+        self.has_imports = bool(self._imports)  # The other direction's markers show that some commits are copies.
+        self._first = 0  # The picks before this index were adopted.
+        self._by_path: dict[bytes, list[tuple[int, Edit]]] = {}
+        for index, pick in enumerate(self.picks):
+            for edit in self.edits_by_end[pick.end]:
+                self._by_path.setdefault(edit.path, []).append((index, edit))
+
+    def edits(self, view: View, pick: Pick) -> list[Edit]:
+        return self.edits_by_end[pick.end]
+
+    def new_paths(self) -> list[bytes]:
+        """Where the picks would create files."""
+        return [path for path, ((_, first), *_) in self._by_path.items() if not first.old]
+
+    def renames(self, old: bytes, new: bytes | None) -> bool:
+        """Whether upstream itself is about to delete `old` and create `new`."""
+        return any(not x.new for x in self._edits_at(old)) and any(not x.old for x in self._edits_at(new or b""))
+
+    def adopt(self, position: Position, commit: str, expected: Tree, unexplained: Unexplained) -> Position:
+        """Applies to `expected` the first picks that explain the most of `commit`, and returns the position then."""
+        if not any(path in self._by_path and self._may_be_copy(commit, path) for path in unexplained):
+            return position
+        start = expected.mark()
+        end = self._best_prefix(expected, unexplained)
+        expected.go_back(start)
+        adopted = position
+        for pick in self.picks[self._first : end]:
+            reapply(self._repos, self._rules, self._position, expected, pick, self)
+            adopted = adopted.advanced(pick.end, pick.reached)
+        if adopted.base and adopted != position and self._is_coincidence(commit, adopted.base, expected, start):
+            expected.go_back(start)
+            return position
+        self._first = end
+        return adopted
+
+    def ambiguous_path(
+        self, commit: str, unexplained: Unexplained, added: Iterable[bytes], adopted: bool
+    ) -> bytes | None:
+        """A path where a sync could apply a change twice, or apply one that was left out on purpose.
+
+        That is a file that has jumped to a later upstream version, or one of `added` that upstream has yet to add.
+        If picks were `adopted` from this commit, the very next version counts as a jump too.
+        """
+        added = set(added)
+        for path, entry in unexplained.items():
+            edits = self._edits_at(path)
+            if not edits or not self._may_be_copy(commit, path) or edits[0].old in (entry, self._tip.get(path)):
+                continue
+            is_later = (entry and any(edit.new == entry for edit in edits)) or (path in added and not edits[0].old)
+            if is_later and (adopted or entry != edits[0].new):
+                return path
+        return None
+
+    def _is_coincidence(self, commit: str, upstream_commit: str, expected: Tree, start: int) -> bool:
+        """The monorepo made the same edit before upstream did, and reverted it. Upstream's is then still to come."""
+        repos, tip = self._repos, self._tip
+        if repos.objects.header(upstream_commit).commit_time <= repos.objects.header(commit).commit_time:
+            return False
+        # With `open_pulls`, it may be an earlier head of that pull request. The forge knows that better than content.
+        return self._rules.mirror.open_pulls is not None or any(
+            (change.new and not tip.get(path))  # The file was deleted, or moved out of sight.
+            or repos.merger.contains(tip.get(path), change.reverted(), repos.monorepo)
+            for path, change in expected.changed_since(start).items()
+        )
+
+    def _may_be_copy(self, commit: str, path: bytes) -> bool:
+        """With a mirror in each direction, the files may be alike because upstream got them from the monorepo."""
+        return self._imports is None or path in self._imports.get(commit, ())
+
+    def _edits_at(self, path: bytes) -> list[Edit]:
+        return [edit for index, edit in self._by_path.get(path, ()) if index >= self._first]
+
+    def _last_candidate(self, tree: Tree, path: bytes, entry: Entry | None) -> int:
+        """The index of the last pick whose change to `path` may be in `entry`. It spares a merge with every pick."""
+        candidates = [(index, edit) for index, edit in self._by_path.get(path, ()) if index >= self._first]
+        edits = [edit for _, edit in candidates]
+        if not edits or not tree.get(path) or (tree.get(path) == edits[0].old and any(x.new == entry for x in edits)):
+            return max((index for index, _ in candidates), default=-1)
+        self._repos.upstream.prefetch_changes(edit.change for edit in edits)
+        self._repos.monorepo.prefetch([entry])
+        last, net = -1, Change(path, None, None)  # `net` joins the edits that follow one another without a gap.
+        for index, edit in candidates:
+            net = Change(path, net.old if net.old and edit.old == net.new else edit.old, edit.new)
+            last = index if self._repos.merger.may_contain(entry, net) else last
+        return last
+
+    def _best_prefix(self, tree: Tree, unexplained: Unexplained) -> int:
+        """The end of the run of picks, from the first, that explains the most files."""
+        repos = self._repos
+        original: dict[bytes, Entry | None] = {}
+        exact: set[bytes] = set()  # The picks so far give the commit's file,
+        inexact: set[bytes] = set()  # or another version of a file that the commit changes,
+        strays: set[bytes] = set()  # or they change a file that the commit does not.
+        best, best_score = self._first, (0, 0)
+        last = max(self._last_candidate(tree, path, entry) for path, entry in unexplained.items())
+        for index in range(self._first, last + 1):
+            mark = tree.mark()
+            if reapply(repos, self._rules, self._position, tree, self.picks[index], self):
+                break
+            for path, change in tree.changed_since(mark).items():
+                for group in (exact, inexact, strays):
+                    group.discard(path)
+                if change.new == original.setdefault(path, change.old):
+                    continue
+                if path in unexplained:
+                    (exact if change.new == unexplained[path] else inexact).add(path)
+                elif any(x.new == self._edits_at(path)[0].old for at, x in self._by_path.get(path, ()) if at > index):
+                    strays.add(path)
+                else:
+                    return best  # No later pick reverts it.
+            score = (len(exact) + len(inexact), len(exact))
+            # The commit may hold more than upstream's change, such as a fix made in review.
+            partly = ((unexplained[path], Change(path, original[path], tree.get(path))) for path in inexact)
+            if score > best_score and not strays and all(repos.merger.contains(*x, repos.monorepo) for x in partly):
+                best, best_score = index + 1, score
+                if len(exact) == len(unexplained):
+                    break
+        return best

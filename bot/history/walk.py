@@ -1,0 +1,248 @@
+"""The one walk over the monorepo's commits.
+
+Each commit is explained first by its markers, then by pending upstream commits, then as a move. What is left of it is
+a local edit.
+"""
+
+from collections.abc import Mapping, Sequence
+from itertools import groupby, pairwise
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from bot.engine import CHECKPOINT_EVERY, has_mirrored_files, view_at
+from bot.git import Change, Link, longest_match, mainline
+from bot.history.copies import Copies, Nearest
+from bot.history.explain import Explanation
+from bot.history.later import AuthorDates, LaterRecords
+from bot.history.trail import copybara_messages
+from bot.history.unmarked import PendingEdits
+from bot.provenance import Chain, Kind, Marker, Position, read_origins
+from bot.repos import Repos
+from bot.rules import Rules, mirror_roots
+
+
+class Ambiguity(Struct, frozen=True):
+    """A monorepo commit has upstream's file at `path`, and nothing tells which upstream commit it matches."""
+
+    commit: str
+    path: bytes
+    nearest: Nearest | None = None
+
+
+class Reading(Struct, frozen=True):
+    """Where a mirror stands at the monorepo's tip."""
+
+    position: Position
+    ambiguity: Ambiguity | None = None
+    age: int = CHECKPOINT_EVERY  # Commits since the last checkpoint. CHECKPOINT_EVERY if a new one is due.
+    is_found: bool = False  # The position comes from content or from Copybara's trailer, and no marker has it yet.
+
+
+class Visit(Struct, frozen=True, gc=False):
+    """What the walk made of one commit."""
+
+    before: Chain
+    after: Position
+    confirmed: list[Marker]  # The markers whose change the commit really has, in the order in which they apply.
+
+
+class Walk:
+    """Takes the monorepo's commits oldest first, and keeps the position. `later` is given for the whole history."""
+
+    def __init__(self, repos: Repos, rules: Rules, start: Position, later: LaterRecords | None = None) -> None:
+        self._repos, self._rules, self._later = repos, rules, later
+        self._chain = Chain(start)
+        self._ambiguity: Ambiguity | None = None
+        self._horizon: str | None = None
+        self._pending: tuple[Position, PendingEdits] | None = None
+        self._copies: Copies | None = None
+        self._is_found = False
+        self.visits: dict[str, Visit] = {}
+        self.has_inferred = False  # The position is not what the markers alone say.
+
+    @property
+    def has_compared(self) -> bool:
+        """Whether any commit was compared with upstream's pending ones."""
+        return self._pending is not None
+
+    def reading(self, age: int) -> Reading:
+        repos, position, ambiguity = self._repos, self._chain.position, self._ambiguity
+        known = list(filter(repos.objects.has_commit, position.picked_commits))
+        if known and position.base and repos.objects.has_commit(position.base):
+            reached = set(known) - repos.upstream.graph(*known, beyond=position.base).keys()
+            position = position.advanced(position.base, reached)
+        if ambiguity:
+            ambiguity = replace(ambiguity, nearest=self._nearest(repos.monorepo_tip, position))
+        return Reading(position, ambiguity, age, self._is_found)
+
+    def from_the_beginning(self, line: Sequence[Link], markers: Mapping[str, list[Marker]], tip: str) -> Sequence[Link]:
+        """Walks all of history, and returns the part of `line` before the first marker."""
+        first = next((index for index, link in enumerate(line) if link.commit in markers), len(line))
+        end = line[first].previous if first < len(line) else tip
+        if end and has_mirrored_files(self._repos.tree(end), self._chain.position):
+            self._over_unmarked_past(end)
+        self.over(line[first:], markers)
+        return line[:first]
+
+    def over(self, line: Sequence[Link], markers: Mapping[str, list[Marker]], *, is_copy: bool = False) -> None:
+        """`is_copy`: the mirror's paths were first filled by hand, with files that upstream has too."""
+        dates = self._later.dates if self._later else AuthorDates(self._repos, markers)
+        horizons = _horizons(line, markers) if self._later else {}
+        marked = [link for link in line if link.commit in markers]
+        original = {link.commit for link in marked if self._looks_original(link, markers[link.commit], dates)}
+        # The bot's own commits that a later run has built on are taken at their word.
+        trusted = {
+            link.commit
+            for link, following in pairwise(marked)
+            if link.commit in original and markers[following.commit][0].after in (None, markers[link.commit][0].target)
+        }
+        roots: dict[bytes, None] = {}
+        touched: dict[str, list[Change]] = {}
+        for index, link in enumerate(line):
+            own = markers.get(link.commit, [])
+            if self._later:
+                self._look_ahead(self._later, link, own, horizons[link.commit])
+            before = self._chain
+            self._is_found = self._is_found and not own
+            if link.commit in trusted:
+                self._chain, self._ambiguity = before.follow(own), None
+                self.visits[link.commit] = Visit(before, self._chain.position, own)
+                continue
+            positions = before.position, *(before.position.with_mapping_of(marker) for marker in own if marker.paths)
+            paths = [path for each in positions for path in mirror_roots(each.paths, each.moves)]
+            if any(longest_match(roots, path) is None for path in paths):
+                roots |= dict.fromkeys(paths)
+                rest = [(each.commit, each.previous) for each in line[index:] if each.commit not in trusted]
+                touched = {commit.id: commit.changes for commit in self._repos.monorepo.diffs(rest, list(roots))}
+            if own or link.commit in touched:
+                changes = touched.get(link.commit, [])
+                commit = Explanation(self._repos, self._rules, link, changes, is_original=link.commit in original)
+                confirmed = self._explain(link, commit, own, is_copy)
+                self.visits[link.commit] = Visit(before, self._chain.position, confirmed)
+
+    def _over_unmarked_past(self, end: str) -> None:
+        """Finds out what filled the mirror's paths before its first marker: Copybara, or a copy by hand."""
+        repos, position, tree = self._repos, self._chain.position, self._repos.tree(end)
+        messages = reversed(copybara_messages(repos, self._rules, position, end).items())
+        by_origin = {x: commit for commit, text in messages for x in read_origins(text, self._rules.mirror.trailer)}
+        newest_first = repos.upstream.newest_first(repos.upstream_tip) if by_origin else ()
+        origin = next((commit for commit in newest_first if commit in by_origin), None)
+        if start := origin and by_origin[origin]:
+            self._chain, self._is_found = Chain(position.advanced(origin)), True
+            self.visits[start] = Visit(Chain(position), self._chain.position, [])
+        copied = None if start else next(filter(tree.get, self._pending_at(position).new_paths()), None)
+        if start or copied or self._pending_at(position).has_imports:
+            self.over(mainline(repos.monorepo.graph(end, beyond=start), end, start) or [], {}, is_copy=bool(copied))
+        if copied and not self._chain.position.base:
+            self._chain = Chain(self._copied_or_ambiguous(Ambiguity(end, copied), self._chain.position))
+
+    def _looks_original(self, link: Link, markers: list[Marker], dates: AuthorDates) -> bool:
+        """Whether it is as the bot wrote it. No date shows that of a change of rules, so an audit looks closer."""
+        is_alone = not link.merged and len(markers) == 1 and not (self._later and markers[0].kind == Kind.RULES)
+        return is_alone and dates.has_upstreams_date(link.commit, markers[0])
+
+    def _look_ahead(self, later: LaterRecords, link: Link, markers: list[Marker], horizon: str | None) -> None:
+        if stated := later.stated_before(link, self._chain.position):
+            self._chain = Chain(stated)
+            self.visits[link.commit] = Visit(self._chain, stated, [])
+        for marker in markers:
+            if marker.reached:
+                self._chain = Chain(later.with_reached(link, self._chain.position, marker), self._chain.parts)
+        if horizon != self._horizon:
+            self._horizon, self._pending = horizon, None
+
+    def _explain(self, link: Link, commit: Explanation, markers: list[Marker], is_copy: bool) -> list[Marker]:
+        """Moves the position past one commit, and returns its confirmed markers."""
+        in_order, rest = self._chain.sort(markers)
+        if any(marker.resets_position for marker in in_order):
+            self._chain, self._ambiguity = self._chain.follow(markers), None
+            return in_order + rest
+        confirmed = self._confirm(commit, in_order, rest)
+        marked = self._chain.position
+        # If the last copy was taken from a branch, the next one need not descend from it.
+        if self._copies and self._is_found and (copied := self._exact_copy(link.commit, marked)):
+            self._chain, self.has_inferred = Chain(copied), True
+            return confirmed
+        position = self._adopt(link, commit, marked)
+        moves = commit.follow_moves(position, lambda old, new: self._pending_at(position).renames(old, new))
+        if moves is not None:
+            position = self._adopt(link, commit, replace(position, moves=moves))
+        if unexplained := commit.unexplained():
+            added, pending = commit.added() if is_copy else (), self._pending_at(position)
+            if path := pending.ambiguous_path(link.commit, unexplained, added, position.base != marked.base):
+                position = self._copied_or_ambiguous(Ambiguity(link.commit, path), position)
+        if position != marked:
+            self._chain, self.has_inferred = Chain(position), True
+        return confirmed
+
+    def _confirm(self, commit: Explanation, in_order: list[Marker], rest: list[Marker]) -> list[Marker]:
+        """Follows the markers whose change the commit has. The others are quotations."""
+        confirmed: list[Marker] = []
+        for changes_rules, run in groupby(in_order, lambda marker: marker.kind == Kind.RULES):
+            group, before = list(run), self._chain.position
+            after = self._chain.follow(group)
+            if not (commit.has_rules(before, after.position) if changes_rules else commit.has_change(before, group)):
+                break
+            self._chain, self._ambiguity = after, None
+            confirmed += group
+        for marker in rest:
+            if not marker.carries_change or commit.has_change(self._chain.position, [marker]):
+                self._chain = self._chain.out_of_order(marker)
+                confirmed.append(marker)
+        self.has_inferred |= len(confirmed) < len(in_order) + len(rest)
+        return confirmed
+
+    def _adopt(self, link: Link, commit: Explanation, position: Position) -> Position:
+        if not (unexplained := commit.unexplained()):
+            return position
+        pending = self._pending_at(position)
+        adopted = pending.adopt(position, link.commit, commit.expected, unexplained)
+        self._pending = adopted, pending
+        if adopted != position:
+            self._ambiguity, self._is_found = None, True
+        return adopted
+
+    def _copied_or_ambiguous(self, ambiguity: Ambiguity, position: Position) -> Position:
+        copied = self._exact_copy(ambiguity.commit, position)
+        self._ambiguity = self._ambiguity or (None if copied else ambiguity)
+        return copied or position
+
+    def _exact_copy(self, commit: str, position: Position) -> Position | None:
+        """A copy may equal a commit off the mainline, such as a release on a branch that was merged."""
+        nearest = self._nearest(commit, position)
+        if not nearest or nearest.differences:
+            return None
+        self._ambiguity, self._is_found = None, True
+        return position.advanced(nearest.commit)
+
+    def _nearest(self, commit: str | None, position: Position) -> Nearest | None:
+        view = view_at(self._repos, self._rules, position)
+        if self._repos.upstream.shallow_boundary:
+            return None
+        if not self._copies or self._copies.mapping != view.mapping:
+            self._copies = Copies(self._repos, view)
+        return self._copies.nearest(self._repos.tree(commit), position.base)
+
+    def _pending_at(self, position: Position) -> PendingEdits:
+        if not self._pending or self._pending[0] != position:
+            repos, horizon = self._repos, self._horizon
+            if position.base and horizon and self._later and horizon in self._later.dates:
+                repos = replace(repos, upstream_tip=horizon)
+            self._pending = position, PendingEdits(repos, self._rules, position)
+        return self._pending[1]
+
+
+def _horizons(line: Sequence[Link], markers: Mapping[str, list[Marker]]) -> dict[str, str | None]:
+    """For each commit, the position that the next run started from. No content was adopted beyond that.
+
+    Looking no further keeps the cost of a local edit from growing with all of upstream's later history.
+    """
+    horizons: dict[str, str | None] = {}
+    horizon = None
+    for link in reversed(line):
+        horizons[link.commit] = horizon
+        if starts := {marker.after for marker in markers.get(link.commit, ()) if marker.after}:
+            starts -= {marker.target for marker in markers[link.commit] if marker.target != marker.after}
+            horizon = starts.pop() if len(starts) == 1 else None
+    return horizons

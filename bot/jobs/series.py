@@ -1,0 +1,108 @@
+"""Applying a job's operations, one after the other."""
+
+from collections.abc import Callable, Generator, Iterable, Iterator
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from bot.delivery.push import Base
+from bot.engine import ApplyOptions, Operation, Pick, View, apply, has_mirrored_files, view_at
+from bot.engine.outcomes import Applied, Blocked, BlockedError, NewCommit, Refusals, Resolutions
+from bot.errors import NeedsPersonError
+from bot.history import Echoes
+from bot.provenance import Position
+from bot.report import Held
+from bot.session import Session
+
+Operations = Generator[Operation, None, None]
+
+
+class Remarks(Struct):
+    """What a job has to tell besides its commits."""
+
+    notes: list[str] = []
+    held: Held | None = None
+
+
+class Series:
+    """The new commits of one try, on top of the delivery's base. A job reads it, and changes it only by operations."""
+
+    def __init__(self, base: Base, resolutions: Resolutions, refusals: Refusals, *, will_write: bool) -> None:
+        self.repos, self.rules, self.reading, self.will_write = base.repos, base.rules, base.reading, will_write
+        self._position = base.reading.position
+        self.tree = self.repos.tree(self.repos.monorepo_tip)
+        self.is_first_import = not (self._position.base or has_mirrored_files(self.tree, self._position))
+        self.echoes = Echoes(self.repos, self.rules, is_first_import=self.is_first_import)
+        self.commits: list[NewCommit] = []
+        self.is_resolved = False  # A commit has used a person's resolution.
+        self.error: NeedsPersonError | None = None  # What the job stopped at.
+        self._options = ApplyOptions(self.echoes, resolutions, refusals)
+        self._reached: list[str] = []  # By picks that made no commit. The next commit accounts for them.
+        self._present: Pick | None = None
+
+    @property
+    def position(self) -> Position:
+        """As the commits so far record it."""
+        return self._position
+
+    @property
+    def view(self) -> View:
+        return view_at(self.repos, self.rules, self._position)
+
+    def unrecorded(self) -> Operations:
+        """A pick that records the last changes that the monorepo had already, if no commit has done so since.
+
+        Without it, a later sync would apply them if the monorepo reverts them.
+        """
+        if self._present:
+            yield self._present
+
+    def trial(self, operations: Iterable[Operation]) -> tuple[int, Blocked | None]:
+        """How many of the operations would apply, and what blocks the next. It changes nothing."""
+        start, count, outcome = self.tree.mark(), 0, None
+        for operation in operations:
+            outcome = apply(self.repos, self.rules, self._position, self.tree, operation, self._options)
+            if isinstance(outcome, Blocked):
+                break
+            count += 1
+        self.tree.go_back(start)
+        return count, outcome if isinstance(outcome, Blocked) else None
+
+    def apply_all(self, job: Operations) -> Iterator[Applied]:
+        """Yields what makes commits. For a blocked operation, BlockedError is raised in the job, at its `yield`."""
+        for operations in (job, self.unrecorded()):
+            try:
+                operation = next(operations)
+                while True:
+                    outcome = self._apply(operation)
+                    if isinstance(outcome, Applied) and outcome.commits:
+                        yield outcome
+                    error = BlockedError(outcome) if isinstance(outcome, Blocked) else None
+                    operation = operations.throw(error) if error else next(operations)
+            except StopIteration:
+                continue
+            except NeedsPersonError as error:
+                self.error = error
+                operations.close()
+
+    def _apply(self, operation: Operation) -> Applied | Blocked:
+        pick = operation if isinstance(operation, Pick) and not operation.out_of_order else None
+        if pick and self._reached and not pick.is_present:
+            pick = operation = replace(pick, reached=[*self._reached, *pick.reached])
+        self.tree.forget_marks()
+        outcome = apply(self.repos, self.rules, self._position, self.tree, operation, self._options)
+        if isinstance(outcome, Blocked):
+            self.tree.go_back(0)
+            return outcome
+        self._position = outcome.after
+        if outcome.commits:
+            self.commits += outcome.commits
+            self.is_resolved = self.is_resolved or any(commit.marker.is_resolved for commit in outcome.commits)
+            self._present, self._reached = None, self._reached[len(pick.reached) :] if pick else self._reached
+        elif pick:
+            self._reached = list(pick.reached)
+            self._present = replace(pick, is_present=True) if outcome.was_present else self._present
+        return outcome
+
+
+Job = Callable[[Session, Series, Remarks], Operations]

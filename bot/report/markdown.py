@@ -1,0 +1,82 @@
+"""Results as Markdown, for a job summary or a comment. Upstream's text is escaped, so that it only shows."""
+
+import re
+from collections.abc import Sequence
+
+from bot.audit.records import Finding, Verdict
+from bot.audit.render.text import summary_markdown
+from bot.report.results import MirrorResult, Report
+
+_SPECIAL = re.compile(r"[\\`*_\[\]<>|~&$]")
+_BARE_REFERENCE = re.compile(r"(?<!\w)#(?=\d)")  # It would link to the monorepo's own.
+MOST_ROWS = 50
+LONGEST_TEXT = 300
+
+
+def report_markdown(report: Report) -> str:
+    """Mirrors that stopped come first, so that a text that is cut short still has them."""
+    ordered = sorted(report.mirrors, key=lambda result: not result.stop)
+    return "\n\n".join(_mirror(result, report.dry_run) for result in ordered)
+
+
+def verdict_markdown(verdict: Verdict) -> str:
+    sections = []
+    for each in verdict.mirrors:
+        outcome = "not verified" if each.error else "failed" if each.failures else "verified"
+        sections += [
+            f"## {code(each.mirror)}: {outcome}, {_commits(each.checked)} recomputed",
+            fenced(each.error) if each.error else "",
+            _findings("Failure", each.failures),
+            _findings("Remark", each.remarks),
+        ]
+    return "\n\n".join(filter(None, sections))
+
+
+def escaped(text: str) -> str:
+    return _SPECIAL.sub(r"\\\g<0>", _BARE_REFERENCE.sub("#\N{WORD JOINER}", " ".join(text.split())))
+
+
+def code(text: str) -> str:
+    return f"<code>{escaped(text)}</code>"
+
+
+def fenced(text: str) -> str:
+    """A code block that nothing in `text` can close."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}text\n{text}\n{fence}"
+
+
+def _mirror(result: MirrorResult, dry_run: bool) -> str:
+    landed = f"{_commits(len(result.commits))} {'would land' if dry_run else 'landed'}" if result.commits else ""
+    ending = "stopped" if result.stop else "held" if result.held else ""
+    outcome = ", then ".join(filter(None, [landed, ending]))
+    commits = [[(x.commit or "")[:12], _code((x.upstream_commit or "")[:12]), _code(x.subject)] for x in result.commits]
+    remarks = [*map(str, filter(None, [result.held])), *result.notes, *map(str, result.pulls)]
+    sections = [
+        f"## {code(result.mirror)}: {outcome or 'nothing to do'}",
+        fenced(result.stop.message) if result.stop else "",
+        result.pull_request and f"Pull request: {result.pull_request}",
+        _table(["Commit", "Upstream", "Subject"], commits),
+        _table(["Note"], [[_code(remark)] for remark in remarks]),
+        summary_markdown(result.tests).strip(),
+    ]
+    return "\n\n".join(filter(None, sections))
+
+
+def _findings(title: str, findings: Sequence[Finding]) -> str:
+    rows = [[each.kind, (each.commit or "")[:12], _code(each.path or ""), _code(each.detail)] for each in findings]
+    return _table([title, "Commit", "Path", "Detail"], rows)
+
+
+def _table(titles: list[str], rows: list[list[str]]) -> str:
+    lines = [f"| {' | '.join(cells)} |" for cells in (titles, ["---"] * len(titles), *rows[:MOST_ROWS])]
+    more = [f"\nAnd {len(rows) - MOST_ROWS:,} more."] if len(rows) > MOST_ROWS else []
+    return "\n".join(lines + more) if rows else ""
+
+
+def _code(text: str) -> str:
+    return text and code(text[:LONGEST_TEXT])
+
+
+def _commits(count: int) -> str:
+    return f"{count:,} commit{'' if count == 1 else 's'}"

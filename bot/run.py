@@ -1,0 +1,116 @@
+"""The pipeline of every command that writes: open, read history, plan and apply, write, deliver, report."""
+
+import random
+import time
+from collections import deque
+from collections.abc import Callable
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from bot.config import Mirror
+from bot.delivery.lfs import Lfs
+from bot.delivery.preflight import preflight
+from bot.delivery.push import Base, Delivery, Push
+from bot.engine import Resolutions, write
+from bot.errors import ExternalError
+from bot.git import sign
+from bot.jobs import Job, Remarks, Series
+from bot.report import MirrorResult, landed, stop_for
+from bot.repos import Repos
+from bot.rules import Rules
+from bot.session import Session, Words, once_more_if_damaged, open_mirror
+
+MOST_RACES = 100
+
+
+class Attempt(Struct, frozen=True):
+    """What came of one try at a job."""
+
+    series: Series
+    remarks: Remarks
+    ids: list[str]  # Of the commits that were written. Empty on a dry run.
+
+
+@once_more_if_damaged
+def run(
+    session: Session,
+    mirror: Mirror,
+    job: Job,
+    resolve_with: Words = (),
+    resolutions: Callable[[Repos], Resolutions] = lambda repos: {},
+    delivery: Delivery | None = None,
+) -> MirrorResult:
+    """Delivers the commits that `job` makes before it ends or stops. After a lost race, it starts over on the new tip.
+
+    `resolve_with` is what `mirror resolve` has to be told to repeat the job.
+    """
+    delivery, lfs = delivery or delivery_for(session), Lfs(dry_run=False)
+    destination = delivery.destination
+    for race in range(MOST_RACES):
+        with open_mirror(session, mirror, destination) as (repos, rules):
+            answers, base = resolutions(repos), find_base(session, repos, rules, delivery)
+            if session.options.dry_run:
+                attempt = rehearse(session, base, job, answers)
+                result = delivery.preview(base, attempt.series.commits, _result(session, attempt, resolve_with))
+                return replace(result, stop=result.stop or preflight(session, attempt.series.commits))
+            attempt = _attempt(session, base, job, answers, lfs, will_write=True)
+            head = attempt.ids[-1] if attempt.ids else None
+            if head:
+                destination.stage(repos.monorepo, head)
+            if not lfs.admits(base.repos, rules, attempt.series.commits):
+                continue  # The next try stops at the commit that was refused.
+            result = delivery.preview(base, attempt.series.commits, _result(session, attempt, resolve_with))
+            session.progress(f"Delivering {mirror.name}")
+            if delivered := delivery.publish(base, head, result, resolve_with):
+                return delivered
+        time.sleep(random.uniform(0, 0.05 * min(race, 20)))  # So that racing runners fall out of step.
+        destination.poll()
+    raise ExternalError(f"`{destination.branch}` moved under each of {MOST_RACES} tries. Nothing changed.")
+
+
+def delivery_for(session: Session, *, asked_for: bool = True) -> Delivery:
+    if session.config.destination.deliver == "push":
+        return Push(session.destination)
+    from bot.delivery.pull_request import PullRequestDelivery  # A push does not pay for this import.
+
+    return PullRequestDelivery(session, asked_for=asked_for)
+
+
+def find_base(session: Session, repos: Repos, rules: Rules, delivery: Delivery) -> Base:
+    session.progress(f"Finding the position of {rules.name}")
+    return delivery.base(repos, rules)
+
+
+def rehearse(session: Session, base: Base, job: Job, resolutions: Resolutions | None = None) -> Attempt:
+    """Does `job` in memory, up to where a real run would stop."""
+    lfs = Lfs(dry_run=True)
+    while True:
+        attempt, known = _attempt(session, base, job, resolutions or {}, lfs, will_write=False), len(lfs.refusals)
+        if lfs.admits(base.repos, base.rules, attempt.series.commits) or len(lfs.refusals) == known:
+            return attempt
+
+
+def _attempt(
+    session: Session, base: Base, job: Job, resolutions: Resolutions, lfs: Lfs, *, will_write: bool
+) -> Attempt:
+    series, remarks = Series(base, resolutions, lfs.refusals, will_write=will_write), Remarks()
+    applied = series.apply_all(job(session, series, remarks))
+    if not will_write:
+        deque(applied, maxlen=0)
+        return Attempt(series, remarks, [])
+    ids = write(base.repos, base.rules, applied, base.reading.age)
+    if ids and session.config.destination.sign:
+        ids = sign(base.repos.scratch, base.repos.monorepo.repository, ids)
+    return Attempt(series, remarks, ids)
+
+
+def _result(session: Session, attempt: Attempt, resolve_with: Words) -> MirrorResult:
+    series, remarks, tests = attempt.series, attempt.remarks, []
+    if series.commits:
+        from bot.audit.log.run_summary import affected_tests  # An idle run does not pay for this import.
+
+        tests = affected_tests(series.repos, series.rules, series.position, series.commits)
+    stop = stop_for(session, series.rules.mirror, series.error, resolve_with) if series.error else None
+    commits, tip = landed(series.commits, attempt.ids), series.repos.monorepo.repository.tip
+    return MirrorResult(series.rules.name, commits, tip, remarks.notes, stop, remarks.held, tests=tests)

@@ -1,0 +1,51 @@
+"""Knowing, from the tips alone, that a sync would end as the last one did."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from bot.config import Mirror
+from bot.git import CacheEntry, digest
+from bot.provenance import bot_branch
+from bot.pulls.holds import Dependencies
+from bot.report import MirrorResult, command_line
+from bot.session import Session
+
+
+class _Ending(Struct):
+    inputs: str
+    result: MirrorResult
+
+
+def known_ending(session: Session, mirror: Mirror) -> MirrorResult | None:
+    inputs, endings = _inputs(session, mirror), (cached.read() for cached in _cache_entries(session, mirror))
+    ending = next((each for each in endings if each and each.inputs == inputs), None)
+    if not ending or session.destination.out_of_step:
+        return None
+    if held := ending.result.held:
+        known = Dependencies(session, mirror)
+        known.look_up(held.waits_for)
+        if known.still_open(held.waits_for) != held.waits_for:
+            return None
+    return ending.result
+
+
+def remember_ending(session: Session, mirror: Mirror, result: MirrorResult) -> None:
+    """The only stop that is remembered is a conflict, since that depends on nothing but the tips and the rules."""
+    if session.has_tips and (not result.stop or result.stop.is_resolvable):
+        ending = _Ending(_inputs(session, mirror), replace(result, commits=[], tests=[], notes=[]))
+        plain, with_upstreams_text = _cache_entries(session, mirror)
+        (with_upstreams_text if result.stop or result.held else plain).write(ending)
+
+
+def _cache_entries(session: Session, mirror: Mirror) -> tuple[CacheEntry[_Ending], CacheEntry[_Ending]]:
+    """An ending that tells nothing of upstream is filed apart, so that it is kept even if upstream is private."""
+    key = f"{session.config.file} {mirror.name}"
+    return CacheEntry(_Ending, key, [session.destination.label]), CacheEntry(_Ending, key, session.sources(mirror))
+
+
+def _inputs(session: Session, mirror: Mirror) -> str:
+    wanted, tips = session.config.destination, [session.polled(mirror).tip, session.destination.tip]
+    if wanted.deliver == "pull-request":
+        branch = bot_branch(session.destination, mirror.name)
+        tips.append(session.hosted_destination.heads().get(f"refs/heads/{branch}"))
+    return digest(tips, mirror, wanted, command_line(session, mirror, ["sync"]))

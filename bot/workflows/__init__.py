@@ -1,1 +1,0 @@
-"""One module for each command: config, fetch, position, plan, apply, write, deliver, report."""
