@@ -32,10 +32,10 @@ def as_json(result: object) -> None:
 
 def stops(result: object) -> None:
     """Names on stderr what made the command fail."""
-    if isinstance(result, bot.Report | bot.Status):
-        for each in result.mirrors:
-            if each.stop and not (isinstance(each, bot.MirrorStatus) and each.upstream_tip):
-                problem(f"{each.mirror}: {each.stop.message}")
+    for each in getattr(result, "mirrors", ()):
+        # The status of a mirror that could be read has shown its stop already.
+        if getattr(each, "stop", None) and not getattr(each, "upstream_tip", None):
+            problem(f"{each.mirror}: {each.stop.message}")
 
 
 def report(result: bot.Report) -> None:

@@ -14,7 +14,8 @@ from bot.config import FILE_NAME, Config
 from bot.errors import MirrorError, UsageError
 from bot.forge import Api, open_forge
 from bot.pulls.merge_request import WITHOUT_CI, merge_on_request, mirror_behind
-from bot.report import Report, Stop, code, fenced, report_markdown
+from bot.report import Report, Stop
+from bot.report.markdown import code, fenced, report_markdown
 from bot.session import Options, Session
 
 USAGE = """The commands are:

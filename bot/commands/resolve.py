@@ -21,8 +21,8 @@ from bot.config import Config, Mirror
 from bot.delivery.push import Delivery
 from bot.engine import BlockedError, Problem, Resolutions
 from bot.errors import NeedsPersonError, UsageError
-from bot.git import FULL_ID, ConflictFolder, Versions, content_of, is_binary, shown
-from bot.git.entries import EXECUTABLE, FILE, LINK, SUBMODULE, Entry
+from bot.git import EXECUTABLE, FILE, FULL_ID, LINK, SUBMODULE, Entry, Versions, is_binary, shown
+from bot.git.conflict_folder import ConflictFolder, content_of
 from bot.jobs import Job, Operations, Remarks, Series
 from bot.pulls.gates import closed_gate, pick_open_pull
 from bot.pulls.references import require_same_head

@@ -12,7 +12,6 @@ from bot.errors import MirrorError, UsageError
 from bot.git import shown
 from bot.jobs import Operations, Remarks, Series, Squash, follow_rules, in_order, prepare
 from bot.pulls.holds import until_held
-from bot.pulls.merged_early import merged_early
 from bot.report import MirrorResult, Report, stop_for
 from bot.run import delivery_for, run
 from bot.service.idle import known_ending, remember_ending
@@ -37,8 +36,10 @@ class Sync(Struct, frozen=True):
             series, end, (lambda kept: allowed(Plan(repos, rules, kept, end))) if self.accept_rewrite else None
         )
         plan = Plan(repos, rules, series.position, end)
-        if rules.mirror.open_pulls and (picked := merged_early(session, series, plan)):
-            yield Recall(picked)
+        if rules.mirror.open_pulls:
+            from bot.pulls.merged_early import merged_early
+
+            yield Recall(merged_early(session, series, plan))
             plan = Plan(repos, rules, series.position, end)
         squash: Squash = "each pull" if rules.mirror.history == "squash" else None
         try:

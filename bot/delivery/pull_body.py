@@ -14,7 +14,8 @@ from bot.engine import CommitText, Edit, NewCommit, sealed
 from bot.forge import PullRequest
 from bot.git import GITMODULES, Change, Commit, encode, longest_match, shown, translate
 from bot.provenance import Marker, Position, read_markers
-from bot.report import Stop, code, escaped, ways_past, with_mirror_name
+from bot.report import Stop, ways_past, with_mirror_name
+from bot.report.markdown import code, escaped
 from bot.rules import ContentRules, Rules
 from bot.session import Words
 

@@ -3,9 +3,9 @@
 from bot.git.attributes import GITATTRIBUTES
 from bot.git.bulk import RenamedTo, author_times, git_renames, read_texts
 from bot.git.cache import CacheEntry, Sources, digest
-from bot.git.conflict_folder import ConflictFolder, content_of
 from bot.git.entries import (
-    FILE, LINK, SUBMODULE, Action, Change, Changes, Entry, Files, deleted_and_added, deletions_first, net_changes,
+    EXECUTABLE, FILE, LINK, SUBMODULE, Action, Change, Changes, Entry, Files, deleted_and_added, deletions_first,
+    net_changes,
 )  # fmt: skip
 from bot.git.fast_import import FastImport
 from bot.git.fsck import fsck_refusal
