@@ -11,7 +11,7 @@ from bot.config import Mirror
 from bot.engine.cherry_pick import Merged, cherry_pick
 from bot.engine.operations import Edit
 from bot.engine.view import View, view_at
-from bot.git import Change, Entry, Tree, is_under_any, shown
+from bot.git import Change, Entry, Tree, is_under_any, net_changes, shown
 from bot.provenance import CherryPicked, Position, commit_or_none
 from bot.repos import Repos
 from bot.rules import Rules, table_of
@@ -122,7 +122,8 @@ class Overlay:
     def advance(self, changes: list[Change], reached: Collection[str]) -> list[Change] | None:
         """What the expected files gain from upstream's next `changes`.
 
-        None if a waiting change does not apply on top of them. Then pass them again, together with the next ones.
+        None if a waiting change does not apply on top of them. The caller must then repeat them, followed by the next
+        commit's. It must not net them out, or a file that was changed and changed back would keep its middle version.
         """
         for commit in reached:
             self._stale.update(change.path for change in self.waiting.pop(commit, ()))
@@ -136,7 +137,7 @@ class Overlay:
         gained = [Change(path, self.files[path], new) for path, new in now.items() if new != self.files[path]]
         self.files |= now
         self._stale.clear()
-        return [change for change in changes if change.path not in overlapping] + gained
+        return net_changes(change for change in changes if change.path not in overlapping) + gained
 
     def add(self, changes: Sequence[Change]) -> Merged:
         """Cherry-picks one more commit onto the expected files, unless it conflicts with them."""

@@ -91,3 +91,24 @@ def test_replaying_a_commit_of_an_already_replayed_merge_changes_nothing(world):
     world.mirror("replay", world.up.merge("side"))
     world.mirror("replay", member)
     assert world.lib()["a"] == lines()
+
+
+def test_a_file_changed_and_changed_back_around_a_replay_ends_at_upstreams_version(world):
+    world.up.commit({"a": "Y\n", "b": "B\n"})
+    world.sync()
+    world.up.commit({"a": "X\n", "b": "T\n"})
+    world.up.commit({"b": "B\n"})
+    world.mirror("replay", world.up.commit({"a": "Y\n", "b": "R\n"}))
+    world.sync()
+    assert world.lib() == {"a": "Y\n", "b": "R\n"}
+    world.check()
+
+
+def test_a_commit_that_undoes_what_a_replay_redid_is_not_held_back(world):
+    world.up.commit({"a": "old\n"})
+    world.sync()
+    world.up.commit({"a": "first\n"})
+    undo = world.up.commit({"a": "old\n", "e": "new\n"})
+    world.mirror("replay", world.up.commit({"a": "second\n"}))
+    world.sync("--until", undo)
+    assert world.lib() == {"a": "second\n", "e": "new\n"}

@@ -11,7 +11,7 @@ from bot.engine.operations import Pick, Shape
 from bot.engine.plan.skips import Skips
 from bot.engine.view import view_at
 from bot.errors import NeedsPersonError, UsageError
-from bot.git import Commit, Graph, Link, mainline, net_changes
+from bot.git import Commit, Graph, Link, mainline
 from bot.provenance import CherryPicked, Position
 from bot.repos import Repos
 from bot.rules import Rules, pull_in_subject
@@ -161,7 +161,7 @@ class Plan:
             reached = [c for c in (*self._rewritten_pulls.get(pick.end, ()), *pick.merged, pick.end) if c in waiting]
             members = [member for member in pick.members if member.id not in self.cherry_picked]
             group.append(replace(pick, reached=reached, members=members))
-            changes = self._overlay.advance(net_changes(c for each in group for c in each.changes), reached)
+            changes = self._overlay.advance([change for each in group for change in each.changes], reached)
             if changes is not None:
                 yield replace(_folded(group, self.cherry_picked | self._position.skipped.keys()), changes=changes)
                 group = []
