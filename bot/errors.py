@@ -1,4 +1,4 @@
-"""Errors, classed by who has to act. Each class has its own exit code."""
+"""Errors, classed by who has to act. Each class has an exit code."""
 
 
 class MirrorError(Exception):

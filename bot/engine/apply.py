@@ -29,6 +29,7 @@ class ApplyOptions(Struct, frozen=True):
     # The monorepo has a commit for the operation already, and the caller only wants the files to compare with it.
     # The fixups and checks for a new commit are then left out, and no commit is made.
     is_recorded: bool = False
+    may_unfold: bool = True  # A trial only asks whether a merge applies.
 
 
 def apply(
@@ -80,7 +81,7 @@ class _Applier(Struct, frozen=True, gc=False):
         if isinstance(whole, Blocked):
             return whole
         if whole and (whole.changes or whole.marker.is_resolved):
-            unfolds = pick.can_unfold and (whole.changes or not pick.out_of_order)
+            unfolds = self.options.may_unfold and pick.can_unfold and (whole.changes or not pick.out_of_order)
             return Applied(self._unfolded(pick, view, whole, start) if unfolds else [whole], before, pick.after(before))
         # It changes nothing. A pick in order then needs no commit, since the next marker accounts for it.
         if self.options.is_recorded or not (pick.is_present or pick.out_of_order):

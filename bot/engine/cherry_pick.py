@@ -33,7 +33,8 @@ def cherry_pick(
     A change that conflicts leaves the file as it is. With `force`, it replaces the file.
     """
     before = {change.path: onto.get(change.path) for change in changes}
-    first = {change.path: change for change in reversed(changes) if before[change.path] != change.old}
+    first = {change.path: change for change in reversed(changes)}
+    first = {path: change for path, change in first.items() if before[path] != change.old}
     if len(first) > 1:
         repos.merger.prepare([Versions(each.old, before[each.path], each.new) for each in first.values()], side)
     files, conflicts = dict(before), []

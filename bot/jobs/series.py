@@ -30,6 +30,7 @@ class Series:
     def __init__(self, base: Base, resolutions: Resolutions, refusals: Refusals, *, will_write: bool) -> None:
         self.repos, self.rules, self.reading, self.will_write = base.repos, base.rules, base.reading, will_write
         self._position = base.reading.position
+        view_at(self.repos, self.rules, self._position)  # Unknown earlier rules fail the command before its job starts.
         self.tree = self.repos.tree(self.repos.monorepo_tip)
         self.is_first_import = not (self._position.base or has_mirrored_files(self.tree, self._position))
         self.echoes = Echoes(self.repos, self.rules, is_first_import=self.is_first_import)
@@ -60,8 +61,9 @@ class Series:
     def trial(self, operations: Iterable[Operation]) -> tuple[int, Blocked | None]:
         """How many of the operations would apply, and what blocks the next. It changes nothing."""
         start, count, outcome = self.tree.mark(), 0, None
+        options = replace(self._options, may_unfold=False)
         for operation in operations:
-            outcome = apply(self.repos, self.rules, self._position, self.tree, operation, self._options)
+            outcome = apply(self.repos, self.rules, self._position, self.tree, operation, options)
             if isinstance(outcome, Blocked):
                 break
             count += 1

@@ -259,3 +259,23 @@ def test_a_merge_commit_logs_only_directives_that_neither_parent_has(either, lin
     mono.reset(main)
     merge = mono.merge(branch, {"lib/a": lines(l20="UNSUPPORTED: cuda", l1="XFAIL: *", **{line: "edit"})})
     assert [each["commit"] for each in events(world, "--event=disabled")] == [main, merge]
+
+
+def test_an_edited_file_that_moves_with_its_folder_has_a_similarity(world):
+    world.up.commit({"d/x.c": lines(), "d/y.c": lines()})
+    world.sync()
+    world.mono.commit({"lib/d/x.c": None, "lib/d/y.c": None, "lib/e/x.c": lines(), "lib/e/y.c": lines() + "more\n"})
+    scores = {each["path"]: each["similarity"] for each in events(world)[-2:]}
+    assert scores["lib/e/x.c"] == 100
+    assert 90 <= scores["lib/e/y.c"] < 100
+
+
+def test_a_test_that_is_deleted_restored_and_moved_away_in_one_run_has_left(world):
+    world.configure(paths={"t": "lib"})
+    world.up.commit({"t/a.c": lines(), "t/b.c": lines(name="b"), "t/c.c": lines(name="c")})
+    world.sync()
+    world.up.commit({"t/a.c": None})
+    world.up.commit({"t/a.c": lines()})
+    world.up.commit({"t/a.c": None, "attic/a.c": lines(), "t/b.c": None})
+    summary = world.sync("--json").json["mirrors"][0]["tests"]
+    assert {line["event"]: line["tests"] for line in summary} == {"deleted": 1, "left": 1}

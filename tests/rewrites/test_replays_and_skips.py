@@ -129,3 +129,19 @@ def test_a_reverted_or_skipped_commit_stays_out_after_upstream_rewords_it(world,
     world.sync("--accept-rewrite")
     assert world.lib()["a"] == lines()
     world.mirror("verify")
+
+
+def test_a_rewrite_is_accepted_without_the_content_of_skipped_commits_that_upstream_dropped(either):
+    base = either.up.commit({"a": "0\n", "b": "0\n", "c": "0\n"})
+    either.sync()
+    for version in ("1\n", "2\n"):
+        either.mirror("skip", either.up.commit({"a": f"a{version}", "b": f"b{version}"}), "--reason", "no")
+    either.up.commit({"c": "dropped\n"})
+    either.sync()
+    either.up.reset(base)
+    either.up.commit({"c": "kept\n"})
+    if either.remote:  # The cached clone still has the commits, but never fetched their files.
+        either.up.forget_unreachable()
+    either.mono.commit({"lib/b": None})
+    either.sync("--accept-rewrite")
+    assert either.lib() == {"a": "0\n", "c": "kept\n"}

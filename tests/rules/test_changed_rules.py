@@ -156,3 +156,13 @@ def test_paths_may_name_a_folder_that_a_pending_upstream_rename_creates(world, b
     assert world.lib() == {"b": lines(name="b", l1="ours"), "c": "edited", "new": "n"}
     assert world.mono.git("log", "--diff-filter=D", "main") == ""
     assert not world.status()["rules_changed"]
+
+
+def test_earlier_rules_that_cannot_be_found_fail_even_a_command_with_nothing_to_do(world):
+    world.configure(exclude=["*.x"])
+    world.up.commit({"a": "1\n"})
+    world.sync()
+    skipped = world.up.commit({"a": "2\n"})
+    world.mirror("skip", skipped, "--reason", "no")
+    world.configure(exclude=["*.y"])
+    assert "rules" in world.mirror("skip", skipped, "--reason", "no", code=1).err

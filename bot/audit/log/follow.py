@@ -129,6 +129,10 @@ class _Follower:
             added = {path: entry for path, entry in all_added.items() if path not in self._present}
             (renames,) = pair_renames(monorepo, [({**all_deleted, **deleted}, added)])
         targets = {path: to.path if (to := renames.get(path)) else None for path in deleted}
+        if not origins.claims and not origins.decision:  # A pair that its folder gave has no score yet.
+            edited = {path: to for path, to in targets.items() if to and deleted[path].oid != added[to].oid}
+            group = {path: deleted[path] for path in edited}, {to: added[to] for to in edited.values()}
+            (renames,) = pair_renames(monorepo, [group], by_folder=False)
         if origins.decision == Kind.RULES and origins.listing is not None:
             paths = {upstream_path: path for path, upstream_path in origins.listing.items()}
             for path, target in targets.items():

@@ -4,16 +4,13 @@ Only tests that were there before are read, so the largest runs, which are first
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 
 from bot.audit.log.events import RULES_CHANGED, Sighting, TrackedFile, events_of
-from bot.audit.log.origins import Cause, Origins
 from bot.audit.records import SummaryLine
 from bot.audit.spans import read_spans
 from bot.audit.summary import summarize
 from bot.engine import NewCommit, pair_renames, view_at
-from bot.git import GITMODULES, Commit, Entry, deleted_and_added
-from bot.history import CommitRecord
+from bot.git import GITMODULES, Commit, Entry, deleted_and_added, shown
 from bot.provenance import Kind, Marker, Position
 from bot.repos import Repos
 from bot.rules import Rules, glob_matcher
@@ -53,14 +50,16 @@ def _sightings(repos: Repos, rules: Rules, position: Position, commits: Sequence
     skips = [commit.marker for commit in commits if commit.marker.kind == Kind.SKIP]
     picks = {marker.span: marker for marker in gone.values() if marker.carries_change}
     spans = read_spans(repos, [*picks, *(marker.span for marker in skips)])
-    record = partial(CommitRecord, "", None, position, position)
-    origins = {span: Origins(repos, rules, record([marker]), spans) for span, marker in picks.items()}
+    layout, sources = view_at(repos, rules, position).layout, set(map(upstream_paths.get, gone))
+    batches = (commit.changes for span, commit in spans.items() if span in picks)
+    leaving = (
+        [c for c in batch if (not layout.placement(c.path) if c.new else c.path in sources)] for batch in batches
+    )
+    found = pair_renames(repos.upstream, [deleted_and_added(batch) for batch in leaving], by_folder=False)
+    left = {old: f"upstream moved it to {shown(to.path)}" for each in found for old, to in each.items() if to}
     for path, marker in gone.items():
-        file, causes = TrackedFile(0, upstream_paths.get(path), is_test=True), [Cause(marker)] * marker.carries_change
-        if marker.kind == Kind.RULES:
-            yield Sighting("left", file, path, detail=RULES_CHANGED)
-        else:
-            yield Sighting("deleted", file, path, origins=origins.get(marker.span), causes=causes)
+        detail = RULES_CHANGED if marker.kind == Kind.RULES else left.get(upstream_paths.get(path, b""))
+        yield Sighting("left" if detail else "deleted", test, path, detail=detail)
     for marker in skips:
         for edit_path in (change.path for change in spans.get(marker.span, Commit("")).changes if is_test(change.path)):
             if skipped := view_at(repos, rules, position).layout.path_of(edit_path):

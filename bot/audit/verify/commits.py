@@ -134,7 +134,7 @@ class CommitChecks:
             len(markers) == 1
             and marker.kind not in (Kind.SKIP, Kind.ADOPT)  # These claim no change.
             and not (is_loose and marker.merge and marker.kind == Kind.SYNC)  # Without its merge, a part is unknown.
-            and not (is_loose and not marker.carries_change)  # The walk ignores it.
+            and not (is_loose and marker.kind in (Kind.RULES, Kind.REWIND, Kind.FOUND))  # The walk ignores these.
             and not (marker.kind == Kind.RULES and record.after.moves != (marker.moves or {}))
             and self._bot_commits.is_bot_commit(record, commit, marker)
         )

@@ -8,8 +8,7 @@ from itertools import chain
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bot.engine import BlockedError, Problem, changes_of, commits_inside, reapply, view_at
-from bot.engine.operations import Adopt, ChangeRules, Operation, Pick, Record, Skip
+from bot.engine import BlockedError, ChangeRules, Operation, Pick, Problem, changes_of, commits_inside, reapply, view_at
 from bot.engine.plan import Plan, RewrittenError, Skips, pick_of_pull, premerge_unfolding, prepared, squashed, unfold
 from bot.engine.plan.rule_change import rule_change, with_ambiguities
 from bot.git import Commit, Tree
@@ -54,7 +53,8 @@ class MarkerPlayer:
         except (RewrittenError, BlockedError) as error:
             self._course = None
             raise NoSuchOperationError from error
-        if marker.merge and marker.to and self._merge == marker.merge:  # The last part passes over all that is left.
+        is_part = in_order if marker.kind == Kind.SYNC else marker.kind == Kind.REPLAY and marker.pull
+        if is_part and marker.merge and marker.to and self._merge == marker.merge:  # It passes over all that is left.
             missing, self._merge = missing + self._missing(tree, position, list(self._parts)), None
         return problems, missing
 
@@ -82,15 +82,11 @@ class MarkerPlayer:
                 return [], self._out_of_order(position, marker)
             case Kind.RULES if in_order:
                 return self._rule_change(tree, position, marker)
-            case Kind.SKIP:
-                return [], Skip(marker.rev, marker.reason or "")
-            case Kind.ADOPT:
-                return [], Adopt(marker.rev, marker.dropped)
-            case Kind.FOUND:
-                return [], Record(marker.rev)
-            case (
-                Kind.RULES | Kind.REWIND
-            ):  # The walk ignores the first. The second needs commits that upstream dropped.
+            case Kind.SKIP | Kind.ADOPT | Kind.FOUND:  # These change no file.
+                return [], None
+            case Kind.RULES:  # The walk ignores a change of rules that is out of order.
+                return [], None
+            case Kind.REWIND:  # Computing it again would need the commits that upstream dropped.
                 return [], None
 
     def _next_pick(self, position: Position, marker: Marker) -> tuple[list[Pick], Pick | None]:
