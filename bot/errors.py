@@ -1,4 +1,4 @@
-"""Errors, classed by who has to act. Each class has an exit code."""
+"""Errors, classed by who has to act. The class decides the exit code."""
 
 
 class MirrorError(Exception):

@@ -35,7 +35,7 @@ def mask(secret: str) -> None:
 
 @contextmanager
 def commands_stopped() -> Iterator[None]:
-    """The runner reads both streams, in no fixed order, so there is only one."""
+    """Sends stderr to stdout, because the runner would otherwise read the two in no fixed order."""
     key = secrets.token_hex(16)
     print(f"::stop-commands::{key}", flush=True)
     try:

@@ -13,7 +13,7 @@ def read_spans(repos: Repos, spans: Iterable[Span]) -> dict[Span, Commit]:
     """Each with all of its changes, mirrored or not. Those that upstream no longer has are left out."""
     upstream, has = repos.upstream, repos.objects.has_commit
     known = [x for x in dict.fromkeys(spans) if has(x.commit) and (x.base in (None, ROOT) or has(x.base or ""))]
-    # Once git is given another parent for a commit it keeps that one, so the plain ones go first.
+    # diff-tree --stdin remembers a parent that was overridden, so commits with their own parents go first.
     known = [x for x in known if not commit_or_none(x.base)] + [x for x in known if commit_or_none(x.base)]
     pairs = [(span.commit, commit_or_none(span.base)) for span in known]
     commits = dict(zip(known, upstream.diffs(pairs, empty_too=True), strict=True)) if known else {}

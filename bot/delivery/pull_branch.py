@@ -60,7 +60,7 @@ class BotBranch(Struct, frozen=True):
         return None
 
     def require_nothing_stranded(self, head: str, pull: PullRequest, name: str) -> None:
-        """Stops if someone pushed to the branch after its pull request ended. Only a sync can be done again."""
+        """Stops if someone pushed to the branch after its pull request ended. Only plain sync commits can be remade."""
         monorepo = self.repos.monorepo
         if head == pull.head or not monorepo.fetch_commits(pull.head):
             return

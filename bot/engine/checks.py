@@ -31,7 +31,7 @@ def check_message_size(pick: Pick) -> Blocked | None:
 
 
 def check_text(view: View, pick: Pick, text: CommitText) -> Blocked | None:
-    """The stop leaves out the commit's subject, which may hold the forbidden text."""
+    """Blocks on text that `forbid` matches. The stop leaves out the commit's subject, which may hold that text."""
     for what, value in (("message", text.message), ("author", text.author or b"")) if view.content.forbids_any else ():
         if found := view.content.forbidden(value):
             return Blocked(pick.commit.id[:12], pick.commit.id, [Problem(b"", b"", f"its {what} {found}")])

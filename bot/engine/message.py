@@ -49,7 +49,7 @@ def commit_text(repos: Repos, rules: Rules, pick: Pick) -> CommitText:
 
 
 def sealed(rules: Rules, text: bytes, trailers: Sequence[bytes] = (), closing: bytes = b"") -> bytes:
-    """A message in which only `closing` can act on the forge, and nothing on the bot. More trailers can be appended."""
+    """Disarms closing keywords, CI skips and markers; only `closing` stays active. More trailers can be appended."""
     inert = rules.messages.inert
     if closing:
         message = b"%s\n\n%s\n%s" % (inert(text), closing, inert(b"\n".join([b"", *trailers, b""])))

@@ -42,7 +42,7 @@ class Pick(Struct, frozen=True, gc=False):
     """Brings an upstream change, as `git cherry-pick` does. It applies whole or not at all."""
 
     commit: Commit  # Gives the new commit its author and message.
-    changes: list[Change]  # What the expected files gain, in upstream's paths.
+    changes: list[Change]  # In upstream's paths, less what was skipped or is cherry-picked already.
     start: str | None  # The upstream commit that the change starts from,
     end: str  # and the one that it leads to.
     shape: Shape = Shape.COMMIT
@@ -97,7 +97,7 @@ class Decision(Struct, frozen=True, kw_only=True):
     edits: Sequence[Edit] = ()  # Merged into the monorepo's files, like those of a pick.
     renames: Mapping[bytes, bytes] | None = None  # Among `edits`. None: they are detected.
     ambiguities: Mapping[bytes, str] = {}  # The paths that it may change only on a person's word, and why.
-    local_changes: Sequence[Change] = ()  # Made as they are, before `edits`.
+    local_changes: Sequence[Change] = ()  # Written to the tree without a merge, before `edits`.
 
     def after(self, position: Position) -> Position:
         return Chain(position).follow([self.marker(position)]).position
@@ -110,7 +110,7 @@ class Decision(Struct, frozen=True, kw_only=True):
 
 
 class Skip(Decision, frozen=True):
-    """Has later syncs pass over a pending commit."""
+    """Makes later syncs leave out a pending commit."""
 
     commit: str
     reason: str
@@ -191,7 +191,7 @@ class Rewind(Decision, frozen=True):
 
 
 class Recall(Struct, frozen=True):
-    """Counts pull requests as cherry-picked, where only the forge still knows that they were. It makes no commit."""
+    """Counts pull requests as cherry-picked when a squash merge has lost their markers. It makes no commit."""
 
     cherry_picked: Sequence[CherryPicked]
 

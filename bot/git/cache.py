@@ -1,4 +1,4 @@
-"""The cache folder. Deleting it changes no answer."""
+"""The cache folder. It only saves work, with one exception that docs/architecture.md names."""
 
 import atexit
 import hashlib

@@ -9,7 +9,7 @@ from bot.git.entries import Entry
 from bot.git.process import Git
 from bot.git.scratch import Scratch
 
-LONGEST_ATTRIBUTES_LINE = 2048  # Git has nothing against a shorter file.
+LONGEST_ATTRIBUTES_LINE = 2048  # A shorter file cannot hold a line that is too long for git.
 
 
 def fsck_refusal(scratch: Scratch, name: bytes, entry: Entry) -> str | None:

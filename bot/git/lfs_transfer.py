@@ -102,7 +102,7 @@ def _stores_of(upstream: Repository) -> list[FolderStore | UrlStore]:
 
 
 def _send(pointers: list[Pointer], send: _Upload) -> dict[Pointer, str]:
-    """git-lfs does not say reliably which objects failed, so the first is found by halving. All from there count."""
+    """git-lfs does not say reliably which objects failed. Halving finds the first, and all later ones count too."""
     fault = send(pointers) if pointers else ""
     if not fault:
         return {}

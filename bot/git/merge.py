@@ -14,7 +14,7 @@ from bot.git.scratch import Scratch
 
 
 class Versions(Struct, frozen=True, gc=False):
-    """The three sides of a merge. `theirs` is always upstream's."""
+    """The three versions of a file in a merge. The change from `base` to `theirs` is applied to `ours`."""
 
     base: Entry | None
     ours: Entry | None

@@ -1,4 +1,4 @@
-"""Git commands that talk to a remote, retried when the fault may pass."""
+"""Git commands that talk to a remote, retried when the fault may be temporary."""
 
 import re
 import tempfile

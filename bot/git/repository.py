@@ -13,7 +13,7 @@ FULL_ID = re.compile(r"[0-9a-f]{40}")
 
 
 class ObjectSource(Protocol):
-    """The scratch repository, where new commits are until they are published."""
+    """Where new commits are read from when they are published: a view of the scratch repository."""
 
     git: Git
     processes: ExitStack

@@ -114,7 +114,7 @@ class Echoes(Exports):
         """The edit, starting from a file that has the exports' changes already."""
         repos, old = self._repos, edit.old
         for export in exports:
-            # The file was exported from where it was before that commit, which may have moved it.
+            # Use the path that the file had when it was exported, since that commit may have moved it.
             is_here = export.before.get(edit.path) or (export.after.get(edit.path) and not export.before.get(rule_path))
             path = edit.path if is_here else rule_path
             change = Change(path, export.before.get(path), export.after.get(path))

@@ -53,7 +53,7 @@ class Explanation:
         return False
 
     def has_rules(self, before: Position, after: Position) -> bool:
-        """The same for a change of rules. Without the earlier rules, only the moves in it can be checked."""
+        """Whether the commit has its marker's change of rules. Without the earlier rules, only moves are checked."""
         repos, link = self._repos, self._link
         if not self._touched:
             return len({repos.objects.header(each).tree for each in (link.commit, link.previous) if each}) == 1

@@ -67,7 +67,7 @@ class _Side:
         self._steps = dict(self._read_steps(self._tip, start))
 
     def unmarked(self, other: "_Side", within: list[bytes]) -> Iterator[tuple[Commit, int]]:
-        """Each commit with no marker, and the rank up to which markers had brought the other side by then."""
+        """Each commit with no marker, and how many of the other side's commits had been mirrored by then."""
         pairs: dict[str, str | None] = {}
         brought, rank = {}, -1
         for link in self.line:

@@ -48,7 +48,7 @@ class Visit(Struct, frozen=True, gc=False):
 
 
 class Walk:
-    """Takes the monorepo's commits oldest first, and keeps the position. `later` is given for the whole history."""
+    """Follows the position through the monorepo's commits, oldest first. With `later`, it uses later records too."""
 
     def __init__(self, repos: Repos, rules: Rules, start: Position, later: LaterRecords | None = None) -> None:
         self._repos, self._rules, self._later = repos, rules, later
@@ -138,7 +138,7 @@ class Walk:
             self._chain = Chain(self._copied_or_ambiguous(Ambiguity(end, copied), self._chain.position))
 
     def _looks_original(self, link: Link, markers: list[Marker], dates: AuthorDates) -> bool:
-        """Whether it is as the bot wrote it. No date shows that of a change of rules, so an audit looks closer."""
+        """Whether it is as the bot wrote it. Audit and verify never assume that of a change of rules."""
         is_alone = not link.merged and len(markers) == 1 and not (self._later and markers[0].kind == Kind.RULES)
         return is_alone and dates.has_upstreams_date(link.commit, markers[0])
 
@@ -160,7 +160,7 @@ class Walk:
             return in_order + rest
         confirmed = self._confirm(commit, in_order, rest)
         marked = self._chain.position
-        # If the last copy was taken from a branch, the next one need not descend from it.
+        # Hand copies may come from unrelated branches of upstream, so the next need not descend from the last.
         if self._copies and self._is_found and (copied := self._exact_copy(link.commit, marked)):
             self._chain, self.has_inferred = Chain(copied), True
             return confirmed

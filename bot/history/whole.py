@@ -28,7 +28,7 @@ class CommitRecord(Struct, frozen=True, gc=False):
     parts: tuple[str, ...] = ()  # The parts before it, inside an unfolded merge.
     is_original: bool = False  # As the bot wrote it, or a cherry-pick of that: no squash, and no merge.
     is_adopted: bool = False  # The position moved by content, by Copybara's trailer, or on a person's word.
-    is_restated: bool = False  # A checkpoint knows of more than the commits before it show.
+    is_restated: bool = False  # Its position comes from a checkpoint that is ahead of the markers before it.
 
     def sorted_markers(self) -> tuple[list[Marker], list[Marker]]:
         """The confirmed markers that are in order, and the rest."""

@@ -43,7 +43,7 @@ class Memory:
         return self._kept.open.statuses
 
     def recall(self, number: int, pull: PullRequest | None) -> Settled | None:
-        """`pull` is None for one that has ended. What a poll does not recall is forgotten."""
+        """`pull` is None for one that has ended. Entries that a poll does not look up are dropped."""
         settled = self._earlier.get(number)
         if settled and settled.inputs == self._inputs(number, pull):
             self._kept.settled[number] = settled

@@ -38,7 +38,7 @@ def remember_ending(session: Session, mirror: Mirror, result: MirrorResult) -> N
 
 
 def _cache_entries(session: Session, mirror: Mirror) -> tuple[CacheEntry[_Ending], CacheEntry[_Ending]]:
-    """An ending that tells nothing of upstream is filed apart, so that it is kept even if upstream is private."""
+    """A result without upstream's text has its own entry, which CI may share even if upstream is private."""
     key = f"{session.config.file} {mirror.name}"
     return CacheEntry(_Ending, key, [session.destination.label]), CacheEntry(_Ending, key, session.sources(mirror))
 

@@ -27,7 +27,7 @@ class TrackedFile(Struct, frozen=True, gc=False):
 
 
 class Sighting(Struct, frozen=True, gc=False):
-    """What paths and ids show of one file in one commit, or in a whole run."""
+    """The change to one file in one commit, or in a whole run, before its content is read."""
 
     kind: EventKind | None  # None: it was only edited.
     file: TrackedFile

@@ -208,7 +208,7 @@ def _with_stated_skips(records: list[CommitRecord]) -> Iterator[CommitRecord]:
 
 
 def _spans_needed(record: CommitRecord, commit: Commit) -> list[Span]:
-    """For a commit of the bot's that only edits files, upstream has nothing to add."""
+    """Upstream's diff is not needed for a commit of the bot's that only edits files."""
     claims = claims_of(record)
     if record.is_original and claims and all(change.old and change.new for change in commit.changes):
         return []

@@ -22,7 +22,7 @@ class _Expected(Struct):
     tree: Tree
     makers: dict[bytes, Marker] = {}  # The last marker to change each path.
     conflicts: dict[bytes, Marker] = {}
-    effective: list[Marker] = []  # The others had nothing to add.
+    effective: list[Marker] = []  # Those that changed something.
 
 
 class CommitChecks:
@@ -60,7 +60,7 @@ class CommitChecks:
         changes = self._changes(commit, whole=record.is_original)
         branch = [change for each in record.merged for change in self._changes(commits.get(each.commit), whole=False)]
         own = own_changes(self._repos, record, changes, branch)
-        # However a commit is explained, what it deletes must lead back to it. Otherwise a range would hide the loss.
+        # Remember which commit deleted each file, so that --range still reports the loss.
         is_local = not record.confirmed and not record.is_adopted
         for change in own:
             if is_local or not change.new or (record.is_adopted and change.path not in proof.last_editor):

@@ -12,7 +12,7 @@ from bot.repos import Repos
 
 
 def in_batches(picks: Iterable[Pick], size: int | None) -> Iterator[list[Pick]]:
-    """Batches that start at `size` and grow, or one for None. If planning is blocked, the earlier picks still come."""
+    """Batches that grow from `size`; one batch if that is None. If planning is blocked, earlier picks still come."""
     picks = iter(picks)
     while True:
         batch: list[Pick] = []

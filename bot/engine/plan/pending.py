@@ -22,7 +22,7 @@ class RewrittenError(NeedsPersonError):
 
 
 class Plan:
-    """Upstream's pending commits, as one line. Each pick is the difference between two sets of expected files."""
+    """Upstream's pending commits, in mainline order. A pick is the difference between two sets of expected files."""
 
     def __init__(self, repos: Repos, rules: Rules, position: Position, until: str | None = None) -> None:
         self._repos, self._position, self._view = repos, position, view_at(repos, rules, position)

@@ -46,7 +46,7 @@ class GitHub:
         return any(map(self._environ.get, ("GITHUB_TOKEN", "GH_TOKEN", APP_ID, APP_KEY)))
 
     def address(self, location: str) -> HostedRepo | None:
-        """A relative path can look like owner/repo, so rule that out first."""
+        """The caller must first rule out a relative path, which can look like owner/repo."""
         return parse_repo(location, self.home)
 
     def is_at_home(self, location: str) -> bool:
