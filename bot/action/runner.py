@@ -35,7 +35,7 @@ def mask(secret: str) -> None:
 
 @contextmanager
 def commands_stopped() -> Iterator[None]:
-    """Sends stderr to stdout, because the runner would otherwise read the two in no fixed order."""
+    """Has the runner ignore workflow commands. Stderr goes to stdout, since the two are read in no fixed order."""
     key = secrets.token_hex(16)
     print(f"::stop-commands::{key}", flush=True)
     try:
