@@ -3,6 +3,7 @@
 from functools import partial
 
 import pytest
+import tomlkit
 
 from tests.support.exports import assert_quiet, both_ways, exporter, let_through, run_export
 from tests.support.histories import sync_first_commit
@@ -92,3 +93,21 @@ def test_an_export_whose_paths_follow_each_move_leaves_upstreams_tree_unchanged(
     world.mirror("move", "lib", "new")
     run_export(world, {"new": ".", "x/d": "d"})
     assert set(world.up.log("%T")) == {tree}
+
+
+def test_a_replayed_pull_request_that_moves_a_file_out_of_the_mirror_is_not_called_resolved(world):
+    world.configure(paths={"t": "lib"})
+    world.up.commit({"t/a": lines(name="a"), "t/b": lines(name="b")})
+    world.sync()
+    back = {"name": "back", "upstream": str(world.mono.path), "paths": {"lib": "t"}}
+    (world.folder / "back.toml").write_text(
+        tomlkit.dumps({"destination": {"url": str(world.up.path)}, "mirror": [back]})
+    )
+    world.mono.commit({"lib/b": lines(name="b", l1="ours")})
+    world.mirror("-c", "back.toml", "sync")
+    world.sync()
+    head = world.up.commit({"t/a": None, "out/a": lines(name="a")}, branch="topic", parents=[world.up.rev()])
+    world.up.git("update-ref", "refs/pull/7/head", head)
+    world.mirror("replay", "#7")
+    assert "a" not in world.lib()
+    assert '"resolved"' not in world.mirror("verify", "--json").out
