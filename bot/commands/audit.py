@@ -35,7 +35,7 @@ def audit_log(
     """The events that pass every given filter, oldest first for each mirror. Both dates are included."""
     if not all(paths):
         raise UsageError("--path is empty. Give a file or a folder.")
-    mirrors, folders = config.select(list(names)), [path_in_query(path) for path in paths]
+    mirrors, folders = config.select(names), [path_in_query(path) for path in paths]
     session = read_only_session(config, mirrors, revisions, options)
     commits = None
     if revisions:

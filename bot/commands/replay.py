@@ -125,7 +125,7 @@ def _next_in_line(series: Series, plan: Plan, wanted: dict[str, None]) -> Iterat
 
 def _out_of_order(series: Series, remarks: Remarks, wanted: Iterable[str], *, squash: bool) -> Operations:
     repos, plan = series.repos, Plan(series.repos, series.rules, series.position)
-    ages = {commit: age for age, commit in enumerate(c for link in plan.line for c in (*link.merged, link.commit))}
+    ages = {commit: age for age, commit in enumerate(c for link in plan.line for c in link.commits)}
     picks = picks_of(repos, series.view, _missing(series, remarks, plan, sorted(wanted, key=lambda c: ages.get(c, -1))))
     remarks.notes += [f"{pick.end[:12]} touches nothing that is mirrored." for pick in picks if not pick.changes]
     picks = list(with_pull_numbers(repos, [pick for pick in picks if pick.changes]))

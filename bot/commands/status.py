@@ -49,7 +49,7 @@ class Status(Struct, frozen=True):
 
 
 def status(config: Config, names: Sequence[str] = (), *, options: Options | None = None) -> Status:
-    mirrors = config.select(list(names))
+    mirrors = config.select(names)
     session = Session(config, options)
     session.poll(mirrors)
     statuses = []

@@ -69,7 +69,7 @@ def sync(
     options: Options | None = None,
 ) -> Report:
     """Syncs the named mirrors, or all. One mirror's stop or failure is in its result, and does not stop the others."""
-    mirrors = config.select(list(names))
+    mirrors = config.select(names)
     if until and len(mirrors) > 1:
         raise UsageError("--until names a commit of one upstream. Name the mirror too.")
     session = Session(config, options)

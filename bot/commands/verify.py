@@ -28,7 +28,7 @@ def verify(
     options: Options | None = None,
 ) -> Verdict:
     """With `revisions` (`B`, or `A..B`) the monorepo is read at B, and what A already had is not reported."""
-    mirrors = config.select(list(names))
+    mirrors = config.select(names)
     session, verdicts = read_only_session(config, mirrors, revisions, options), []
     for mirror in mirrors:
         try:

@@ -33,7 +33,7 @@ def watch(
                 on_event(Event(datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"), event, mirror, message))
 
     def start(config: Config, earlier: dict[str, Watcher]) -> dict[str, Watcher]:
-        mirrors = config.select(list(names))
+        mirrors = config.select(names)
         for watcher in earlier.values():
             watcher.retire.set()
         log("watching", None, f"{', '.join(mirror.name for mirror in mirrors)}, every {interval:g} s")

@@ -1,6 +1,7 @@
 """The tables and keys of `mirror.toml`, as types."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -155,7 +156,7 @@ class Config(Struct, frozen=True):
     destination: Destination
     mirrors: tuple[Mirror, ...]
 
-    def select(self, names: tuple[str, ...] | list[str]) -> list[Mirror]:
+    def select(self, names: Sequence[str]) -> list[Mirror]:
         """The named mirrors, or all of them."""
         known = {mirror.name: mirror for mirror in self.mirrors}
         if not known:

@@ -14,6 +14,10 @@ class Link(Struct, frozen=True, gc=False):
     previous: str | None
     merged: Sequence[str]  # The other commits that a merge brings, parents before children.
 
+    @property
+    def commits(self) -> tuple[str, ...]:
+        return (*self.merged, self.commit)
+
 
 def mainline(graph: Graph, tip: str, base: str | None) -> list[Link] | None:
     """The way from `base` to `tip`, along first parents where they lead there. None if there is no way."""

@@ -52,7 +52,7 @@ def read_trail(repos: Repos, name: str, tip: str, squashed: SquashedMessages, ca
         start, line = described[line[latest].previous], line[latest:]
     markers = {}
     for link in line:
-        text = b"\n".join(messages[commit] for commit in (*link.merged, link.commit) if commit in messages)
+        text = b"\n".join(messages[commit] for commit in link.commits if commit in messages)
         if text and (found := read_markers(text, name)):
             markers[link.commit] = found
     return Trail(start, line, markers, checkpoints[-1][1] if checkpoints else None)

@@ -63,7 +63,7 @@ class _Side:
     def read(self, start: str | None) -> None:
         self._graph = self.history.graph(self._tip, beyond=start)
         self.line = mainline(self._graph, self._tip, start) or []
-        self.ranks = {commit: rank for rank, link in enumerate(self.line) for commit in (*link.merged, link.commit)}
+        self.ranks = {commit: rank for rank, link in enumerate(self.line) for commit in link.commits}
         self._steps = dict(self._read_steps(self._tip, start))
 
     def unmarked(self, other: "_Side", within: list[bytes]) -> Iterator[tuple[Commit, int]]:
@@ -84,7 +84,7 @@ class _Side:
         return min((other.ranks.get(step.start, -1) for step in next(filter(None, later), [])), default=-1)
 
     def _steps_in(self, link: Link) -> list[_Step]:
-        return [self._steps[each] for each in (*link.merged, link.commit) if each in self._steps]
+        return [self._steps[each] for each in link.commits if each in self._steps]
 
     def _read_steps(self, tip: str, beyond: str | None) -> Iterator[tuple[str, _Step]]:
         for commit, message in self.history.search(f"{SOURCE}: {self._name or ''}", tip, beyond):
@@ -128,7 +128,7 @@ class UnmarkedEchoes:
         commits, ranks = [pick.commit.id], self._theirs.ranks
         if pick.shape is not Shape.COMMIT and pick.end in ranks:
             links = self._theirs.line[ranks.get(pick.start or "", -1) + 1 : ranks[pick.end] + 1]
-            commits = [commit for link in links for commit in (*link.merged, link.commit)]
+            commits = [commit for link in links for commit in link.commits]
         return [copy for commit in commits for copy in self._copies.get(commit, ())]
 
     def exports_in(self, pick: Pick) -> list[Export]:

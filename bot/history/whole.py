@@ -80,7 +80,7 @@ class WholeHistory:
     def _read_mainline(self, line: list[Link], tip: str) -> None:
         markers = {}
         for link in line:
-            if found := [marker for commit in (*link.merged, link.commit) for marker in self._markers.get(commit, ())]:
+            if found := [marker for commit in link.commits for marker in self._markers.get(commit, ())]:
                 # A merge's message may repeat the messages that it merges.
                 markers[link.commit] = list({repr(each): each for each in found}.values()) if link.merged else found
         position, walk = self.start, self._walk(self.start)

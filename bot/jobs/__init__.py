@@ -1,4 +1,4 @@
-"""A job is a generator of operations. This package applies a job, and has the steps that several jobs share."""
+"""A job is a function that yields operations. This package applies a job, and has the steps that jobs share."""
 
 from bot.jobs.in_order import Squash, in_order, prefetch
 from bot.jobs.prepare import follow_rules, prepare, require_certainty

@@ -17,17 +17,17 @@ from bot.report import GuidedError
 AllowedPicks = Callable[[Position], Iterable[Pick]]  # The picks from a position that this run may bring.
 
 
-def prepare(series: Series, until: str | None = None, rewind_to: AllowedPicks | None = None) -> Operations:
+def prepare(series: Series, until: str | None = None, allowed_picks: AllowedPicks | None = None) -> Operations:
     """Afterwards the position is certain, on the upstream branch, and under today's rules as far as they apply.
 
-    A force-push is accepted only with `rewind_to`.
+    A force-push is accepted only if `allowed_picks` is given. They limit how far the undoing commit may look ahead.
     """
     repos, rules = series.repos, series.rules
     check_paths_match(repos, rules, series.position)
     require_certainty(series.reading)
     dropped = dropped_decisions(repos, series.position)
-    if rewind_to and (dropped or is_rewritten(repos, rules, series.position)):
-        yield _plan_rewind(series, dropped, rewind_to)
+    if allowed_picks and (dropped or is_rewritten(repos, rules, series.position)):
+        yield _plan_rewind(series, dropped, allowed_picks)
     elif dropped:
         raise _rewritten(series.position, dropped)
     if not series.position.follows(rules) and are_superseded(repos, rules):

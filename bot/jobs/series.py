@@ -39,7 +39,7 @@ class Series:
         self.error: NeedsPersonError | None = None  # What the job stopped at.
         self._options = ApplyOptions(self.echoes, resolutions, refusals)
         self._reached: list[str] = []  # By picks that made no commit. The next commit accounts for them.
-        self._present: Pick | None = None
+        self._present: Pick | None = None  # The last pick that made no commit because the monorepo had its change.
 
     @property
     def position(self) -> Position:
@@ -51,9 +51,9 @@ class Series:
         return view_at(self.repos, self.rules, self._position)
 
     def unrecorded(self) -> Operations:
-        """A pick that records the last changes that the monorepo had already, if no commit has done so since.
+        """If the monorepo already had the last pick's change, yields that pick again, to record it in an empty commit.
 
-        Without it, a later sync would apply them if the monorepo reverts them.
+        Without that, a later sync would apply the change if the monorepo reverts it.
         """
         if self._present:
             yield self._present
@@ -100,7 +100,9 @@ class Series:
         if outcome.commits:
             self.commits += outcome.commits
             self.is_resolved = self.is_resolved or any(commit.marker.is_resolved for commit in outcome.commits)
-            self._present, self._reached = None, self._reached[len(pick.reached) :] if pick else self._reached
+            self._present = None
+            if pick:  # Its commit has accounted for these.
+                self._reached = self._reached[len(pick.reached) :]
         elif pick:
             self._reached = list(pick.reached)
             self._present = replace(pick, is_present=True) if outcome.was_present else self._present

@@ -118,6 +118,9 @@ class Position(Struct, frozen=True):
     def follows(self, rules: Rules) -> bool:
         return (self.rules, self.paths) == (rules.fingerprint, rules.paths)
 
+    def has_rules_of(self, other: "Position") -> bool:
+        return (self.rules, self.paths) == (other.rules, other.paths)
+
     def with_mapping_of(self, other: "Position | Marker") -> "Position":
         return replace(self, rules=other.rules, paths=other.paths or {}, moves=other.moves or {})
 

@@ -10,7 +10,7 @@ from bot.rules import Rules, pull_in_subject
 def with_copybara_past(repos: Repos, rules: Rules, history: WholeHistory) -> list[CommitRecord]:
     """All records, from Copybara's first commit on. Its commits get the markers that the bot would have written."""
     markers, unmarked = _markers(repos, rules, history), history.unmarked_past
-    copied = [n for n, link in enumerate(unmarked) if any(each in markers for each in (*link.merged, link.commit))]
+    copied = [n for n, link in enumerate(unmarked) if any(each in markers for each in link.commits)]
     past: list[CommitRecord] = []
 
     def add(link: Link, branch: list[CommitRecord]) -> CommitRecord:
@@ -37,7 +37,7 @@ def _markers(repos: Repos, rules: Rules, history: WholeHistory) -> dict[str, lis
     ages = {commit: age for age, commit in enumerate(repos.upstream.newest_first(repos.upstream_tip))}
     markers: dict[str, list[Marker]] = {}
     base = ROOT
-    for commit in (each for link in past for each in (*link.merged, link.commit) if each in messages):
+    for commit in (each for link in past for each in link.commits if each in messages):
         origins = ages.keys() & read_origins(messages[commit], rules.mirror.trailer)
         for origin in sorted(origins, key=lambda each: -ages[each]):
             if base == ROOT or ages[origin] < ages[base]:  # Otherwise it is a quotation, as in a revert.

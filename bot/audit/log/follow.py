@@ -123,13 +123,14 @@ class _Follower:
     ) -> dict[bytes, tuple[bytes, Entry, int | None]]:
         """Where each deleted file went, what it is there, and how alike the two are."""
         monorepo, record = self._repos.monorepo, origins.record
-        if not origins.claims and not origins.decision:
+        is_own_commit = not origins.claims and not origins.decision
+        if is_own_commit:
             # The monorepo's own move may lead anywhere. It is paired as it was when the position was read.
             all_deleted, all_added = deleted_and_added(monorepo.diff(record.previous, record.commit))
             added = {path: entry for path, entry in all_added.items() if path not in self._present}
             (renames,) = pair_renames(monorepo, [({**all_deleted, **deleted}, added)])
         targets = {path: to.path if (to := renames.get(path)) else None for path in deleted}
-        if not origins.claims and not origins.decision:  # A pair that its folder gave has no score yet.
+        if is_own_commit:  # Files that were paired by their folder have no similarity yet.
             edited = {path: to for path, to in targets.items() if to and deleted[path].oid != added[to].oid}
             group = {path: deleted[path] for path in edited}, {to: added[to] for to in edited.values()}
             (renames,) = pair_renames(monorepo, [group], by_folder=False)

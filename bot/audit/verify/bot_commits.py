@@ -68,7 +68,7 @@ def check_quotes(
         origin, layout = spans.get(marker.span), view_at(proof.repos, proof.rules, record.before).layout
         path = next(filter(None, (layout.path_of(change.path) for change in origin.changes)), None) if origin else None
         # A false change of rules is put right by any later one, so it fails only until then.
-        matters = marker.kind != Kind.RULES or (record.before.rules, record.before.paths) == (final.rules, final.paths)
+        matters = marker.kind != Kind.RULES or record.before.has_rules_of(final)
         if is_bots(marker) and matters:
             proof.add("mismatch", record.commit, marker.rev, path, _NONE)
         elif marker in owed and marker.rev not in final.skipped:

@@ -48,7 +48,7 @@ def _check_rules(proof: Proof, earned: Position, stated: Position, on: str | Non
     if path := min(tree.changed_since(0), default=None) or _baseless_move(repos, rules, earned, stated):
         proof.add("mismatch", commit, None, path, "its checkpoint states rules that were never applied")
         return False
-    if (stated.rules, stated.paths) == (final.rules, final.paths) and not _could_follow(earned, stated, rules):
+    if stated.has_rules_of(final) and not _could_follow(earned, stated, rules):
         detail = "its checkpoint states rules that neither the commits before it nor the configuration have"
         proof.add("unverifiable", commit, None, None, detail)
         return False
@@ -59,7 +59,7 @@ def _check_rules(proof: Proof, earned: Position, stated: Position, on: str | Non
 
 def _baseless_move(repos: Repos, rules: Rules, earned: Position, stated: Position) -> bytes | None:
     """A stated move of a path that has no file. It would send upstream's future files there."""
-    if (earned.rules, earned.paths) != (stated.rules, stated.paths):
+    if not earned.has_rules_of(stated):
         return None
     paths = expected_paths(repos, rules, replace(stated, moves={})).values()
     new = sorted(rule_path for rule_path, _ in stated.moves.items() - earned.moves.items())
@@ -68,7 +68,7 @@ def _baseless_move(repos: Repos, rules: Rules, earned: Position, stated: Positio
 
 def _could_follow(earned: Position, stated: Position, rules: Rules) -> bool:
     """Whether a sync under today's rules could have made that change. It may keep old `paths` entries for a while."""
-    if (stated.rules, stated.paths) == (earned.rules, earned.paths):
+    if stated.has_rules_of(earned):
         return True
     has_todays = stated.rules == rules.fingerprint and rules.paths.items() <= stated.paths.items()
     return has_todays and stated.paths.items() - rules.paths.items() <= earned.paths.items()

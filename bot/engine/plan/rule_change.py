@@ -35,7 +35,7 @@ def plan_rule_change(
     """The change to today's rules, as far as it can be made at `position`. None if nothing of it can."""
     old = _past_idle_commits(repos, rules, position, until)
     new = replace(old, rules=rules.fingerprint, paths=_paths_for_now(repos, rules, old))
-    if (new.rules, new.paths) == (old.rules, old.paths):
+    if new.has_rules_of(old):
         return None
     new = replace(new, moves=moves_after_rule_change(old.moves, old.paths, new.paths))
     old_layout, before = view_at(repos, rules, old).layout, _listing(repos, rules, old)
