@@ -129,10 +129,8 @@ class History:
             count = request.tell() // 41 + 1
             request.seek(0)
             always = ["--always"] if empty_too else []
-            git = self.git.using(GIT_FLUSH="0")
-            for commit in _parse(
-                git.records("diff-tree", *options, *always, *_limited(within), stdin=request, diffs=count)
-            ):
+            records = self.git.records("diff-tree", *options, *always, *_limited(within), stdin=request, diffs=count)
+            for commit in _parse(records):
                 if commit.author == b" <>":  # Git shows nothing of an author that has no brackets.
                     raw = _BARE_AUTHOR.search(self.scratch.objects.read(commit.id.encode()).partition(b"\n\n")[0])
                     commit = replace(commit, author=raw[1], date=raw[2]) if raw else commit

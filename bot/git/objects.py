@@ -22,7 +22,7 @@ MAX_READ_BYTES = 100 * 2**20
 SNIFF_BYTES = 8000  # Git looks this far for a NUL.
 
 _NOBODY = b"mirror <mirror@example.com> 0 +0000"
-_PIPELINED = 256  # This many requests fit in a pipe, so sending them cannot block before we read the replies.
+_BLOBS_AT_ONCE = 4096
 _TREE_ENTRY = re.compile(rb"0*(\d+) ([^\0]*)\0(.{20})", re.DOTALL)
 _TIME = re.compile(rb"\n(author|committer) [^\n]*> (\d{1,18})")
 
@@ -107,16 +107,13 @@ class Objects:
         return head + self._replies.read(rest + 1)[:-1]
 
     def read_sized(self, ids: Sequence[bytes], sizes: range) -> Iterator[tuple[bytes, bytes]]:
-        """Those of these blobs that are present and have such a size."""
-        for start in range(0, len(ids), _PIPELINED):
-            replies = [
-                self._replies.readline().split() for _ in self._ask_all(b"info", ids[start : start + _PIPELINED])
-            ]
-            fitting = [reply[0] for reply in replies if len(reply) == 3 and int(reply[2]) in sizes]
-            yield from [
-                (id, self._replies.read(self._size_in(self._replies.readline().split(), id) + 1)[:-1])
-                for id in self._ask_all(b"contents", fitting)
-            ]
+        """Yields the id and content of each of these blobs that is present and has one of those sizes."""
+        read, readline = self._replies.read, self._replies.readline
+        for start in range(0, len(ids), _BLOBS_AT_ONCE):
+            self._send(b"info", batch := ids[start : start + _BLOBS_AT_ONCE])
+            replies = [readline().split() for _ in batch]
+            self._send(b"contents", batch := [x[0] for x in replies if len(x) == 3 and int(x[2]) in sizes])
+            yield from [(id, read(self._size_in(readline().split(), id) + 1)[:-1]) for id in batch]
 
     def write(self, content: bytes, kind: bytes = b"blob") -> bytes:
         """Stores a loose object, which git processes that are already running can see."""
@@ -155,14 +152,13 @@ class Objects:
         return self.write(b"%sauthor %s\ncommitter %s\n\n" % (head, _NOBODY, _NOBODY), b"commit")
 
     def _ask(self, verb: bytes, id: bytes) -> list[bytes]:
-        self._requests.write(b"%s %s\n" % (verb, id))
-        self._requests.flush()
+        self._send(verb, [id])
         return self._replies.readline().split()
 
-    def _ask_all(self, verb: bytes, ids: Sequence[bytes]) -> Sequence[bytes]:
-        self._requests.write(b"".join([b"%s %s\n" % (verb, id) for id in ids]))
+    def _send(self, verb: bytes, ids: Sequence[bytes]) -> None:
+        """Git answers only after `flush`, so any number of requests can be sent before a reply is read."""
+        self._requests.write(b"%sflush\n" % b"".join([b"%s %s\n" % (verb, id) for id in ids]))
         self._requests.flush()
-        return ids
 
     def _size_in(self, reply: list[bytes], id: bytes) -> int:
         if len(reply) != 3:

@@ -26,6 +26,7 @@ _SEALED = {
     "GIT_CONFIG_PARAMETERS": "",
     "GIT_CONFIG_COUNT": "0",
     "GIT_ATTR_NOSYSTEM": "1",
+    "GIT_FLUSH": "0",  # Else git writes to a pipe once for each commit.
     # Else glibc returns zlib's buffers to the system after each object, and takes them back for the next.
     "MALLOC_TOP_PAD_": str(4 * 2**20),
 }

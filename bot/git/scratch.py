@@ -41,9 +41,9 @@ class Scratch:
 
     @cached_property
     def objects(self) -> Objects:
-        cat_file = self.processes.enter_context(self.git.start("cat-file", "--batch-command", stdin=subprocess.PIPE))
+        starting = self.git.start("cat-file", "--batch-command", "--buffer", stdin=subprocess.PIPE)
         spool = Spool(self.processes.enter_context((self.folder / "spool").open("w+b")))
-        return Objects(cat_file, self.folder / "objects", spool)
+        return Objects(self.processes.enter_context(starting), self.folder / "objects", spool)
 
     def with_conflict_markers(self, base: bytes, ours: bytes, theirs: bytes) -> bytes:
         names = ("monorepo", "base", "upstream")
