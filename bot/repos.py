@@ -7,9 +7,8 @@ from typing import Any
 from msgspec import Struct
 
 from bot.config import Mirror
-from bot.forge import Api, Forge, PullIndex
+from bot.forge import Api, Forge, PullIndex, pull_in_subject
 from bot.git import AbsentRepository, Commit, History, Merger, Objects, Repository, Scratch, Tree, open_scratch
-from bot.rules import pull_in_subject
 
 
 class Repos(Struct, frozen=True):

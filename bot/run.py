@@ -3,7 +3,8 @@
 import random
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import cache
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,15 +12,17 @@ from msgspec.structs import replace
 from bot.config import Mirror
 from bot.delivery.lfs import Lfs
 from bot.delivery.preflight import preflight
-from bot.delivery.push import Base, Delivery, Push
-from bot.engine import Resolutions, write
-from bot.errors import ExternalError
-from bot.git import sign
-from bot.jobs import Job, Remarks, Series
-from bot.report import MirrorResult, landed, stop_for
+from bot.delivery.protocol import Base, Delivery
+from bot.delivery.push import Push
+from bot.engine import NewCommit, Resolutions, write
+from bot.errors import ExternalError, Words
+from bot.git import shown, sign
+from bot.jobs import Job, Series
+from bot.provenance import commit_or_none
+from bot.report import Landed, MirrorResult, Remarks, file_change, stop_for
 from bot.repos import Repos
 from bot.rules import Rules
-from bot.session import Session, Words, once_more_if_damaged, open_mirror
+from bot.session import Session, once_more_if_damaged, open_mirror
 
 MOST_RACES = 100
 
@@ -58,7 +61,7 @@ def run(
             head = attempt.ids[-1] if attempt.ids else None
             if head:
                 destination.stage(repos.monorepo, head)
-            if not lfs.admits(base.repos, rules, attempt.series.commits):
+            if not lfs.check_and_upload(base.repos, rules, attempt.series.commits):
                 continue  # The next try stops at the commit that was refused.
             result = delivery.preview(base, attempt.series.commits, _result(session, attempt, resolve_with))
             session.progress(f"Delivering {mirror.name}")
@@ -87,7 +90,7 @@ def rehearse(session: Session, base: Base, job: Job, resolutions: Resolutions | 
     lfs = Lfs(dry_run=True)
     while True:
         attempt, known = _attempt(session, base, job, resolutions or {}, lfs, will_write=False), len(lfs.refusals)
-        if lfs.admits(base.repos, base.rules, attempt.series.commits) or len(lfs.refusals) == known:
+        if lfs.check_and_upload(base.repos, base.rules, attempt.series.commits) or len(lfs.refusals) == known:
             return attempt
 
 
@@ -112,5 +115,17 @@ def _result(session: Session, attempt: Attempt, resolve_with: Words) -> MirrorRe
 
         tests = affected_tests(series.repos, series.rules, series.position, series.commits)
     stop = stop_for(session, series.rules.mirror, series.error, resolve_with) if series.error else None
-    commits, tip = landed(series.commits, attempt.ids), series.repos.monorepo.repository.tip
+    commits, tip = _landed(series.commits, attempt.ids), series.repos.monorepo.repository.tip
     return MirrorResult(series.rules.name, commits, tip, remarks.notes, stop, remarks.held, tests=tests)
+
+
+def _landed(commits: Sequence[NewCommit], ids: list[str]) -> list[Landed]:
+    """The commits as the API reports them. `ids` is empty on a dry run."""
+    file = cache(file_change)  # A long run changes the same files again and again.
+    results = []
+    for index, commit in enumerate(commits):
+        upstream_paths, changes, marker = {x.path: x.upstream_path for x in commit.edits}, commit.changes, commit.marker
+        files = [file(path, upstream_paths.get(path), changes[path].action) for path in sorted(changes)]
+        subject, id = shown(commit.text.message.partition(b"\n")[0]), ids[index] if ids else None
+        results.append(Landed(id, marker.kind.value, commit_or_none(marker.rev), subject, marker.pull, files))
+    return results

@@ -23,6 +23,8 @@ CREDENTIALS = {
 
 
 class Inputs(Struct, frozen=True):
+    """What the workflow asks of one step."""
+
     command: Command
     revisions: list[str]
     mirrors: list[str]

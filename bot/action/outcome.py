@@ -8,22 +8,24 @@ import bot
 
 MOST_LINES = 200
 
-Status = Literal[
+StepStatus = Literal[
     "landed", "would-land", "nothing-to-do", "held", "stopped", "failed", "ok", "merged", "refused", "ignored"
 ]
 
 
-class Problem(NamedTuple):
+class Annotation(NamedTuple):
     title: str
     message: str
     exit_code: int
 
 
 class Outcome(Struct):
-    status: Status  # Unless there are problems.
+    """All that one step tells the runner."""
+
+    status: StepStatus  # Unless there are problems.
     summary: str = ""
     log: list[str] = []
-    problems: list[Problem] = []
+    problems: list[Annotation] = []
     commits: int = 0
     head: str | None = None
     pull_request: str | None = None
@@ -35,11 +37,11 @@ class Outcome(Struct):
         return max((problem.exit_code for problem in self.problems), default=0)
 
     @property
-    def final_status(self) -> Status:
+    def final_status(self) -> StepStatus:
         return "failed" if self.exit_code > 1 else "stopped" if self.exit_code else self.status
 
     def fail(self, message: str, exit_code: int) -> None:
-        self.problems.append(Problem("mirror", message, exit_code))
+        self.problems.append(Annotation("mirror", message, exit_code))
         self.summary += f"\n\n{bot.fenced(message)}"
 
 
@@ -56,7 +58,7 @@ def of_report(report: bot.Report) -> Outcome:
             outcome.head = each.head or outcome.head
             outcome.pull_request = each.pull_request or outcome.pull_request
         if each.stop:
-            outcome.problems.append(Problem(f"{each.mirror} stopped", each.stop.message, each.stop.exit_code))
+            outcome.problems.append(Annotation(f"{each.mirror} stopped", each.stop.message, each.stop.exit_code))
     if outcome.commits:
         outcome.status = "would-land" if report.dry_run else "landed"
     elif any(each.held for each in report.mirrors):
@@ -72,7 +74,7 @@ def of_verdict(verdict: bot.Verdict) -> Outcome:
         if each.exit_code:
             found = [" ".join(filter(None, (f"{x.kind}:", x.commit, x.path, x.detail))) for x in each.failures]
             message = "\n".join(filter(None, [each.error, *found[:MOST_LINES]]))
-            outcome.problems.append(Problem(f"{each.mirror} is not verified", message, each.exit_code))
+            outcome.problems.append(Annotation(f"{each.mirror} is not verified", message, each.exit_code))
     return outcome
 
 
@@ -80,9 +82,9 @@ def of_answer(answer: bot.Answer) -> Outcome:
     if answer.report:
         outcome = of_report(answer.report)
     else:
-        status: Status = "failed" if answer.outcome == "obeyed" else answer.outcome
+        status: StepStatus = "failed" if answer.outcome == "obeyed" else answer.outcome
         log = [] if answer.outcome == "failed" else [answer.text]
         outcome = Outcome(status, answer.text, log, head=answer.merged, pull_request=answer.pull_request)
     if answer.stop:
-        outcome.problems.append(Problem("/mirror", answer.stop.message, answer.stop.exit_code))
+        outcome.problems.append(Annotation("/mirror", answer.stop.message, answer.stop.exit_code))
     return outcome

@@ -8,14 +8,15 @@ from base64 import b64encode
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stderr
 
+from bot.text import visible
+
 SUMMARY_LIMIT = 2**20  # Of a larger one, GitHub shows nothing.
 
 _CUT = "\n\nThe rest does not fit into a summary.\n"
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def say(text: str) -> None:
-    """Harmless even where commands are not stopped: `::` acts at the start of a line, and `##[` anywhere."""
+    """Prints text so that it is no workflow command: `::` would act at the start of a line, and `##[` anywhere."""
     for line in text.split("\n"):
         print(re.sub(r"^(\s*):(?=:)", r"\1: ", _inert(line)), flush=True)
 
@@ -26,7 +27,7 @@ def annotate(title: str, message: str) -> None:
 
 
 def mask(secret: str) -> None:
-    """The runner masks line by line, and does not know the form in which git sends a token."""
+    """Has the runner hide each line of the secret, and the form in which git sends it."""
     lines = secret.replace("\\n", "\n").strip().splitlines()
     as_header = [b64encode(f"x-access-token:{lines[0]}".encode()).decode()] if len(lines) == 1 else []
     for text in filter(str.strip, [*lines, *as_header]):
@@ -63,7 +64,7 @@ def _append(variable: str, text: str) -> None:
 
 
 def _inert(line: str) -> str:
-    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], line).replace("##[", "## [")
+    return visible(line).replace("##[", "## [")
 
 
 def _escaped(text: str) -> str:

@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from bot.text import counted
+
 EventKind = Literal["imported", "renamed", "moved", "deleted", "left", "disabled", "enabled", "skipped"]
 
 
@@ -39,7 +41,7 @@ class SummaryLine(Struct, frozen=True):
 
     @property
     def count(self) -> str:
-        return f"{self.tests:,} test{'' if self.tests == 1 else 's'}"
+        return counted(self.tests, "test")
 
 
 class FileHistory(Struct, gc=False):
@@ -96,6 +98,8 @@ class Audit(Struct, frozen=True):
 
 
 class MirrorTrace(Struct, frozen=True):
+    """What one mirror knows about a query."""
+
     mirror: str
     commits: list[TracedCommit] = []
     files: list[FileHistory] = []
@@ -128,6 +132,8 @@ class Finding(Struct, frozen=True):
 
 
 class MirrorVerdict(Struct, frozen=True):
+    """What `mirror verify` found in one mirror."""
+
     mirror: str
     checked: int = 0  # Commits that were recomputed.
     failures: list[Finding] = []

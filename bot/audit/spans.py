@@ -10,7 +10,7 @@ from bot.repos import Repos
 
 
 def read_spans(repos: Repos, spans: Iterable[Span]) -> dict[Span, Commit]:
-    """Each with all of its changes, mirrored or not. Those that upstream no longer has are left out."""
+    """Reads all changes of each span, mirrored or not. Spans that upstream no longer has are left out."""
     upstream, has = repos.upstream, repos.objects.has_commit
     known = [x for x in dict.fromkeys(spans) if has(x.commit) and (x.base in (None, ROOT) or has(x.base or ""))]
     # diff-tree --stdin remembers a parent that was overridden, so commits with their own parents go first.

@@ -5,7 +5,8 @@ from __future__ import annotations
 import click
 
 import bot
-from bot.cli.output import MOST_LINES, counted, problem, say, section
+from bot.cli.output import MOST_LINES, problem, say, section
+from bot.text import counted
 
 
 def audit(result: bot.Audit, format: bot.Format) -> None:

@@ -63,7 +63,7 @@ def init(
         return bot.init_action(load_config(), uses=uses, options=options)
     if not (upstream and maps):
         raise click.UsageError("Give UPSTREAM, and at least one --map FROM=TO.")
-    paths = {source: place for source, _, place in (entry.partition("=") for entry in maps)}
+    paths = {upstream_path: path for upstream_path, _, path in (entry.partition("=") for entry in maps)}
     if len(paths) < len(maps) or not all("=" in entry for entry in maps):
         raise click.BadParameter("each must read FROM=TO, with a FROM of its own", param_hint="--map")
     return bot.init(upstream, paths, file=config_file(), action=action, uses=uses, options=options, **rest)

@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Sequence
 
 import click
 
 import bot
+from bot.text import counted, visible
 
 MOST_LINES = 20
 
-# Upstream's text must not move the cursor, or start a line of its own.
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-
 
 def say(line: str, *, err: bool = False) -> None:
-    click.echo(_CONTROL.sub(lambda found: ascii(found[0])[1:-1], line), err=err)
+    click.echo(visible(line), err=err)
 
 
 def problem(message: str) -> None:
@@ -173,7 +170,3 @@ def _origin(commit: bot.Landed) -> str:
 
 def _file(file: bot.FileChange) -> str:
     return f"{file.action:8}  {file.upstream_path + ' -> ' if file.upstream_path else ''}{file.path}"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

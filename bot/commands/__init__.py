@@ -1,1 +1,1 @@
-"""One module for each command. One that writes has a job, which makes operations, and gives that to `run`."""
+"""One module for each command. One that writes gives `run` a job, which is its own or comes from `bot.jobs`."""

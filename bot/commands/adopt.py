@@ -4,9 +4,9 @@ from bot.config import Config
 from bot.engine import Adopt
 from bot.engine.plan import check_paths_match
 from bot.errors import UsageError
-from bot.history import dropped_decisions
-from bot.jobs import Operations, Remarks, Series
-from bot.report import Report
+from bot.history import dropped_commits
+from bot.jobs import Operations, Series
+from bot.report import Remarks, Report
 from bot.run import run
 from bot.session import Options, Session
 
@@ -20,8 +20,8 @@ def adopt(config: Config, revision: str, *, mirror: str | None = None, options: 
         check_paths_match(repos, series.rules, position)
         if not repos.upstream.is_ancestor(commit, repos.upstream_tip):
             raise UsageError(f"{commit[:12]} is not on the upstream branch.")
-        dropped = dropped_decisions(repos, position)
-        if commit == position.base and not (series.reading.ambiguity or dropped):
+        dropped = dropped_commits(repos, position)
+        if commit == position.at and not (series.reading.ambiguity or dropped):
             remarks.notes.append(f"The position is {commit[:12]} already.")
         else:
             yield Adopt(commit, dropped)

@@ -75,9 +75,7 @@ def render_audit(result: Audit, format: Format) -> str:
 
 def _sites(session: Session, mirrors: list[Mirror]) -> Sites:
     def site(location: str | None, repo: str | None = None) -> str | None:
-        if location and (address := session.address(location)).repo:
-            return f"https://{address.host}/{repo or address.repo}"
-        return repo and session.forge.repo_url(repo)
+        return (location and session.address(location).web_url(repo)) or (repo and session.forge.repo_url(repo))
 
     monorepo = site(session.config.destination.url)
     if isinstance(session.destination, LocalRepository):

@@ -7,14 +7,13 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from bot.commands.sync import Sync
 from bot.config import FILE_NAME, Config, clean_path, load, nearest_config, parse_config
 from bot.engine.plan import check_paths_match
 from bot.errors import NeedsPersonError, UsageError
 from bot.forge import parse_address
-from bot.jobs import Operations, Remarks, Series
+from bot.jobs import Operations, Series, Sync
 from bot.provenance import Kind, Position
-from bot.report import Stop, stop_for
+from bot.report import Remarks, Stop, stop_for
 from bot.run import run
 from bot.service.ci_workflow import Workflow, plan_workflow, save_workflow
 from bot.session import Options, Session, open_mirror
@@ -103,7 +102,7 @@ def _first_sync(session: Session, name: str) -> tuple[int, str | None, Stop | No
     mirror, positions = session.config.one(name), []
 
     def job(session: Session, series: Series, remarks: Remarks) -> Operations:
-        positions.append(series.position.base)
+        positions.append(series.position.at)
         return Sync()(session, series, remarks)
 
     try:

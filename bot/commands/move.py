@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from bot.config import Config, Mirror, clean_path, parse_config
 from bot.engine import Edit, Move, expected_files, expected_paths, view_at
-from bot.errors import NeedsPersonError, UsageError
-from bot.git import LINK, Change, Entry, ancestors, decode, is_under, is_under_any, shown, translate
-from bot.jobs import Operations, Remarks, Series, require_certainty
+from bot.errors import GuidedError, NeedsPersonError, UsageError
+from bot.git import SYMLINK, Change, Entry, ancestors, decode, is_under, is_under_any, shown, translate
+from bot.jobs import Operations, Series, require_certainty
 from bot.provenance import Position
-from bot.report import GuidedError, Report
+from bot.report import Remarks, Report
 from bot.repos import Repos
 from bot.rules import Layout, git_path, moves_after_rule_change, smallest_moves, table_of
 from bot.run import run
@@ -109,7 +109,7 @@ def _config_change(
     session: Session, series: Series, moved: list[Change], original: bytes, updated: bytes
 ) -> list[Change]:
     """The new `mirror.toml` joins the commit if the monorepo tracks it."""
-    path, objects = series.rules.origin.path, series.repos.objects
+    path, objects = series.rules.file.path, series.repos.objects
     entry = {change.path: change.new for change in moved}.get(path, series.tree.get(path)) if path else None
     if not path or not entry:
         return []
@@ -127,9 +127,9 @@ def _config_change(
 def _retargeted_links(series: Series, after: Position) -> list[Edit]:
     """Links that point into or out of what moves get their new text."""
     files = expected_files(series.repos, series.rules, series.position)
-    links = {upstream_path: entry for upstream_path, entry in files.items() if entry.mode == LINK}
-    old = {edit.upstream_path: edit.new for edit in series.view.additions(links)}
-    new = view_at(series.repos, series.rules, after).additions(links)
+    symlinks = {upstream_path: entry for upstream_path, entry in files.items() if entry.mode == SYMLINK}
+    old = {edit.upstream_path: edit.new for edit in series.view.additions(symlinks)}
+    new = view_at(series.repos, series.rules, after).additions(symlinks)
     return [replace(edit, old=old[edit.upstream_path]) for edit in new if old[edit.upstream_path] != edit.new]
 
 
@@ -142,4 +142,4 @@ def _mentions(series: Series, old: bytes, new: bytes) -> list[str]:
     files = set(monorepo.mentioning(old, tip))
     if beside:
         files |= set(monorepo.mentioning(name, tip, beside)) & set(beside)
-    return sorted(shown(translate({old: new}, path)) for path in files - {series.rules.origin.path})
+    return sorted(shown(translate({old: new}, path)) for path in files - {series.rules.file.path})

@@ -1,50 +1,14 @@
 """`mirror replay`: just the named commits and pull requests, in any order, and safe to repeat."""
 
-from collections.abc import Iterable, Iterator, Sequence
-
-from msgspec import Struct
+from collections.abc import Sequence
 
 from bot.config import Config, Mirror
-from bot.engine import Pick, Shape, gitmodules_change
-from bot.engine.plan import Plan, picks_of, squash_groups, squashed, with_original_commits, with_pull_numbers
-from bot.errors import NeedsPersonError, UsageError
 from bot.forge import parse_pull
-from bot.git import History, mainline, oldest_first, shown
-from bot.jobs import Operations, Remarks, Series, in_order, prefetch, prepare
-from bot.provenance import ROOT, CherryPicked
-from bot.pulls.references import PullHead, find_pull, pick_head, pull_number, require_same_head, split_head
-from bot.report import GuidedError, Report
+from bot.jobs import Replay
+from bot.pulls.lookup import split_head
+from bot.report import Report
 from bot.run import run
 from bot.session import Options, Session
-
-
-class Replay(Struct, frozen=True):
-    """The job of a replay."""
-
-    revisions: Sequence[str]
-    squash: bool
-    heads: dict[int, str] = {}  # It gains the head of each pull request, and a later try has to find the same.
-    delayed: bool = False
-
-    def __call__(self, session: Session, series: Series, remarks: Remarks) -> Operations:
-        squash = self.squash or series.rules.mirror.history == "squash"
-        targets = [_target(session, series, revision, delayed=self.delayed) for revision in self.revisions]
-        pulls = [target for target in targets if isinstance(target, PullHead)]
-        for pull in pulls:
-            require_same_head(self.heads, pull.number, pull.head)
-        yield from prepare(series)
-        ranges = [target for target in targets if isinstance(target, list)]
-        for commits in ranges if squash else [[commit for each in ranges for commit in each]]:
-            if wanted := dict.fromkeys(commits):
-                plan = Plan(series.repos, series.rules, series.position)
-                picks = with_pull_numbers(series.repos, _next_in_line(series, plan, wanted))
-                yield from in_order(session, series, plan, picks, None, "all" if squash else None)
-                yield from series.unrecorded()
-                yield from _out_of_order(series, remarks, wanted, squash=squash)
-        for pull in pulls:
-            if pull.is_unmerged:
-                remarks.notes.append(f"Upstream has not merged #{pull.number}.")
-            yield from pick_head(series, remarks, pull, squash=squash)
 
 
 def replay_commits(
@@ -74,97 +38,3 @@ def _chosen(session: Session, name: str | None, revisions: Sequence[str]) -> Mir
         fitting = [x for x in mirrors if all(pull and pull.is_of(session.repo_of(x), x.name) for pull in pulls)]
         name = fitting[0].name if len(fitting) == 1 else None
     return session.config.one(name)
-
-
-def _target(session: Session, series: Series, revision: str, *, delayed: bool) -> list[str] | PullHead:
-    reference, seen = split_head(revision)
-    number = pull_number(series.rules, reference)
-    if not number:
-        return _commits_of(series.repos.upstream, revision)
-    target = find_pull(series.repos, session.upstream_api(series.rules.mirror), series.position, number)
-    if isinstance(target, PullHead) and target.is_unmerged:
-        if seen:
-            require_same_head({number: seen}, number, target.head)
-        elif delayed:
-            raise NeedsPersonError(
-                f"Upstream has not merged #{number}, so it may have moved since you asked. "
-                f"Look at its present head, and then ask for: #{number}@{target.head}"
-            )
-    return target
-
-
-def _commits_of(upstream: History, revision: str) -> list[str]:
-    if "..." in revision:
-        raise UsageError(f"`{revision}` is not supported. Write a range as A..B: what B has, and A does not.")
-    if ".." not in revision:
-        return [upstream.repository.resolve(revision)]
-    start, end = (upstream.repository.resolve(side or "HEAD") for side in revision.split("..", 1))
-    graph = upstream.graph(end, beyond=start)
-    if not graph:
-        raise UsageError(f"The range `{revision}` is empty. The older commit goes first.")
-    if line := mainline(graph, end, start):
-        return [link.commit for link in line]
-    return [commit for commit in oldest_first(graph, end, set()) if len(graph[commit]) < 2]
-
-
-def _next_in_line(series: Series, plan: Plan, wanted: dict[str, None]) -> Iterator[Pick]:
-    """The wanted commits that nothing pending comes before, so that they can go in order. They leave `wanted`."""
-    view, left = series.view, {link.commit for link in plan.line if link.commit in wanted}
-    left -= {*series.position.skipped, *plan.cherry_picked}
-    for pick in plan.picks() if left else ():
-        if pick.commit.id in left and pick.shape in (Shape.COMMIT, Shape.MERGE) and pick.changes:
-            left.remove(pick.commit.id)
-            for commit in (pick.commit, *pick.members):
-                wanted.pop(commit.id, None)
-            yield pick
-        elif series.echoes.edits(view, pick) or gitmodules_change(pick.changes):
-            return
-        if not left:
-            return
-
-
-def _out_of_order(series: Series, remarks: Remarks, wanted: Iterable[str], *, squash: bool) -> Operations:
-    repos, plan = series.repos, Plan(series.repos, series.rules, series.position)
-    ages = {commit: age for age, commit in enumerate(c for link in plan.line for c in link.commits)}
-    picks = picks_of(repos, series.view, _missing(series, remarks, plan, sorted(wanted, key=lambda c: ages.get(c, -1))))
-    remarks.notes += [f"{pick.end[:12]} touches nothing that is mirrored." for pick in picks if not pick.changes]
-    picks = list(with_pull_numbers(repos, [pick for pick in picks if pick.changes]))
-    prefetch(series, picks)
-    picks = with_original_commits(repos, series.view, picks) if squash else picks
-    for group in squash_groups(picks, None, by_pull=False) if squash else ([pick] for pick in picks):
-        pick = squashed(group) if squash else group[0]
-        base = (pick.start or ROOT) if group[1:] else None
-        pick, conflicts = plan.out_of_order(pick, CherryPicked(pick.end, base, pick.pull))
-        if conflicts:
-            raise _needs_earlier(series, plan, pick.end, conflicts[0].path)
-        if pick.changes or not plan.is_pending(pick.end):
-            yield plan.skips.without(pick)
-        else:
-            remarks.notes.append(f"{pick.end[:12]} changes nothing in what has been mirrored so far.")
-
-
-def _missing(series: Series, remarks: Remarks, plan: Plan, commits: list[str]) -> list[str]:
-    """Those of `commits` that the monorepo has yet to get."""
-    position, missing = series.position, []
-    for commit in commits:
-        base = None if plan.is_pending(commit) else position.base
-        is_behind = base and series.repos.upstream.is_ancestor(commit, base)
-        if (merge := plan.skips.covered.get(commit, commit)) != commit:
-            message = f"{commit[:12]} is part of the skipped merge {merge[:12]}."
-            raise GuidedError(message, [("To bring that", ["replay", merge])], commit)
-        if commit in plan.cherry_picked or (is_behind and commit not in position.skipped):
-            remarks.notes.append(f"{commit[:12]} is already there.")
-        else:
-            missing.append(commit)
-    return missing
-
-
-def _needs_earlier(series: Series, plan: Plan, commit: str, upstream_path: bytes) -> GuidedError:
-    upstream, done = series.repos.upstream, {commit, *series.position.picked_commits}
-    touching = upstream.touching(commit, upstream_path, len(done) + 100)
-    earlier = next((each for each in touching if each not in done and plan.is_pending(each)), None)
-    needs = f"{earlier[:12]} ({upstream.commit(earlier).subject})" if earlier else "an earlier commit"
-    where = f"{shown(series.view.layout.path_of(upstream_path) or upstream_path)} (upstream: {shown(upstream_path)})"
-    holder = next((link.commit for link in plan.line if commit == link.commit or commit in link.merged), None)
-    ways = [("To bring all up to it", ["sync", "--until", holder] if holder else ["sync"])]
-    return GuidedError(f"{commit[:12]} needs {needs}, which is still pending: both change {where}.", ways, commit)

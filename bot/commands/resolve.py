@@ -15,23 +15,22 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bot.commands.replay import Replay
-from bot.commands.sync import Sync
 from bot.config import Config, Mirror
-from bot.delivery.push import Delivery
+from bot.delivery.protocol import Delivery
 from bot.engine import BlockedError, Problem, Resolutions
 from bot.errors import NeedsPersonError, UsageError
-from bot.git import EXECUTABLE, FILE, FULL_ID, LINK, SUBMODULE, Entry, Versions, is_binary, shown
+from bot.git import EXECUTABLE, FILE, FULL_ID, SUBMODULE, SYMLINK, Entry, Versions, is_binary, shown
 from bot.git.conflict_folder import ConflictFolder, content_of
-from bot.jobs import Job, Operations, Remarks, Series
-from bot.pulls.gates import closed_gate, pick_open_pull
-from bot.pulls.references import require_same_head
-from bot.report import Report, StopPath, command_line, stop_for
+from bot.jobs import Job, Operations, Replay, Series, Sync
+from bot.jobs.pull_head import pick_open_pull
+from bot.pulls.gates import closed_gate
+from bot.pulls.lookup import require_same_head
+from bot.report import Remarks, Report, StopPath, command_line, stop_for
 from bot.repos import Repos
 from bot.run import delivery_for, find_base, rehearse, run
 from bot.session import Options, Session, once_more_if_damaged, open_mirror
 
-_MARKER = re.compile(rb"^(?:<{7} monorepo|>{7} upstream)\r?$", re.MULTILINE)
+_CONFLICT_MARKER = re.compile(rb"^(?:<{7} monorepo|>{7} upstream)\r?$", re.MULTILINE)
 
 
 class Conflict(Struct, frozen=True):
@@ -45,7 +44,7 @@ class Conflict(Struct, frozen=True):
 
 
 class _File(Struct, rename={"path": "place", "stages": "sides"}):
-    """A file that was laid out, as it is saved in the folder."""
+    """A file that was laid out, as it is saved in the folder. That may outlast an upgrade, so its keys stay."""
 
     path: bytes
     stages: list[bytes | None]  # Base, ours and theirs, each as mode and id.
@@ -206,7 +205,7 @@ def _answers(folder: Path, request: _Request, repos: Repos) -> Resolutions:
             continue
         content = file.read_bytes()
         oid = repos.objects.write(content)
-        if _MARKER.search(content):
+        if _CONFLICT_MARKER.search(content):
             raise NeedsPersonError(f"{file} still has conflict markers.")
         if oid == each.laid_out and each.path in unmerged:
             add = ["git", "-C", str(folder), "--literal-pathspecs", "add", "--force", "--", shown(each.path)]
@@ -218,7 +217,7 @@ def _answers(folder: Path, request: _Request, repos: Repos) -> Resolutions:
             oid = content.strip()
             if not FULL_ID.fullmatch(shown(oid)):
                 raise NeedsPersonError(f"{file} stands for a submodule, and must hold one full commit id.")
-        elif mode != LINK:
+        elif mode != SYMLINK:
             mode = EXECUTABLE if file.stat().st_mode & 0o100 else FILE
         answers[each.path, versions] = Entry(mode, oid)
     return answers

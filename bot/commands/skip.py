@@ -4,9 +4,9 @@ from bot.config import Config
 from bot.engine import Skip
 from bot.engine.plan import Plan, RewrittenError
 from bot.errors import UsageError
-from bot.jobs import Operations, Remarks, Series, require_certainty
+from bot.jobs import Operations, Series, require_certainty
 from bot.provenance import Position
-from bot.report import Report
+from bot.report import Remarks, Report
 from bot.repos import Repos
 from bot.rules import Rules
 from bot.run import run
@@ -18,7 +18,7 @@ MAX_REASON = 500
 def skip(
     config: Config, revision: str, reason: str, *, mirror: str | None = None, options: Options | None = None
 ) -> Report:
-    """Has `sync` pass over a pending commit. `replay` can still bring it."""
+    """Makes later syncs leave out a pending commit. `replay` can still bring it."""
     reason = " ".join(reason.split())
     if not 0 < len(reason) <= MAX_REASON:
         raise UsageError(f"Give a reason of 1 to {MAX_REASON} characters. It goes into the monorepo's history.")
@@ -41,6 +41,6 @@ def _is_pending(repos: Repos, rules: Rules, position: Position, commit: str) -> 
     try:
         plan = Plan(repos, rules, position)
     except RewrittenError:  # A commit that is back under a new id has to be skipped before the rewrite is accepted.
-        base = position.base if position.base and repos.objects.has_commit(position.base) else None
+        base = position.at if position.at and repos.objects.has_commit(position.at) else None
         return commit in repos.upstream.graph(repos.upstream_tip, beyond=base)
     return plan.is_pending(commit) and commit not in plan.cherry_picked

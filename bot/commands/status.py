@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from bot.commands.resolve import conflict_folder
-from bot.commands.sync import Sync
 from bot.config import Config, Mirror
 from bot.engine import gitmodules_change, local_edits
 from bot.errors import MirrorError
 from bot.git import shown
 from bot.history import PendingEdits
+from bot.jobs import Sync
 from bot.report import FileChange, Held, Stop, file_change, stop_for
 from bot.run import delivery_for, find_base, rehearse
 from bot.session import Options, Session, once_more_if_damaged, open_mirror
@@ -22,6 +22,8 @@ class PendingCommit(Struct, frozen=True):
 
 
 class MirrorStatus(Struct, frozen=True):
+    """Where one mirror stands."""
+
     mirror: str
     position: str | None = None  # All that this upstream commit reaches is accounted for.
     upstream_tip: str | None = None
@@ -49,6 +51,7 @@ class Status(Struct, frozen=True):
 
 
 def status(config: Config, names: Sequence[str] = (), *, options: Options | None = None) -> Status:
+    """Finds where the named mirrors stand, or all, by rehearsing a sync."""
     mirrors = config.select(names)
     session = Session(config, options)
     session.poll(mirrors)
@@ -80,7 +83,7 @@ def _status_of(session: Session, mirror: Mirror) -> MirrorStatus:
         folder = conflict_folder(session.config, mirror)
         return MirrorStatus(
             mirror.name,
-            reached.base,
+            reached.at,
             repos.upstream_tip,
             pending,
             reached.picked_commits,

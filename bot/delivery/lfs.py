@@ -14,7 +14,7 @@ from msgspec import Struct
 from bot.engine import Edit, NewCommit, Problem, view_at
 from bot.git import Entry, LocalRepository, Pointer, Transfer, pointers_among, shown, upload_unpushed
 from bot.git.attributes import GITATTRIBUTES, AttributeQuery, attribute_files, attribute_query, in_lfs, lfs_line
-from bot.git.objects import MAX_READ_BYTES, TooLargeError
+from bot.git.objects import MAX_READ_BYTES, TOO_LARGE
 from bot.provenance import Kind, Position, commit_or_none
 from bot.repos import Repos
 from bot.rules import ContentRules, Rules
@@ -23,6 +23,8 @@ _Key = tuple[bytes, Entry | None]  # The path and file to refuse.
 
 
 class _LfsFile(Struct, frozen=True):
+    """A pointer in a new commit."""
+
     key: _Key
     upstream_path: bytes | None  # None: the monorepo had it, and it only moves.
     pointer: Pointer
@@ -42,7 +44,7 @@ class Lfs:
         self._stored: set[Pointer] = set()
         self.refusals: dict[_Key, Problem] = {}
 
-    def admits(self, repos: Repos, rules: Rules, commits: Sequence[NewCommit]) -> bool:
+    def check_and_upload(self, repos: Repos, rules: Rules, commits: Sequence[NewCommit]) -> bool:
         """Uploads the commits' objects, and says whether they may be published. If not, `refusals` has the reasons."""
         files = _lfs_files(repos, rules, commits) if self._fetch_pointers(repos, commits) else []
         refused = dict(_foreign_filters(repos, commits)) or (self._upload(repos, rules, files) if files else {})
@@ -52,7 +54,7 @@ class Lfs:
         return not refused
 
     def _fetch_pointers(self, repos: Repos, commits: Sequence[NewCommit]) -> bool:
-        """A real run has all blobs by now. A dry run fetches them only if there may be something to refuse."""
+        """Whether to look for pointers. A dry run lacks the blobs, and fetches them only if LFS may be in use."""
         if self._dry_run and repos.upstream.repository.partial:
             if not _may_use_lfs(repos, commits):
                 return False
@@ -65,7 +67,7 @@ class Lfs:
         theirs = [*(file.there for file in files if file.upstream_path), *at_tip.values()]
         ours = [*(file.here for file in files), *(file.there for file in files if not file.upstream_path)]
         tracked = in_lfs(repos.upstream, theirs) | in_lfs(repos.monorepo, ours)
-        refused = {file.key: file.problem(cause) for file in files if (cause := _flaw(file, tracked))}
+        refused = {file.key: file.problem(cause) for file in files if (cause := _refusal(file, tracked))}
         if refused or self._dry_run:
             return refused
         # A pointer that no attribute puts in LFS may be a test's sample. Its object is uploaded only if there is one.
@@ -73,13 +75,13 @@ class Lfs:
         needed = [file for file in new if tracked & {file.here, at_tip.get(file.upstream_path or b"")}]
         pointers = [each for each in dict.fromkeys(file.pointer for file in needed + new) if each not in self._stored]
         check = partial(_forbidden, ContentRules(rules.mirror))
-        failed = dict(Transfer(repos.scratch, repos.upstream.repository, repos.monorepo, check).failures(pointers))
+        failed = dict(Transfer(repos.scratch, repos.upstream.repository, repos.monorepo, check).run(pointers))
         self._stored.update(pointer for pointer in pointers if pointer not in failed)
         lost = (file for file in needed if file.pointer in failed)
         return {file.key: file.problem(f"its LFS object {file.pointer.oid} {failed[file.pointer]}") for file in lost}
 
 
-def _flaw(file: _LfsFile, tracked: set[AttributeQuery]) -> str | None:
+def _refusal(file: _LfsFile, tracked: set[AttributeQuery]) -> str | None:
     if file.there in tracked and file.here not in tracked:
         line = shown(lfs_line(file.here.path))
         advice = f"Commit this line, or a wider one, to the monorepo's .gitattributes:\n    {line}"
@@ -93,7 +95,7 @@ def _forbidden(content: ContentRules, file: Path) -> str | None:
     if not content.forbids_any:
         return None
     if file.stat().st_size > MAX_READ_BYTES:
-        return f"cannot be searched: {TooLargeError()}"
+        return f"cannot be searched: {TOO_LARGE}"
     return content.forbidden(file.read_bytes())
 
 
@@ -159,7 +161,7 @@ def _under_changed_attributes(repos: Repos, rules: Rules, commit: NewCommit) -> 
 
 
 def _foreign_filters(repos: Repos, commits: Sequence[NewCommit]) -> Iterator[tuple[_Key, Problem]]:
-    """Updating a checkout would run any of the user's filters that upstream's attributes name."""
+    """Refuses upstream's attributes that name a filter of the user's, since updating the checkout would run it."""
     repository = repos.monorepo.repository
     if not (isinstance(repository, LocalRepository) and repository.is_checked_out):
         return
@@ -169,8 +171,7 @@ def _foreign_filters(repos: Repos, commits: Sequence[NewCommit]) -> Iterator[tup
                 repos.upstream.prefetch([edit.new])
                 text = re.sub(rb"(?m)^\s*#.*", b"", repos.objects.read(edit.new.oid))
                 for name in sorted(set(re.findall(rb"filter=([^\s\0]+)", text)) - {b"lfs"}):
-                    keys = (b"filter.%s.%s" % (name, kind) for kind in (b"smudge", b"clean", b"process"))
-                    if any(repository.git.attempt("config", key).out for key in keys):
+                    if repository.has_filter(name):
                         cause = f"it would make this checkout run your filter `{shown(name)}`"
                         yield (edit.path, commit.changes[edit.path].new), Problem(edit.upstream_path, edit.path, cause)
 

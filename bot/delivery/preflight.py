@@ -28,5 +28,5 @@ def preflight(session: Session, commits: Sequence[NewCommit]) -> Stop | None:
     branch = str(destination.branch)
     found = api.access.preflight(branch, pull_request=by_pull, signed=wanted.sign, auto_merge=auto_merge)
     if not found and isinstance(destination, RemoteRepository) and not destination.may_push():
-        found = [f"the token cannot push to {api.full_name}; give it the permission `contents: write`"]
+        found = [f"the token cannot push to {api.full_name}; give it {session.forge.push_permission}"]
     return Stop(ExternalError.exit_code, "\n  ".join(["Delivery would fail:", *found])) if found else None

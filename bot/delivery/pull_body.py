@@ -10,14 +10,14 @@ from msgspec.structs import replace
 from bot.audit.log.run_summary import affected_tests
 from bot.audit.render.text import summary_markdown
 from bot.delivery.pull_branch import BotBranch
-from bot.engine import CommitText, Edit, NewCommit, sealed
+from bot.engine import CommitText, Edit, NewCommit, disarmed
+from bot.errors import Words
 from bot.forge import PullRequest
 from bot.git import GITMODULES, Change, Commit, encode, longest_match, shown, translate
 from bot.provenance import Marker, Position, read_markers
 from bot.report import Stop, ways_past, with_mirror_name
 from bot.report.markdown import code, escaped
 from bot.rules import ContentRules, Rules
-from bot.session import Words
 
 # Upstream's text cannot forge one: it has its angle brackets escaped.
 _COMMENT = re.compile(r"<!-- mirror:([\w =]*)-->\s*")
@@ -50,7 +50,7 @@ class Flags(Struct, frozen=True):
 def describe_pull(
     branch: BotBranch, position: Position, head: str, stopped: str, mirrored_pull: PullRequest | None
 ) -> tuple[str, str]:
-    """`position` is that at the base. `stopped` is the section on a conflict, if there is one."""
+    """The title and body for `head`. `position` is that of the base branch, and `stopped` any `stopped_section`."""
     repos, rules, base = branch.repos, branch.rules, branch.base
     monorepo, label = repos.monorepo, rules.label
     graph = monorepo.graph(head, beyond=base)
@@ -74,7 +74,7 @@ def describe_pull(
         summary_markdown(affected_tests(repos, rules, position, as_new)),
     ]
     body = "\n\n".join(filter(None, sections))
-    title, body = (shown(rules.messages.unmentioned(sealed(rules, encode(text)))).strip() for text in (title, body))
+    title, body = (shown(rules.messages.unmentioned(disarmed(rules, encode(text)))).strip() for text in (title, body))
     return f"Mirror {label}" if ContentRules(rules.mirror).forbidden(encode(title)) else title, body
 
 
@@ -84,7 +84,7 @@ def closed_body(body: str, why: str) -> str:
 
 
 def stopped_section(name: str, stop: Stop, resolve_with: Words) -> str:
-    """It makes its own commands, since those of the stop may name files on the machine that ran it."""
+    """Tells of a conflict. It makes its own commands, since the stop's may name files on the machine that ran it."""
     what = f"Upstream's commit {stop.upstream_commit}" if stop.upstream_commit else "The next step"
     lines = [f"- {code(each.path) + ': ' if each.path else ''}{escaped(each.cause)}" for each in stop.paths[:MOST_ROWS]]
     ways = [
@@ -101,7 +101,7 @@ def _as_new_commits(
     """The branch's mirrored commits, as if one run had just made them all."""
     unmoved = {path: rule_path for rule_path, path in position.moves.items() if path is not None}
     backward = {path: root for table in (position.paths, rules.paths) for root, path in table.items()}
-    own = rules.origin.path, GITMODULES
+    own = rules.file.path, GITMODULES
 
     def as_new(commit: Commit) -> NewCommit:
         changes = {change.path: change for change in commit.changes}
@@ -116,7 +116,7 @@ def _commits(rules: Rules, commits: list[Commit], markers: dict[str, Marker]) ->
     for commit in commits[:MOST_ROWS]:
         marker = markers.get(commit.id)
         origin = f"({marker.kind})" if marker else ""
-        if marker and marker.carries_change:
+        if marker and marker.is_pick:
             origin = f"{rules.repo}@{marker.rev}" if rules.repo else marker.rev[:12]
         author = shown(commit.author.rpartition(b" <")[0])
         rows.append(f"| {commit.id} | {origin} | {escaped(author)} | {escaped(commit.subject[:200])} |")

@@ -27,8 +27,8 @@ class BotBranch(Struct, frozen=True):
         found = marked_commits(self.repos.monorepo, self.rules.name, head, base or self.base)
         return [marker for _, markers in found for marker in markers]
 
-    def dropped_by_squash(self, pull: PullRequest | None) -> SquashedMessages:
-        """The messages of a merged pull request, if its squash commit lacks their markers. Only they show a skip."""
+    def lost_in_squash(self, pull: PullRequest | None) -> SquashedMessages:
+        """The messages of a merged pull request, if its squash lacks their markers. Nothing else shows a skip."""
         monorepo, name, squash = self.repos.monorepo, self.rules.name, pull.merge_commit if pull else None
         if not pull or not squash or not monorepo.fetch_commits(pull.head, squash):
             return {}
@@ -54,7 +54,7 @@ class BotBranch(Struct, frozen=True):
         return set(monorepo.diff(monorepo.merge_base(self.base, head), head)) == set(changes)
 
     def rebase_refusal(self, head: str, url: str) -> str | None:
-        """A merge commit can hold changes of its own."""
+        """Why the branch must not be rebased: a merge commit can hold changes of its own."""
         if any(len(parents) > 1 for parents in self.repos.monorepo.graph(head, beyond=self.base).values()):
             return f"{url} has a merge commit, which a rebase would drop. Merge or squash it by hand."
         return None

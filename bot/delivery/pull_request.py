@@ -6,11 +6,11 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from bot.delivery.protocol import Base
 from bot.delivery.pull_body import Flags, closed_body, describe_pull, stopped_section
 from bot.delivery.pull_branch import BotBranch
-from bot.delivery.push import Base
 from bot.engine import NewCommit, view_at
-from bot.errors import UsageError
+from bot.errors import UsageError, Words
 from bot.forge import OwnPullsApi, PullRequest
 from bot.git import Repository, digest, sign
 from bot.history import read_history
@@ -18,7 +18,7 @@ from bot.provenance import Kind, Position, bot_branch
 from bot.report import MirrorResult, Stop
 from bot.repos import Repos
 from bot.rules import Rules
-from bot.session import Session, Words
+from bot.session import Session
 
 
 class _Found(Struct, frozen=True):
@@ -43,7 +43,7 @@ class PullRequestDelivery:
     def __init__(self, session: Session, *, asked_for: bool, mirrored_pull: PullRequest | None = None) -> None:
         self._session, self._wanted = session, session.config.destination
         self._asked_for, self._mirrored_pull = asked_for, mirrored_pull
-        self._conflict: str | None = None
+        self._conflict_digest: str | None = None
         self.destination: Repository = session.hosted_destination
         self.open_pull_request: str | None = None
         # What `preview` decided. `keep`: the branch has this work already, and at most the text changes.
@@ -55,10 +55,10 @@ class PullRequestDelivery:
         if not destination.tip:
             raise UsageError(f"{destination.label} is empty, and a pull request needs a commit to start from.")
         name = bot_branch(destination, rules.name, self._mirrored_pull.number if self._mirrored_pull else None)
-        branch, tip = BotBranch(repos, rules, destination.tip), destination.heads().get(f"refs/heads/{name}")
+        branch, tip = BotBranch(repos, rules, destination.tip), destination.heads().get(name)
         pull, merged = api.own_pulls.find(name, str(destination.branch)) if api else (None, None)
         self.open_pull_request = pull.url if pull and pull.state == "open" else None
-        squashed = branch.dropped_by_squash(merged)
+        squashed = branch.lost_in_squash(merged)
         anew = Base(repos, rules, read_history(repos, rules, squashed))
         self._found = _Found(branch, name, tip, pull, anew.reading.position)
         if not tip or not repos.monorepo.fetch_commits(tip) or repos.monorepo.is_ancestor(tip, branch.base):
@@ -77,14 +77,14 @@ class PullRequestDelivery:
         self._found = replace(self._found, is_replaceable=is_replaceable, notes=notes)
         repos = replace(repos, monorepo_tip=self._signed(repos, merge) if merge else tip)
         reading = read_history(repos, rules, squashed)
-        if is_replaceable and not repos.upstream.is_ancestor(reading.position.base, repos.upstream_tip):
+        if is_replaceable and not repos.upstream.is_ancestor(reading.position.at, repos.upstream_tip):
             return anew  # Upstream dropped commits that the base branch never got.
         return Base(repos, rules, reading)
 
     def preview(self, base: Base, commits: Sequence[NewCommit], result: MirrorResult) -> MirrorResult:
         found, blocked, start = self._found, _blocked(result), str(base.repos.monorepo_tip)
         result, is_anew = replace(result, notes=[*result.notes, *found.notes]), start == found.branch.base
-        self._conflict = self._digest_of(base, blocked) if blocked else None
+        self._conflict_digest = self._digest_of(base, blocked) if blocked else None
         if not commits and is_anew and not blocked:
             self.action = "close" if self.open_pull_request and not (result.stop or result.held) else "none"
             return result
@@ -108,12 +108,11 @@ class PullRequestDelivery:
             head = found.tip
         elif head == found.branch.base:  # A pull request cannot be opened without a commit.
             head = self._signed(repos, found.branch.commit("Wait for a conflict to be settled"))
-        ref = f"refs/heads/{found.name}"
-        if head != found.tip and not self._session.hosted_destination.push(repos.monorepo, ref, found.tip, head):
+        if head != found.tip and not self._session.hosted_destination.push(repos.monorepo, found.name, found.tip, head):
             return None
-        has_decision = any(each.kind not in (Kind.SYNC, Kind.FOUND) for each in result.commits)
-        is_decided = self._asked_for or (has_decision and not self._mirrored_pull)
-        flags = Flags(replaceable=head if found.is_replaceable and not is_decided else None, conflict=self._conflict)
+        is_plain_sync = all(each.kind in (Kind.SYNC, Kind.FOUND) for each in result.commits)
+        is_requested = self._asked_for or not (is_plain_sync or self._mirrored_pull)
+        flags = Flags(head if found.is_replaceable and not is_requested else None, conflict=self._conflict_digest)
         stopped = stopped_section(result.mirror, blocked, resolve_with) if blocked else ""
         title, body = describe_pull(found.branch, found.position, head, stopped, self._mirrored_pull)
         pull = self._open_or_update(own, title, body, flags, bool(blocked))
@@ -137,7 +136,7 @@ class PullRequestDelivery:
         return own.add_labels(own.set_draft(pull, True) if is_blocked else pull, wanted.labels)
 
     def _auto_merge(self, own: OwnPullsApi, pull: PullRequest, head: str) -> list[str]:
-        """Returns notes for the result."""
+        """Has the forge merge the pull request, if the config asks for that. Returns notes for the result."""
         if not (method := self._wanted.pull_request.auto_merge):
             return []
         if method == "rebase" and (refusal := self._found.branch.rebase_refusal(head, pull.url)):
@@ -153,22 +152,23 @@ class PullRequestDelivery:
     def _was_declined(self, pull: PullRequest, start: str, commits: Sequence[NewCommit]) -> bool:
         """Whether a person closed a pull request that had all that a new one, with `commits` on `start`, would have."""
         branch, flags = self._found.branch, Flags.of(pull.body)
-        if self._asked_for or pull.state != "closed" or flags.ended or self._conflict not in (None, flags.conflict):
+        has_new_conflict = self._conflict_digest not in (None, flags.conflict)
+        if self._asked_for or pull.state != "closed" or flags.ended or has_new_conflict:
             return False
         branch.repos.monorepo.fetch_commits(pull.head)
         offered = {(marker.rev, marker.rules) for marker in branch.markers(pull.head)}
         return all((x.rev, x.rules) in offered for x in (*branch.markers(start), *(each.marker for each in commits)))
 
     def _digest_of(self, base: Base, stop: Stop) -> str:
-        """It changes with the conflict, and with upstream's mirrored files.
+        """A digest that changes with the conflict, and with upstream's mirrored files.
 
         Pull requests store it. It hashes a `repr`, so the types here and the wording of causes are part of the format.
         """
         repos, layout = base.repos, view_at(base.repos, base.rules, Position.initial(base.rules)).layout
         tip = self._mirrored_pull.head if self._mirrored_pull else repos.upstream_tip
         files = repos.upstream.files(tip, layout.upstream_roots)
-        waiting = [(path, bytes(entry)) for path, entry in files.items() if layout.placement(path)]
-        return digest(stop.upstream_commit, stop.paths, waiting)[:12]
+        mirrored = [(path, bytes(entry)) for path, entry in files.items() if layout.placement(path)]
+        return digest(stop.upstream_commit, stop.paths, mirrored)[:12]
 
     def _signed(self, repos: Repos, commit: str) -> str:
         return sign(repos.scratch, self.destination, [commit])[0] if self._wanted.sign else commit

@@ -4,14 +4,14 @@ from bot.engine.apply import ApplyOptions, apply, reapply
 from bot.engine.cherry_pick import cherry_pick
 from bot.engine.earlier_rules import are_superseded, unknown_rules
 from bot.engine.expected import (
-    Listing, changes_of, commits_inside, expected_by_path, expected_files, expected_paths, has_mirrored_files,
+    Listing, changes_of, commits_inside, expected_files, expected_listing, expected_paths, has_mirrored_files,
     local_edits,
 )  # fmt: skip
 from bot.engine.exports import Export, Exports
 from bot.engine.fixups.gitmodules import touches_submodules
-from bot.engine.message import commit_text, sealed
+from bot.engine.message import commit_text, disarmed
 from bot.engine.operations import Adopt, ChangeRules, Edit, Move, Operation, Pick, Recall, Record, Rewind, Shape, Skip
 from bot.engine.outcomes import BlockedError, CommitText, NewCommit, Problem, Resolutions
-from bot.engine.renames import Renames, moved_along, pair_renames, rename_targets
+from bot.engine.renames import Renames, leaving, moved_along, pair_renames, rename_targets
 from bot.engine.view import View, gitmodules_change, view_at
 from bot.engine.write import CHECKPOINT_EVERY, write

@@ -1,6 +1,6 @@
 """Applying one operation to the monorepo's files. A sync, the history reader and `verify` all come through here."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from bot.engine.checks import check_message_size, check_new_files, check_text
 from bot.engine.exports import Exports
 from bot.engine.fixups.gitmodules import fix_gitmodules
-from bot.engine.message import commit_text, sealed
+from bot.engine.message import commit_text, disarmed
 from bot.engine.operations import Decision, Edit, Operation, Pick, Recall
 from bot.engine.outcomes import Applied, Blocked, CommitText, NewCommit, Problem, Refusals, Resolutions
 from bot.engine.plan import unfold
@@ -18,6 +18,8 @@ from bot.git import Changes, Tree, encode
 from bot.provenance import Marker, Position
 from bot.repos import Repos
 from bot.rules import Rules
+
+_Ambiguities = Callable[[], Mapping[bytes, str]]  # Gives the paths that need a person's word, and why.
 
 
 class ApplyOptions(Struct, frozen=True):
@@ -29,15 +31,15 @@ class ApplyOptions(Struct, frozen=True):
     # The monorepo has a commit for the operation already, and the caller only wants the files to compare with it.
     # The fixups and checks for a new commit are then left out, and no commit is made.
     is_recorded: bool = False
-    may_unfold: bool = True  # A trial only asks whether a merge applies.
+    may_unfold: bool = True  # False saves work where only the outcome matters, and not the commits.
 
 
 def apply(
     repos: Repos, rules: Rules, position: Position, tree: Tree, operation: Operation, options: ApplyOptions
 ) -> Applied | Blocked:
-    """Changes `tree`, which holds the monorepo's files at `position`.
+    """Applies `operation` to `tree`, which holds the monorepo's files at `position`.
 
-    If the operation is blocked, `tree` keeps the part that did apply. Take a `tree.mark()` first to undo that.
+    If the operation is blocked, `tree` keeps the part that did apply. Take a `tree.savepoint()` first to undo that.
     """
     if isinstance(operation, Recall):
         return Applied([], position, operation.after(position))
@@ -64,61 +66,64 @@ class _Applier(Struct, frozen=True, gc=False):
 
     def decision(self, decision: Decision) -> Applied | Blocked:
         before, after, message = self.position, decision.after(self.position), decision.message(self.rules)
-        merge = self._merge(decision, view_at(self.repos, self.rules, after), decision.edits)
-        if merge.problems:
-            return Blocked(f"`{message.partition(chr(10))[0]}`", None, merge.problems)
+        merge = self._start_merge(view_at(self.repos, self.rules, after), decision.edits)
+        self.tree.update(decision.local_changes)
+        merge.merge(decision.renames)
+        if problems := self._finish_merge(merge, decision, lambda: decision.ambiguities):
+            return Blocked(f"`{message.partition(chr(10))[0]}`", None, problems)
         if self.options.is_recorded:
             return Applied([], before, after)
         self.repos.upstream.prefetch(edit.new for edit in decision.edits)
         self.repos.monorepo.prefetch(change.new for change in merge.changes.values())
-        text, marker = CommitText(sealed(self.rules, encode(message))), merge.noted(decision.marker(before))
+        text, marker = CommitText(disarmed(self.rules, encode(message))), merge.noted(decision.marker(before))
         return Applied([NewCommit(text, marker, merge.changes, decision.edits)], before, after)
 
     def pick(self, pick: Pick) -> Applied | Blocked:
-        before, start, view = self.position, self.tree.mark(), view_at(self.repos, self.rules, self.position)
+        before, start, view = self.position, self.tree.savepoint(), view_at(self.repos, self.rules, self.position)
         marker = pick.marker(before)
-        whole = None if pick.is_present else self._commit_for(pick, view, marker)
-        if isinstance(whole, Blocked):
-            return whole
-        if whole and (whole.changes or whole.marker.is_resolved):
-            unfolds = self.options.may_unfold and pick.can_unfold and (whole.changes or not pick.out_of_order)
-            return Applied(self._unfolded(pick, view, whole, start) if unfolds else [whole], before, pick.after(before))
+        commit = None if pick.is_present else self._commit_for(pick, view, marker)
+        if isinstance(commit, Blocked):
+            return commit
+        if commit and (commit.changes or commit.marker.is_resolved):
+            unfolds = self.options.may_unfold and pick.can_unfold and (commit.changes or not pick.out_of_order)
+            commits = self._unfolded(pick, view, commit, start) if unfolds else [commit]
+            return Applied(commits, before, pick.after(before))
         # It changes nothing. A pick in order then needs no commit, since the next marker accounts for it.
         if self.options.is_recorded or not (pick.is_present or pick.out_of_order):
-            return Applied([], before, before, was_present=bool(whole))
+            return Applied([], before, before, was_present=bool(commit))
         empty = self._described(pick, view, replace(marker, note="present"), {}, [])
         return empty if isinstance(empty, Blocked) else Applied([empty], before, pick.after(before))
 
-    def _merge(self, operation: Pick | Decision, view: View, edits: Sequence[Edit]) -> TreeMerge:
-        """Merges, checks, asks about ambiguities, and fixes up. It stops at the first step that finds a problem."""
-        options, merge = self.options, TreeMerge(self.repos, view, self.tree, edits, self.options.resolutions)
-        if isinstance(operation, Decision):
-            self.tree.update(operation.local_changes)
-        merge.merge(operation.renames if isinstance(operation, Decision) else None)
-        if not options.is_recorded:
-            merge.problems = check_new_files(merge, operation, options.refusals)
-        if not merge.problems and isinstance(operation, Decision):
-            merge.ask(operation.ambiguities)
-        elif not merge.problems and isinstance(operation, Pick) and not operation.out_of_order:
-            merge.ask(options.exports.ambiguities(view, operation, edits, merge.changes))
-        if not (merge.problems or options.is_recorded):
-            fix_gitmodules(merge, self.rules, self.position, operation, options.exports)
-        return merge
-
     def _commit_for(self, pick: Pick, view: View, marker: Marker) -> NewCommit | Blocked | None:
-        """None: the pick has nothing for the monorepo, or it is recorded already."""
-        edits = self.options.exports.edits(view, pick)
+        """Applies the pick as one commit. Returns None if it has nothing for the monorepo, or is recorded already."""
+        exports = self.options.exports
+        edits = exports.edits(view, pick)
         if not edits and not gitmodules_change(pick.changes):
             return None
-        merge = self._merge(pick, view, edits)
-        if merge.problems:
-            return Blocked.at(pick.commit, merge.problems)
-        if self.options.is_recorded or (not edits and not merge.changes and self.options.exports.named_by(pick)):
+        merge = self._start_merge(view, edits)
+        merge.merge(None)
+        if problems := self._finish_merge(merge, pick, lambda: exports.ambiguities(view, pick, edits, merge.changes)):
+            return Blocked.at(pick.commit, problems)
+        if self.options.is_recorded or (not edits and not merge.changes and exports.named_by(pick)):
             return None
         return self._described(pick, view, merge.noted(marker), merge.changes, edits)
 
+    def _start_merge(self, view: View, edits: Sequence[Edit]) -> TreeMerge:
+        return TreeMerge(self.repos, view, self.tree, edits, self.options.resolutions)
+
+    def _finish_merge(self, merge: TreeMerge, operation: Operation, ambiguities: _Ambiguities) -> list[Problem]:
+        """Checks the files, asks about ambiguities, and fixes up. It stops at the first step that finds a problem."""
+        options = self.options
+        if not options.is_recorded:
+            merge.problems = check_new_files(merge, operation, options.refusals)
+        if not merge.problems:
+            merge.ask(ambiguities())
+        if not (merge.problems or options.is_recorded):
+            fix_gitmodules(merge, self.rules, self.position, operation, options.exports)
+        return merge.problems
+
     def _unfolded(self, pick: Pick, view: View, whole: NewCommit, start: int) -> list[NewCommit]:
-        """A commit for each part of a merge, if together they give the same files as `whole`. Otherwise `whole`."""
+        """Makes a commit for each part of a merge. If those do not add up to `whole`, it returns that one commit."""
         self.tree.go_back(start)
         commits: list[NewCommit] = []
         for part in unfold(self.repos, pick):

@@ -7,14 +7,14 @@ from bot.engine.operations import Edit, Operation, Pick
 from bot.engine.outcomes import Blocked, CommitText, Problem, Refusals
 from bot.engine.tree_merge import TreeMerge
 from bot.engine.view import View
-from bot.git import GITATTRIBUTES, MAX_MESSAGE_BYTES, SUBMODULE, Entry, TooLargeError, is_under, shown
+from bot.git import GITATTRIBUTES, MAX_MESSAGE_BYTES, SUBMODULE, TOO_LARGE, Entry, TooLargeError, is_under, shown
 from bot.git.fsck import LONGEST_ATTRIBUTES_LINE, fsck_refusal
 from bot.repos import Repos
 from bot.rules import Placement
 
 
 def check_new_files(merge: TreeMerge, operation: Operation, refusals: Refusals) -> list[Problem]:
-    """The merge's own problems, or else those of the first check that has any."""
+    """Returns the merge's own problems, or else those of the first check that finds any."""
     if merge.collisions and isinstance(operation, Pick) and (rivals := _rivals(merge, operation)):
         return rivals
     problems = merge.problems or _unfit_files(merge.repos, merge.view, merge.edits)
@@ -31,8 +31,8 @@ def check_message_size(pick: Pick) -> Blocked | None:
 
 
 def check_text(view: View, pick: Pick, text: CommitText) -> Blocked | None:
-    """Blocks on text that `forbid` matches. The stop leaves out the commit's subject, which may hold that text."""
-    for what, value in (("message", text.message), ("author", text.author or b"")) if view.content.forbids_any else ():
+    """Blocks if the message or author matches `forbid`. The stop leaves out the subject, which may hold that text."""
+    for what, value in (("message", text.message), ("author", text.author or b"")):
         if found := view.content.forbidden(value):
             return Blocked(pick.commit.id[:12], pick.commit.id, [Problem(b"", b"", f"its {what} {found}")])
     return None
@@ -64,9 +64,9 @@ def _rivals(merge: TreeMerge, pick: Pick) -> list[Problem]:
 
 def _refusal(repos: Repos, view: View, upstream_path: bytes, entry: Entry) -> str | None:
     placement = view.layout.placement(upstream_path)
+    if view.was_too_large(upstream_path, entry):
+        return TOO_LARGE
     try:
-        if view.was_too_large(upstream_path, entry):
-            raise TooLargeError
         if placement and placement.checked_as and (refusal := _fsck_refusal(repos, placement, entry)):
             return refusal
         if not view.content.forbids_any or entry.mode == SUBMODULE:
@@ -75,8 +75,8 @@ def _refusal(repos: Repos, view: View, upstream_path: bytes, entry: Entry) -> st
             repos.upstream.prefetch([entry])
         found = view.content.forbidden(repos.objects.read(entry.oid))
         return found and f"its content {found}"
-    except TooLargeError as error:
-        return str(error)
+    except TooLargeError:
+        return TOO_LARGE
 
 
 def _fsck_refusal(repos: Repos, placement: Placement, entry: Entry) -> str | None:

@@ -8,17 +8,12 @@ from bot.git import Change, ConflictKind, Entry, History, Readable, Versions
 from bot.repos import Repos
 
 
-class FileConflict(Struct, frozen=True):
-    path: bytes
-    kind: ConflictKind
-
-
 class Merged(Struct, frozen=True):
     """The result of a cherry-pick."""
 
     before: dict[bytes, Entry | None]  # For each path that it looked at.
     files: dict[bytes, Entry | None]  # The same paths afterwards.
-    conflicts: list[FileConflict]
+    conflicts: dict[bytes, ConflictKind]  # The paths that did not merge, each with its first conflict.
 
     @property
     def changes(self) -> list[Change]:
@@ -36,12 +31,12 @@ def cherry_pick(
     first = {change.path: change for change in reversed(changes)}
     first = {path: change for path, change in first.items() if before[path] != change.old}
     if len(first) > 1:
-        repos.merger.prepare([Versions(each.old, before[each.path], each.new) for each in first.values()], side)
-    files, conflicts = dict(before), []
+        repos.merger.premerge([Versions(each.old, before[each.path], each.new) for each in first.values()], side)
+    files, conflicts = dict(before), dict[bytes, ConflictKind]()
     for change in changes:
         merged = repos.merger.merge(Versions(change.old, files[change.path], change.new), side)
         if isinstance(merged, ConflictKind):
-            conflicts.append(FileConflict(change.path, merged))
+            conflicts.setdefault(change.path, merged)
             merged = change.new if force else files[change.path]
         files[change.path] = merged
     return Merged(before, files, conflicts)

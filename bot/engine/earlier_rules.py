@@ -23,11 +23,11 @@ def rules_version(repos: Repos, rules: Rules, wanted: str) -> Mirror:
         return rules.mirror
     if wanted not in repos.rule_versions:
         repos.rule_versions[wanted] = next((x for x in _candidates(repos, rules) if fingerprint(x) == wanted), None)
-    if (found := repos.rule_versions[wanted]) or rules.origin.may_be_unknown:
+    if (found := repos.rule_versions[wanted]) or rules.file.may_be_unknown:
         return found or rules.mirror
     raise NeedsPersonError(
         f"The exclude, rename or replace rules of `{rules.name}` have changed, and the earlier ones "
-        f"(fingerprint {wanted}) are not in the git history of {rules.origin.file}.\n"
+        f"(fingerprint {wanted}) are not in the git history of {rules.file.location}.\n"
         "Run `mirror sync` with --previous-config and a copy of the earlier file."
     )
 
@@ -39,28 +39,28 @@ def unknown_rules(repos: Repos) -> set[str]:
 
 def are_superseded(repos: Repos, rules: Rules) -> bool:
     """Whether the monorepo once had these very rules in its `mirror.toml`, and has other ones now."""
-    if not rules.origin.path or not repos.monorepo_tip:
+    if not rules.file.path or not repos.monorepo_tip:
         return False
-    versions = _versions(rules, repos.monorepo, repos.monorepo_tip, rules.origin.path)
+    versions = _versions(rules, repos.monorepo, repos.monorepo_tip, rules.file.path)
     own = [(fingerprint(each), each.paths) for each in versions if each.name == rules.name]
     today = rules.fingerprint, rules.mirror.paths
     return today in own[1:] and today != own[0]
 
 
 def _candidates(repos: Repos, rules: Rules) -> Iterator[Mirror]:
-    now, origin = rules.mirror, rules.origin
-    if origin.previous_file:
-        yield from load(origin.previous_file).mirrors
+    now, file = rules.mirror, rules.file
+    if file.previous:
+        yield from load(file.previous).mirrors
     # The usual edit adds rules at the end of a list.
     lengths = product(*(range(len(entries), -1, -1) for entries in (now.exclude, now.rename, now.replace)))
     for excludes, renames, replaces in islice(lengths, MOST_GUESSES):
         yield replace(now, exclude=now.exclude[:excludes], rename=now.rename[:renames], replace=now.replace[:replaces])
-    top = checkout_holding(origin.file.parent)
-    if origin.path and top and (checkout := head_of(top)) and checkout.tip:
+    top = checkout_holding(file.location.parent)
+    if file.path and top and (checkout := head_of(top)) and checkout.tip:
         with open_scratch(checkout) as scratch:
-            yield from _versions(rules, History(scratch, checkout), checkout.tip, origin.path)
+            yield from _versions(rules, History(scratch, checkout), checkout.tip, file.path)
     while repos.monorepo_tip:
-        yield from _versions(rules, repos.monorepo, repos.monorepo_tip, origin.path or os.fsencode(origin.file.name))
+        yield from _versions(rules, repos.monorepo, repos.monorepo_tip, file.path or os.fsencode(file.location.name))
         if not repos.monorepo.shallow_boundary:
             break
         repos.monorepo.deepen()
@@ -73,4 +73,4 @@ def _versions(rules: Rules, history: History, tip: str, path: bytes) -> Iterator
     history.prefetch(entries)
     for entry in entries:
         with suppress(UsageError):  # A version that is not valid never ran.
-            yield from parse_config(objects.read(entry.oid).decode("utf-8-sig", "replace"), rules.origin.file).mirrors
+            yield from parse_config(objects.read(entry.oid).decode("utf-8-sig", "replace"), rules.file.location).mirrors

@@ -12,16 +12,16 @@ from bot.engine.cherry_pick import Merged, cherry_pick
 from bot.engine.operations import Edit
 from bot.engine.view import View, view_at
 from bot.git import Change, Entry, Tree, is_under_any, net_changes, shown
-from bot.provenance import CherryPicked, Position, commit_or_none
+from bot.provenance import Position, Span, commit_or_none
 from bot.repos import Repos
 from bot.rules import Rules, table_of
 
-Listing = dict[bytes, Edit]  # Edits that add files, by the monorepo's path.
+Listing = dict[bytes, Edit]  # Edits that add files, by the monorepo's path unless upstream's is asked for.
 
 
 def expected_files(repos: Repos, rules: Rules, position: Position, within: Sequence[bytes] = ()) -> dict[bytes, Entry]:
-    """In upstream's paths, before any rewrite. `within` is the `paths` entries by default."""
-    upstream, base = repos.upstream, position.base
+    """Lists them by upstream's path, before any rewrite. By default it looks `within` the `paths` entries."""
+    upstream, base = repos.upstream, position.at
     files: dict[bytes, Entry | None] = {**upstream.files(base, within or list(position.paths))}
     picked = [each for each in position.cherry_picked if upstream.fetch_commits(each.commit)]
     if picked:
@@ -34,14 +34,28 @@ def expected_files(repos: Repos, rules: Rules, position: Position, within: Seque
     return {path: entry for path, entry in files.items() if entry}
 
 
-def expected_edits(repos: Repos, rules: Rules, position: Position) -> list[Edit]:
-    """The edits that would add the expected files to an empty monorepo."""
+def expected_listing(repos: Repos, rules: Rules, position: Position, key: str = "path") -> Listing:
+    """The edits that would add the expected files to an empty monorepo, by their `path` or their `upstream_path`."""
     files = expected_files(repos, rules, position)
-    return view_at(repos, rules, position).additions(files)
+    return {getattr(edit, key): edit for edit in view_at(repos, rules, position).additions(files)}
 
 
-def expected_by_path(repos: Repos, rules: Rules, position: Position) -> Listing:
-    return {edit.path: edit for edit in expected_edits(repos, rules, position)}
+def listing_diff(before: Listing, after: Listing) -> tuple[list[Edit], dict[bytes, bytes]]:
+    """The edits between two listings of the same kind. A key that gets another path is returned as a rename too."""
+    edits: list[Edit] = []
+    renames: dict[bytes, bytes] = {}
+    for key in sorted(before.keys() | after.keys()):
+        old, new = before.get(key), after.get(key)
+        if old and new and old.path == new.path:
+            edits += [replace(new, old=old.new)] if old.new != new.new else []
+            continue
+        edits += [replace(old, old=old.new, new=None)] if old else []
+        edits += [new] if new else []
+        if old and new:
+            renames[old.path] = new.path
+    # Another upstream file may take over a path.
+    filled = {edit.path for edit in edits if not edit.old} - set(renames.values())
+    return edits, {edit.path: edit.path for edit in edits if not edit.new and edit.path in filled} | renames
 
 
 def expected_paths(repos: Repos, rules: Rules, position: Position) -> dict[bytes, bytes]:
@@ -51,13 +65,13 @@ def expected_paths(repos: Repos, rules: Rules, position: Position) -> dict[bytes
 
 
 def local_edits(repos: Repos, rules: Rules, position: Position, mirrors: Iterable[Mirror]) -> list[Edit]:
-    """From the expected file to the monorepo's. A file that the monorepo added has an empty `upstream_path`."""
+    """Each leads from the expected file to the monorepo's. One that adds a file has an empty `upstream_path`."""
     layout = view_at(repos, rules, position).layout
     # After a force-push, whether the expected files can still be read depends on the cache.
-    has_started = position.base or position.cherry_picked
-    if not has_started or not repos.upstream.is_ancestor(position.base, repos.upstream_tip):
+    has_started = position.at or position.cherry_picked
+    if not has_started or not repos.upstream.is_ancestor(position.at, repos.upstream_tip):
         return []
-    expected = expected_by_path(repos, rules, position)
+    expected = expected_listing(repos, rules, position)
     files = repos.monorepo.files(repos.monorepo_tip, layout.mirror_roots)
     # An added file counts if it lies among this mirror's: not at the monorepo's root, and not in another mirror.
     roots = list(filter(None, position.paths.values()))
@@ -78,8 +92,8 @@ def known_skips(repos: Repos, position: Position) -> list[str]:
     return [commit for commit in position.skipped if repos.objects.has_commit(commit)]
 
 
-def changes_of(repos: Repos, view: View, picked: Sequence[CherryPicked]) -> dict[str, list[Change]]:
-    """The relevant changes of each, by commit, in the given order."""
+def changes_of(repos: Repos, view: View, picked: Sequence[Span]) -> dict[str, list[Change]]:
+    """The changes of each span to mirrored files, by its commit, in the given order."""
     upstream, within = repos.upstream, view.layout.upstream_roots
     changes: dict[str, list[Change]] = {each.commit: [] for each in picked}
     if single := [each.commit for each in picked if not each.base]:
@@ -91,11 +105,11 @@ def changes_of(repos: Repos, view: View, picked: Sequence[CherryPicked]) -> dict
 def reverts_of(repos: Repos, view: View, commits: Iterable[str]) -> dict[str, list[Change]]:
     """The changes that undo each commit, newest first."""
     newest_first = sorted(commits, key=lambda commit: -repos.objects.header(commit).commit_time)
-    changes = changes_of(repos, view, [CherryPicked(commit) for commit in newest_first])
+    changes = changes_of(repos, view, [Span(commit) for commit in newest_first])
     return {commit: [change.reverted() for change in batch] for commit, batch in changes.items()}
 
 
-def commits_inside(repos: Repos, picked: CherryPicked) -> Collection[str]:
+def commits_inside(repos: Repos, picked: Span) -> Collection[str]:
     """The commit, with the rest of its range or all that it merges."""
     parents = repos.objects.header(picked.commit).parents
     if not picked.base and len(parents) < 2:
@@ -116,8 +130,8 @@ class Overlay:
         self._upstream = {path: self._base_tree.get(path) for path in self._by_path}
         self._stale: set[bytes] = set()
         merged = self._merged(self._upstream)
-        # A change that does not apply here was brought by hand. It counts as a local edit, so nothing is passed over.
-        self.files = merged.files | {each.path: self._upstream[each.path] for each in merged.conflicts}
+        # A change that does not apply here was brought by hand. It counts as a local edit, so upstream's still comes.
+        self.files = merged.files | {path: self._upstream[path] for path in merged.conflicts}
 
     def advance(self, changes: list[Change], reached: Collection[str]) -> list[Change] | None:
         """What the expected files gain from upstream's next `changes`.

@@ -20,7 +20,7 @@ class Export(Struct, frozen=True):
 
 
 class Exports:
-    """The answers where nothing was exported. `history.Echoes` gives the real ones."""
+    """Turns a pick into edits. This class knows of no exports; `history.Echoes` overrides it, and finds them."""
 
     def edits(self, view: View, pick: Pick) -> list[Edit]:
         """The pick's edits, less what only comes back from the monorepo."""

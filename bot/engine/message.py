@@ -6,14 +6,15 @@ from collections.abc import Sequence
 
 from bot.engine.operations import Pick, Shape
 from bot.engine.outcomes import CommitText
-from bot.forge import Reviewer
+from bot.forge import Reviewer, title_in_message
 from bot.git import Commit, encode
 from bot.provenance import defused
 from bot.repos import Repos
-from bot.rules import Rules, co_authors, mended_date, split_trailers, title_in_message
+from bot.rules import Rules, co_authors, mended_date, split_trailers
 
 
 def commit_text(repos: Repos, rules: Rules, pick: Pick) -> CommitText:
+    """Words a pick's commit under the mirror's rules, and credits all who worked on it."""
     commit, members, shape = pick.commit, pick.members, pick.shape
     messages, credit, label = rules.messages, rules.authors.credit, rules.label.encode()
     author: bytes | None = credit(commit.author)
@@ -44,11 +45,11 @@ def commit_text(repos: Repos, rules: Rules, pick: Pick) -> CommitText:
         text = b"\n\n".join([text, *(_listed(rules, member) for member in members)])
     closes = squashed_pull and rules.mirror.message.close_upstream and rules.repo
     closing = b"Closes %s#%d" % (label, squashed_pull or 0) if closes else b""
-    message = sealed(rules, text, [trailers, *credits] if trailers else credits, closing)
+    message = disarmed(rules, text, [trailers, *credits] if trailers else credits, closing)
     return CommitText(message, author, mended_date(commit.date))
 
 
-def sealed(rules: Rules, text: bytes, trailers: Sequence[bytes] = (), closing: bytes = b"") -> bytes:
+def disarmed(rules: Rules, text: bytes, trailers: Sequence[bytes] = (), closing: bytes = b"") -> bytes:
     """Disarms closing keywords, CI skips and markers; only `closing` stays active. More trailers can be appended."""
     inert = rules.messages.inert
     if closing:
@@ -59,7 +60,7 @@ def sealed(rules: Rules, text: bytes, trailers: Sequence[bytes] = (), closing: b
 
 
 def _pull_message(repos: Repos, rules: Rules, pick: Pick, number: int) -> bytes:
-    """Without the API, the title is what the forge put into the merge or the squash."""
+    """The message for a squashed pull request. Without the API, its title is read from upstream's commit."""
     pull, forge, messages = repos.pulls.known.get(number), repos.forge, rules.messages
     title = encode(pull.title) if pull else title_in_message(pick.commit.message)
     url = pull.url if pull else rules.repo and f"{forge.repo_url(rules.repo)}/{forge.pull_page.format(number)}"
@@ -77,5 +78,5 @@ def _listed(rules: Rules, commit: Commit) -> bytes:
 
 
 def _identity(reviewer: Reviewer) -> bytes:
-    """A profile's name is free text, so what git would misread is removed."""
+    """`Name <email>`. A profile's name is free text, so what git would misread is removed."""
     return encode(f"{' '.join(re.sub(r'[<>]', '', reviewer.name).split())} <{reviewer.email}>")

@@ -16,7 +16,7 @@ from bot.rules import Rules
 
 
 class Edit(Struct, frozen=True, gc=False):
-    """An upstream change to one file, after the rules have mapped its path and rewritten its content."""
+    """A change to one file, with both of its paths. For upstream's changes, the rules have rewritten the content."""
 
     upstream_path: bytes
     path: bytes  # In the monorepo.
@@ -52,7 +52,7 @@ class Pick(Struct, frozen=True, gc=False):
     pull: int | None = None
     out_of_order: CherryPicked | None = None  # None: it is next in line, and moves the position to `end`.
     is_unmerged: bool = False  # It is a pull request that upstream has not merged.
-    is_present: bool = False  # The monorepo has the change already, so an empty commit only records it.
+    is_present: bool = False  # The monorepo has the change already, so it only gets an empty commit, as a record.
 
     @classmethod
     def bare(cls, commit: str, changes: list[Change]) -> "Pick":
@@ -74,6 +74,7 @@ class Pick(Struct, frozen=True, gc=False):
         return position.with_cherry_picked(picked) if picked else position.advanced(self.end, self.reached)
 
     def marker(self, position: Position) -> Marker:
+        """The marker of its commit, if it is applied at `position` and not unfolded."""
         if picked := self.out_of_order:
             marker = Marker(Kind.REPLAY, picked.commit, position.rules, base=picked.base, pull=picked.pull)
             return replace(marker, note="unmerged" if self.is_unmerged else None, is_due=picked.is_due)
@@ -83,7 +84,7 @@ class Pick(Struct, frozen=True, gc=False):
             Kind.SYNC,
             self.commit.id,
             position.rules,
-            after=position.base or ROOT,
+            after=position.at or ROOT,
             to=None if self.end == self.commit.id else self.end,
             base=None if self.shape is Shape.COMMIT else self.start or ROOT,
             pull=self.pull,
@@ -129,7 +130,7 @@ class Adopt(Decision, frozen=True):
     dropped: tuple[str, ...]  # Skipped or cherry-picked commits that upstream no longer has.
 
     def marker(self, position: Position) -> Marker:
-        return Marker(Kind.ADOPT, self.commit, position.rules, after=position.base or ROOT, dropped=self.dropped)
+        return Marker(Kind.ADOPT, self.commit, position.rules, after=position.at or ROOT, dropped=self.dropped)
 
     def message(self, rules: Rules) -> str:
         return f"Adopt {rules.label} at {self.commit[:12]}"
@@ -141,7 +142,7 @@ class Record(Decision, frozen=True):
     commit: str
 
     def marker(self, position: Position) -> Marker:
-        return Marker(Kind.FOUND, self.commit, position.rules, after=position.base or ROOT)
+        return Marker(Kind.FOUND, self.commit, position.rules, after=position.at or ROOT)
 
     def message(self, rules: Rules) -> str:
         body = "The monorepo has upstream's changes up to there, and no marker said so."
@@ -155,7 +156,7 @@ class ChangeRules(Decision, frozen=True):
     dropped: tuple[str, ...] = ()  # Skips that end here.
 
     def marker(self, position: Position) -> Marker:
-        marker = Marker(Kind.RULES, self.target.base or ROOT, self.target.rules, after=position.base or ROOT)
+        marker = Marker(Kind.RULES, self.target.at or ROOT, self.target.rules, after=position.at or ROOT)
         return replace(marker, paths=self.target.paths, moves=self.target.moves, dropped=self.dropped)
 
     def message(self, rules: Rules) -> str:
@@ -175,17 +176,17 @@ class Move(ChangeRules, frozen=True):
 class Rewind(Decision, frozen=True):
     """Undoes the commits that upstream dropped in a force-push."""
 
-    base: str | None  # The position afterwards.
-    lost_base: str | None = None  # The position before, if upstream dropped that commit.
+    at: str | None  # The position afterwards.
+    lost: str | None = None  # The position before, if upstream dropped that commit.
     dropped: tuple[str, ...] = ()  # Skipped or cherry-picked commits that upstream dropped.
-    reached: tuple[str, ...] = ()  # Cherry-picked commits that `base` accounts for.
+    reached: tuple[str, ...] = ()  # Cherry-picked commits that `at` accounts for.
 
     def marker(self, position: Position) -> Marker:
-        marker = Marker(Kind.REWIND, self.base or ROOT, position.rules, after=position.base or ROOT)
+        marker = Marker(Kind.REWIND, self.at or ROOT, position.rules, after=position.at or ROOT)
         return replace(marker, reached=self.reached, dropped=self.dropped)
 
     def message(self, rules: Rules) -> str:
-        gone = ", ".join(filter(None, [self.lost_base, *self.dropped]))
+        gone = ", ".join(filter(None, [self.lost, *self.dropped]))
         subject = f"Undo the commits that upstream dropped from {rules.name}"
         return f"{subject}\n\nUpstream was rewritten, and no longer has {gone}."
 

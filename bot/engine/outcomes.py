@@ -33,7 +33,7 @@ class Applied(Struct, frozen=True, gc=False):
     commits: Sequence[NewCommit]
     before: Position
     after: Position
-    was_present: bool = False  # A pick had edits and made no commit, because the monorepo had its change.
+    was_present: bool = False  # A pick had edits, but they changed nothing. See `Series.unrecorded`.
 
 
 class Problem(Struct, frozen=True):

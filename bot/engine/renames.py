@@ -2,10 +2,11 @@
 
 import posixpath
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterator, Mapping, Sequence
 
 from bot.git import EMPTY_BLOB, History, RenamedTo, below, git_renames, join, longest_match
 from bot.git.entries import Change, Entry, Files, deleted_and_added
+from bot.rules import Layout
 
 Renames = dict[bytes, RenamedTo | None]  # By old path. None: to one of several identical files, and nothing says which.
 
@@ -23,7 +24,7 @@ def pair_renames(side: History, groups: Sequence[tuple[Files, Files]], *, by_fol
 
 
 def rename_targets(side: History, deleted: Files, added: Files) -> dict[bytes, bytes | None]:
-    """Just the new paths, for one commit."""
+    """`pair_renames` for one commit, with only the new paths."""
     return {old: new.path if new else None for old, new in pair_renames(side, [(deleted, added)])[0].items()}
 
 
@@ -50,6 +51,7 @@ def _without_identical(deleted: Files, added: Files) -> tuple[Files, Files]:
 
 
 def _completed(similar: Mapping[bytes, RenamedTo], deleted: Files, added: Files) -> Renames:
+    """Adds to git's pairs: files with one identical copy, files that follow their folder, and the nearest twins."""
     twins: dict[bytes, list[bytes]] = {}
     for path, entry in added.items():
         twins.setdefault(entry.oid, []).append(path)
@@ -99,6 +101,11 @@ def _moved_folders(old: bytes, new: bytes) -> Iterator[tuple[bytes, bytes]]:
     while old and new and posixpath.basename(old) == posixpath.basename(new):
         old, new = posixpath.dirname(old), posixpath.dirname(new)
         yield old, new
+
+
+def leaving(layout: Layout, changes: Collection[Change], paths: Container[bytes | None]) -> tuple[Files, Files]:
+    """Upstream's deletions of `paths`, and its new files that are not mirrored. A rename between them is a move out."""
+    return deleted_and_added([x for x in changes if (not layout.placement(x.path) if x.new else x.path in paths)])
 
 
 def _shared_ending(one: bytes, other: bytes) -> int:

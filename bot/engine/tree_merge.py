@@ -23,7 +23,7 @@ class TreeMerge:
 
     def __init__(self, repos: Repos, view: View, tree: Tree, edits: Sequence[Edit], resolutions: Resolutions) -> None:
         self.repos, self.view, self.tree, self.edits, self._resolutions = repos, view, tree, edits, resolutions
-        self._start = self._seen = tree.mark()
+        self._start = self._seen = tree.savepoint()
         self._changes: Changes = {}
         self.problems: list[Problem] = []
         self.collisions: list[tuple[bytes, bytes]] = []  # The upstream path of a new file, and the path in its way.
@@ -32,8 +32,8 @@ class TreeMerge:
     @property
     def changes(self) -> Changes:
         """All that has changed in the tree since this merge began."""
-        if self._seen != self.tree.mark():
-            self._seen, self._changes = self.tree.mark(), self.tree.changed_since(self._start)
+        if self._seen != self.tree.savepoint():
+            self._seen, self._changes = self.tree.savepoint(), self.tree.changed_since(self._start)
         return self._changes
 
     def noted(self, marker: Marker) -> Marker:
@@ -41,7 +41,7 @@ class TreeMerge:
         return replace(marker, note="resolved") if self._is_resolved else marker
 
     def merge(self, renames: Mapping[bytes, bytes] | None) -> None:
-        """Renames among the edits are detected, unless they are given."""
+        """Merges the edits into the tree. It detects the renames among them, unless those are given."""
         tree, layout, deletions, updates = self.tree, self.view.layout, [], []
         for edit in self.edits:
             is_unedited = edit.old and tree.get(edit.path) == edit.old and not layout.refusal_of(edit.upstream_path)
@@ -58,13 +58,13 @@ class TreeMerge:
             if ours and (refusal := layout.refusal_of(upstream_path)):
                 self._refuse(edit, refusal)
             elif target := targets.get(edit.path):
-                is_torn = renames is None and ours and target != edit.path and layout.was_moved_alone(upstream_path)
-                cause = f"upstream renamed it to this, and the monorepo to {shown(edit.path)}" if is_torn else None
+                both_moved = renames is None and ours and target != edit.path and layout.was_moved_alone(upstream_path)
+                cause = f"upstream renamed it to this, and the monorepo to {shown(edit.path)}" if both_moved else None
                 renamed[target] = _Renamed(edit.old, ours, cause)
                 tree.set(edit.path, None)
             else:
-                is_lost = not ours and edit.old and layout.has_ambiguous_move(upstream_path)
-                self.merge_file(edit, Versions(edit.old, ours, None), _AMBIGUOUS_MOVE if is_lost else None)
+                is_ambiguous = not ours and edit.old and layout.has_ambiguous_move(upstream_path)
+                self.merge_file(edit, Versions(edit.old, ours, None), _AMBIGUOUS_MOVE if is_ambiguous else None)
         for edit in updates:
             self._update(layout, edit, None if edit.old else renamed.get(edit.path))
 
@@ -78,12 +78,12 @@ class TreeMerge:
             self.merge_file(edit, Versions(changes[path].old, changes[path].old, changes[path].new), ambiguities[path])
 
     def merge_file(self, edit: Edit, versions: Versions, ambiguity: str | None) -> None:
-        """An `ambiguity` makes it a conflict, even if the versions merge."""
+        """Merges one file into the tree. An `ambiguity` makes it a conflict, even if the versions merge."""
         path, result, cause = edit.path, versions.theirs, ambiguity
         if versions.ours != versions.base:
             change = Change(path, versions.base, versions.theirs)
             merged = cherry_pick(self.repos, [change], {path: versions.ours}, self.repos.monorepo)
-            result, cause = merged.files[path], cause or next((each.kind.value for each in merged.conflicts), None)
+            result, cause = merged.files[path], cause or (merged.conflicts[path].value if merged.conflicts else None)
         if cause:
             if (path, versions) not in self._resolutions:
                 self.problems.append(Problem(edit.upstream_path, path, cause, versions))
@@ -110,8 +110,8 @@ class TreeMerge:
                 self._refuse(edit, "it is to move here, onto a file of the monorepo")
                 return
             ours = occupant
-        is_lost = not occupant and layout.has_ambiguous_move(edit.upstream_path)
-        self.merge_file(edit, Versions(base, ours, edit.new), _AMBIGUOUS_MOVE if is_lost else ambiguity)
+        is_ambiguous = not occupant and layout.has_ambiguous_move(edit.upstream_path)
+        self.merge_file(edit, Versions(base, ours, edit.new), _AMBIGUOUS_MOVE if is_ambiguous else ambiguity)
 
     def _refuse(self, edit: Edit, cause: str) -> None:
         self.problems.append(Problem(edit.upstream_path, edit.path, cause))

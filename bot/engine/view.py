@@ -7,7 +7,7 @@ from bot.config import Mirror
 from bot.engine.earlier_rules import rules_version
 from bot.engine.operations import Edit
 from bot.git import GITMODULES, Modules, TooLargeError, parse_pointer, read_modules
-from bot.git.entries import LINK, SUBMODULE, Change, Entry, Files
+from bot.git.entries import SUBMODULE, SYMLINK, Change, Entry, Files
 from bot.provenance import Position
 from bot.repos import Repos
 from bot.rules import ContentRules, Layout, Rules
@@ -37,13 +37,14 @@ class View:
         ]
 
     def edits(self, changes: Iterable[Change]) -> list[Edit]:
+        """Maps and rewrites the changes, and leaves out those that are not mirrored or come to nothing."""
         edits = []
         placement_of, rewrites_any = self.layout.placement, self.content.rewrites_any
         for change in changes:
             if not (placement := placement_of(change.path)):
                 continue
             old, new = change.old, change.new
-            if rewrites_any or (old and old.mode == LINK) or (new and new.mode == LINK):
+            if rewrites_any or (old and old.mode == SYMLINK) or (new and new.mode == SYMLINK):
                 old, new = old and self.entry(change.path, old), new and self.entry(change.path, new)
             if old != new:
                 edits.append(Edit(change.path, placement.path, old, new))
@@ -63,13 +64,13 @@ class View:
         """Whether the rules need the content of this file."""
         if not entry or not self.layout.placement(upstream_path):
             return False
-        return entry.mode == LINK or (entry.is_regular and bool(self._rewrites(upstream_path)))
+        return entry.mode == SYMLINK or (entry.is_regular and bool(self._rewrites(upstream_path)))
 
     def entry(self, upstream_path: bytes, entry: Entry) -> Entry:
         """The file with its content rewritten."""
         if not self.reads(upstream_path, entry):
             return entry
-        key = (upstream_path if entry.mode == LINK else self._rewrites(upstream_path), entry)
+        key = (upstream_path if entry.mode == SYMLINK else self._rewrites(upstream_path), entry)
         if key not in self._rewritten:
             self._upstream.prefetch([entry])
             self._rewritten[key] = self._rewrite(upstream_path, entry)
@@ -100,7 +101,7 @@ class View:
             return entry
         if original is None or parse_pointer(original):
             return entry
-        text = (self.layout.retarget if entry.mode == LINK else self._replaced)(upstream_path, original)
+        text = (self.layout.retarget if entry.mode == SYMLINK else self._replaced)(upstream_path, original)
         return entry if text == original else Entry(entry.mode, self._scratch.objects.spool.add(text))
 
     def _replaced(self, upstream_path: bytes, text: bytes) -> bytes:
@@ -110,10 +111,10 @@ class View:
 
 
 def view_at(repos: Repos, rules: Rules, position: Position) -> View:
-    """The view under the rules and moves of `position`, which may be older than today's."""
+    """The view under the rules and moves of `position`, which may be older than today's. The last one is kept."""
     view: View | None = repos.cache.get(View)
     if not view or view.mapping != position.mapping:
-        view = repos.cache[View] = View(repos, rules_version(repos, rules, position.rules), position, rules.origin.path)
+        view = repos.cache[View] = View(repos, rules_version(repos, rules, position.rules), position, rules.file.path)
     return view
 
 

@@ -5,7 +5,7 @@ from itertools import chain, pairwise
 
 from bot.engine.outcomes import Applied
 from bot.git import FastImport
-from bot.provenance import ROOT, Kind, change_sum, source_line, state_line
+from bot.provenance import ROOT, Kind, checksum_of, source_line, state_line
 from bot.repos import Repos
 from bot.rules import Rules
 
@@ -13,7 +13,7 @@ CHECKPOINT_EVERY = 100  # Commits.
 
 
 def write(repos: Repos, rules: Rules, applied: Iterator[Applied], age: int) -> list[str]:
-    """Returns the commits' ids. Git writes each while the next is being made. Each of `applied` must have commits.
+    """Writes each commit while the next is being made, and returns their ids. Each of `applied` must have commits.
 
     `age` is the number of commits since the last checkpoint.
     """
@@ -28,13 +28,13 @@ def write(repos: Repos, rules: Rules, applied: Iterator[Applied], age: int) -> l
         checkpoint = b""
         # A checkpoint has to wait for git to name the commit before it, so a long run has one only at each end.
         is_due = age >= CHECKPOINT_EVERY and (unit is first or not following)
-        if is_due or not unit.commits[0].marker.carries_change:
+        if is_due or not unit.commits[0].marker.is_pick:
             checkpoint, age = state_line(rules.name, output.head(), unit.before), 0
         for commit in unit.commits:
             marker, text, message = commit.marker, commit.text, commit.text.message
-            if (marker.carries_change or marker.kind == Kind.ADOPT) and marker.rev != ROOT:
+            if (marker.is_pick or marker.kind == Kind.ADOPT) and marker.rev != ROOT:
                 message += f"{trailer}: {marker.rev}\n".encode()
-            message += source_line(rules.name, rules.repo, marker, change_sum(commit.changes)) + checkpoint
+            message += source_line(rules.name, rules.repo, marker, checksum_of(commit.changes)) + checkpoint
             author = b"%s %s" % (text.author or identity + b">", text.date or now)
             output.commit(author, message, commit.changes.values())
             checkpoint = b""

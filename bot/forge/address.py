@@ -28,6 +28,10 @@ class Address(Struct, frozen=True):
     def __str__(self) -> str:
         return self.url or str(self.path)
 
+    def web_url(self, repo: str | None = None) -> str | None:
+        """Its page on the forge, or that of `repo` on the same host."""
+        return self.repo and f"https://{self.host}/{repo or self.repo}"
+
 
 def parse_address(text: str, relative_to: Path, forge: Forge | None = None) -> Address:
     forge = forge or open_forge()

@@ -29,37 +29,59 @@ class AccessApi(Protocol):
 
     def can_write(self, login: str) -> bool: ...
     def facts(self) -> RepositoryFacts: ...
-    def branch_rules(self, branch: str, *, bypassed_too: bool = False) -> BranchRules: ...
+    def branch_rules(self, branch: str, *, bypassed_too: bool = False) -> BranchRules:
+        """The rules that bind the token. With `bypassed_too`, also those that it may bypass."""
+
     def preflight(self, branch: str, *, pull_request: bool, signed: bool, auto_merge: MergeMethod | None) -> list[str]:
         """What is known to stop a delivery to `branch`, each with its fix. Nothing is written."""
 
 
 class PullsApi(Protocol):
-    """Reads anyone's pull requests."""
+    """Reads anyone's pull requests. `get` and `status` are never stale, and raise UsageError for a wrong number."""
 
     def get(self, number: int) -> PullRequest: ...
     def status(self, number: int) -> PullStatus: ...
-    def check_names(self, status: PullStatus) -> set[str]: ...
-    def states(self, numbers: Iterable[int]) -> dict[int, PullState]: ...
-    def merged_by_commit(self, commits: Iterable[str], branch: str | None = None) -> dict[str, PullRequest]: ...
-    def poll(self, previous: PolledPulls | None = None) -> PolledPulls: ...
+    def check_names(self, status: PullStatus) -> set[str]:
+        """The checks that have reported on the head, whatever they said."""
+
+    def states(self, numbers: Iterable[int]) -> dict[int, PullState]:
+        """Leaves out the numbers that name an issue, or nothing."""
+
+    def merged_by_commit(self, commits: Iterable[str], branch: str | None = None) -> dict[str, PullRequest]:
+        """The merged pull request that brought each commit that has one. One into `branch` is preferred."""
+
+    def poll(self, previous: PolledPulls | None = None) -> PolledPulls:
+        """All open pull requests. `previous` saves calls, so a status may lag: confirm it before acting on it."""
 
 
 class OwnPullsApi(Protocol):
     """Opens and maintains the bot's pull requests. All but `request_reviews` are safe to repeat."""
 
-    def find(self, head: str, base: str) -> BranchPulls: ...
-    def create(self, head: str, base: str, title: str, body: str, *, draft: bool = False) -> PullRequest: ...
     def update(self, pull: PullRequest, title: str, body: str) -> PullRequest: ...
-    def add_labels(self, pull: PullRequest, labels: Sequence[str]) -> PullRequest: ...
-    def request_reviews(self, pull: PullRequest, reviewers: Sequence[str]) -> None: ...
     def set_draft(self, pull: PullRequest, draft: bool) -> PullRequest: ...
-    def set_auto_merge(self, pull: PullRequest, method: MergeMethod | None) -> PullRequest: ...
-    def merge(self, pull: PullRequest, method: MergeMethod) -> PullRequest: ...
     def close(self, pull: PullRequest) -> PullRequest: ...
+    def find(self, head: str, base: str) -> BranchPulls:
+        """The pull requests from this repository's branch `head`, and never from a fork's of the same name."""
+
+    def create(self, head: str, base: str, title: str, body: str, *, draft: bool = False) -> PullRequest:
+        """If one is already open for these branches, it is returned as it is."""
+
+    def add_labels(self, pull: PullRequest, labels: Sequence[str]) -> PullRequest:
+        """The labels that people added stay."""
+
+    def request_reviews(self, pull: PullRequest, reviewers: Sequence[str]) -> None:
+        """Asks logins and `org/team` names. It notifies them each time."""
+
+    def set_auto_merge(self, pull: PullRequest, method: MergeMethod | None) -> PullRequest:
+        """None turns it off. If no rule holds the pull request back, it may come back open with `auto_merge` unset."""
+
+    def merge(self, pull: PullRequest, method: MergeMethod) -> PullRequest:
+        """Merges exactly `pull.head`, or raises NeedsPersonError. It need not wait for reviews or checks."""
 
 
 class CommentsApi(Protocol):
+    """Comments on issues and pull requests."""
+
     def upsert(self, number: int, key: str, body: str) -> str:
         """Makes the token's own comment for `key` say `body`, and returns its URL."""
 
@@ -88,11 +110,16 @@ class Forge(Protocol):
     pull_page: str  # Below a repository's URL, with `{}` for the number.
     commit_page: str  # Below a repository's URL, with `{}` for the commit id.
     token_advice: str  # Ends the sentence "This needs ...".
+    push_permission: str  # Ends the sentence "For the token to push, give it ...".
 
-    def has_token(self) -> bool: ...
+    def has_token(self) -> bool:
+        """Whether there are credentials for the home host."""
+
     def is_at_home(self, location: str) -> bool: ...
-    def is_same(self, location: str, other: str) -> bool: ...
     def repo_url(self, full_name: str) -> str: ...
+    def is_same(self, location: str, other: str) -> bool:
+        """Whether both name one repository."""
+
     def repo_name(self, url: str) -> str | None:
         """The owner/repo of a git URL, if that is on this forge."""
 
@@ -100,7 +127,7 @@ class Forge(Protocol):
         """What to do about a push that the server refused with this text."""
 
     def repository(self, location: str, token_env: str | None = None) -> Api | None:
-        """None if there is no token for that host. `token_env` names the variable with a token for this location.
+        """The repository's API, or None if there is no token for its host.
 
-        Never pass `token_env` with a location that came from upstream's text.
+        `token_env` names a variable with a token for it. Never pass that with a location from upstream's text.
         """

@@ -15,6 +15,8 @@ class Reviewer(Struct, frozen=True):
 
 
 class PullRequest(Struct, frozen=True):
+    """A pull request, as it was when it was read."""
+
     number: int
     node_id: str  # The forge's own key for it.
     url: str
@@ -60,6 +62,8 @@ class BranchPulls(NamedTuple):
 
 
 class RepositoryFacts(Struct, frozen=True):
+    """A repository's settings, and what the token may do there."""
+
     full_name: str  # The current name, which differs from the configured one after a rename.
     archived: bool
     can_push: bool | None  # None where the forge does not tell, as for a workflow's own token.

@@ -4,7 +4,7 @@ from bot.git.attributes import GITATTRIBUTES
 from bot.git.bulk import RenamedTo, author_times, git_renames, read_texts
 from bot.git.cache import CacheEntry, Sources, digest
 from bot.git.entries import (
-    EXECUTABLE, FILE, LINK, SUBMODULE, Action, Change, Changes, Entry, Files, deleted_and_added, deletions_first,
+    EXECUTABLE, FILE, SUBMODULE, SYMLINK, Action, Change, Changes, Entry, Files, deleted_and_added, deletions_first,
     net_changes,
 )  # fmt: skip
 from bot.git.fast_import import FastImport
@@ -18,7 +18,7 @@ from bot.git.limits import MAX_MESSAGE_BYTES
 from bot.git.local import LocalRepository, checkout_holding, current_branch, head_of
 from bot.git.merge import ConflictKind, Merger, Versions
 from bot.git.network import in_parallel
-from bot.git.objects import EMPTY_BLOB, Objects, TooLargeError, is_binary
+from bot.git.objects import EMPTY_BLOB, TOO_LARGE, Objects, TooLargeError, is_binary
 from bot.git.paths import (
     ancestors, below, decode, encode, is_under, is_under_any, join, longest_match, shown, translate,
 )  # fmt: skip

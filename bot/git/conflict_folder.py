@@ -14,6 +14,8 @@ _CONFIG = "bare = false\nsymlinks = false\nautocrlf = false\n"
 
 
 class ConflictFolder:
+    """The folder in which `mirror resolve` lays out a conflict."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._git = Git.sealed(folder / ".git", folder)
@@ -23,7 +25,7 @@ class ConflictFolder:
         (self.folder / ".git/info").mkdir(exist_ok=True)
         (self.folder / ".git/info/attributes").write_text("* -text -filter -ident !working-tree-encoding\n")
 
-    def add(self, objects: Objects, path: bytes, versions: Iterable[Entry | None], content: bytes | None) -> None:
+    def add(self, objects: Objects, path: bytes, versions: Iterable[Entry | None], content: bytes) -> None:
         stages = b""
         for stage, entry in enumerate(versions, 1):
             if entry:
@@ -31,9 +33,8 @@ class ConflictFolder:
                 mode = FILE if entry.mode == SUBMODULE else entry.mode
                 stages += b"%s %s %d\t%s\0" % (mode, id, stage, path)
         self._git.run("update-index", "-z", "--index-info", stdin=stages)
-        if content is not None:
-            self.file(path).parent.mkdir(parents=True, exist_ok=True)
-            self.file(path).write_bytes(content)
+        self.file(path).parent.mkdir(parents=True, exist_ok=True)
+        self.file(path).write_bytes(content)
 
     def file(self, path: bytes) -> Path:
         return self.folder / os.fsdecode(path)

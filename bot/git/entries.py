@@ -5,9 +5,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-FILE, EXECUTABLE, LINK, SUBMODULE, FOLDER = b"100644", b"100755", b"120000", b"160000", b"40000"
+FILE, EXECUTABLE, SYMLINK, SUBMODULE, FOLDER = b"100644", b"100755", b"120000", b"160000", b"40000"
 # Entries share these objects, which saves memory. Early git wrote 100664 for a plain file.
-MODES = {mode: mode for mode in (FILE, EXECUTABLE, LINK, SUBMODULE)} | {b"100664": FILE}
+MODES = {mode: mode for mode in (FILE, EXECUTABLE, SYMLINK, SUBMODULE)} | {b"100664": FILE}
 
 Action = Literal["added", "modified", "deleted"]
 

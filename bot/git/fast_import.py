@@ -9,8 +9,9 @@ from bot.git.scratch import Scratch
 
 
 class FastImport:
+    """A running `git fast-import`, which writes on top of `parent`. `rewrites`: many files will be new blobs."""
+
     def __init__(self, scratch: Scratch, parent: str | None, committer: bytes, *, rewrites: bool = False) -> None:
-        """`rewrites`: many of the files will be new blobs."""
         self._git = scratch.git
         self._marks = scratch.folder / "marks"
         self._parent = parent

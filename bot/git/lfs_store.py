@@ -28,6 +28,8 @@ _SETTINGS = {
 
 
 class FolderStore:
+    """LFS objects in a folder, laid out as git-lfs does it."""
+
     def __init__(self, root: Path) -> None:
         self.root = root
 
@@ -43,7 +45,7 @@ class FolderStore:
         return file.is_file() and file.stat().st_size == pointer.size
 
     def copy_to(self, target: "FolderStore", pointers: Sequence[Pointer]) -> str:
-        """Copies those that are here and intact. Returns what went wrong, if that is more than their absence."""
+        """HandCopies those that are here and intact. Returns what went wrong, if that is more than their absence."""
         fault = ""
         for pointer in filter(self.has, pointers):
             try:
@@ -66,8 +68,9 @@ class FolderStore:
 
 
 class UrlStore:
+    """The LFS objects of the repository at `url`. `git` has the credentials for it."""
+
     def __init__(self, git: Git, url: str, settings: Mapping[str, str] | None = None) -> None:
-        """`git` has the credentials for `url`."""
         self._git = git.configured({**_SETTINGS, **(settings or {}), f"remote.{_REMOTE}.url": url})
 
     def copy_to(self, target: FolderStore, pointers: Sequence[Pointer]) -> str:

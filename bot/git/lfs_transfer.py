@@ -26,13 +26,15 @@ _Upload = Callable[[Sequence[Pointer]], str]
 
 
 class Transfer:
+    """Copies LFS objects from upstream to the monorepo. It refuses those that `check` objects to."""
+
     def __init__(self, scratch: Scratch, upstream: Repository, monorepo: History, check: ContentCheck) -> None:
         self._scratch = scratch
         self._monorepo = monorepo
         self._check = check
         self._sources = _stores_of(upstream)
 
-    def failures(self, pointers: Sequence[Pointer]) -> Iterator[tuple[Pointer, str]]:
+    def run(self, pointers: Sequence[Pointer]) -> Iterator[tuple[Pointer, str]]:
         """Moves the objects, and yields those that did not arrive, in order, with the reason."""
         for start in range(0, len(pointers), BATCH):
             batch = pointers[start : start + BATCH]

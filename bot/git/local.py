@@ -18,6 +18,8 @@ _REF_FIELDS = "%(refname)%00%(objectname)%00%(HEAD)%00%(worktreepath)%00%(upstre
 
 
 class LocalRepository(Repository):
+    """A branch of a repository on this machine. If it is checked out, the checkout is fast-forwarded with it."""
+
     def __init__(
         self, path: Path, branch: str | None, *, may_be_inside: bool = False, push: Advise | None = None
     ) -> None:
@@ -68,15 +70,21 @@ class LocalRepository(Repository):
             network.fetch_commits(self.git, f"the remote of {self.label}", self._remote, ids)
 
     def find_ref(self, ref: str) -> str | None:
-        head = self.git.attempt("rev-parse", "--quiet", "--verify", ref).out
-        if not head and self.remote_url():
-            head = network.read(self.git, f"the remote of {self.label}", "ls-remote", "--", self._remote, ref)
-        return head[:40].decode() or None
+        if (own := self.rev_parse(ref)) or not self.remote_url():
+            return own
+        listing = network.read(self.git, f"the remote of {self.label}", "ls-remote", "--", self._remote, ref)
+        return listing[:40].decode() or None
 
     def remote_url(self) -> str | None:
         """As the user wrote it, less any credential."""
         url = os.fsdecode(self.git.attempt("config", "--get", f"remote.{self._remote}.url").out).strip()
         return without_credentials(url) or None
+
+    def has_filter(self, name: bytes) -> bool:
+        """Whether the user's settings name a program for this value of the `filter` attribute."""
+        return any(
+            self.git.attempt("config", b"filter.%s.%s" % (name, x)).out for x in (b"smudge", b"clean", b"process")
+        )
 
     def deepen(self) -> None:
         command = shlex.join(["git", "-C", str(self.path), "fetch", "--unshallow"])
@@ -99,7 +107,7 @@ class LocalRepository(Repository):
         return bool(self._checked_out_in)
 
     def stage(self, source: ObjectSource, new: str) -> None:
-        """Copies all that `new` reaches: fast-import leaves out the trees that upstream has too."""
+        """HandCopies all that `new` reaches: fast-import leaves out the trees that upstream has too."""
         objects = self.git_dir / "objects"
         command = ("pack-objects", "--quiet", "--revs", "--window=0", "--delta-base-offset", str(objects / "pack/pack"))
         process = source.processes.enter_context(source.git.writing_to(objects).start(*command, stdin=subprocess.PIPE))
@@ -153,22 +161,22 @@ class LocalRepository(Repository):
         label = f"the remote `{self._remote}` of {self.label}"
         listing = network.read(self.git, label, "ls-remote", "--heads", "--", self._remote).decode(errors="replace")
         tips = {line[41:]: line[:40] for line in listing.splitlines()}
-        theirs = self._remote_tip = tips.get(self._remote_ref)
-        if not theirs or theirs == self._own_tip:
+        remote_tip = self._remote_tip = tips.get(self._remote_ref)
+        if not remote_tip or remote_tip == self._own_tip:
             return
         network.read(
-            self.git, label, "fetch", "--progress", "--no-tags", "--no-write-fetch-head", "--", self._remote, theirs
+            self.git, label, "fetch", "--progress", "--no-tags", "--no-write-fetch-head", "--", self._remote, remote_tip
         )
-        if not self._own_tip or self._is_ancestor(self._own_tip, theirs):
-            self.tip = theirs
-        elif not self._is_ancestor(theirs, self._own_tip):
+        if not self._own_tip or self._is_ancestor(self._own_tip, remote_tip):
+            self.tip = remote_tip
+        elif not self._is_ancestor(remote_tip, self._own_tip):
             raise NeedsPersonError(f"`{self.branch}` and {label} have diverged. Pull first, and run this again.")
-        elif self._was_rewound(theirs):
+        elif self._was_rewound(remote_tip):
             raise NeedsPersonError(f"Someone rewound `{self.branch}` on {label}. A push from here would undo that.")
 
-    def _was_rewound(self, theirs: str) -> bool:
+    def _was_rewound(self, remote_tip: str) -> bool:
         last_seen = self.git.attempt("merge-base", self.ref, f"{self.branch}@{{upstream}}").out.decode().strip()
-        return bool(last_seen) and not self._is_ancestor(last_seen, theirs)
+        return bool(last_seen) and not self._is_ancestor(last_seen, remote_tip)
 
     def _is_ancestor(self, ancestor: str, commit: str) -> bool:
         return not self.git.attempt("merge-base", "--is-ancestor", ancestor, commit).code
@@ -200,25 +208,25 @@ class LocalRepository(Repository):
     def _move_branch(self, new: str) -> bool:
         old = self._own_tip
         if not self._checked_out_in:
-            outcome = self.git.attempt("update-ref", "-m", "mirror", self.ref, new, old or "", whole=True)
-        elif self._current_tip() != old:
+            outcome = self.git.attempt("update-ref", "-m", "mirror", self.ref, new, old or "", detached=True)
+        elif self.rev_parse(self.ref) != old:
             return False
         else:
             checkout = Git.as_user(Path(self._checked_out_in)).configured({f"branch.{self.branch}.mergeOptions": ""})
             options = ("--quiet", "--no-autostash", "--no-verify-signatures", "--no-overwrite-ignore", "--no-stat")
             outcome = checkout.configured({"maintenance.auto": "false"}).attempt(
-                "merge", "--ff-only", *options, new, whole=True
+                "merge", "--ff-only", *options, new, detached=True
             )
         if not outcome.code:
             return True
-        if self._current_tip() != old:
+        if self.rev_parse(self.ref) != old:
             return False
         if self._checked_out_in:
             raise self._uncommitted_work(outcome.error)
         raise ExternalError(f"Cannot update `{self.branch}` in {self.label}. Nothing changed.\n  {outcome.error}")
 
-    def _current_tip(self) -> str | None:
-        return self.git.attempt("rev-parse", "--quiet", "--verify", self.ref).out.decode().strip() or None
+    def rev_parse(self, ref: str) -> str | None:
+        return self.git.attempt("rev-parse", "--quiet", "--verify", ref).out.decode().strip() or None
 
     def uncommitted_work_in(self, paths: Collection[bytes]) -> NeedsPersonError | None:
         """Why the checkout could not follow a change of these files. It writes nothing."""
@@ -258,7 +266,7 @@ def current_branch(checkout: Path) -> str | None:
 def head_of(checkout: Path) -> LocalRepository | None:
     """A checkout to read from, at whatever it has checked out, be that no branch."""
     repository = LocalRepository(checkout, None)
-    repository.tip = repository.git.attempt("rev-parse", "--quiet", "--verify", "HEAD").out.decode().strip() or None
+    repository.tip = repository.rev_parse("HEAD")
     if not repository.tip:
         return None
     repository.open()

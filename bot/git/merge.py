@@ -9,7 +9,7 @@ from msgspec import Struct
 from bot.git.bulk import merged_blobs
 from bot.git.entries import Change, Entry
 from bot.git.history import History
-from bot.git.objects import TooLargeError
+from bot.git.objects import TOO_LARGE, TooLargeError
 from bot.git.scratch import Scratch
 
 
@@ -32,7 +32,7 @@ class ConflictKind(Enum):
     WE_DELETED = "upstream changed it, and the monorepo deleted it"
     THEY_DELETED = "upstream no longer has it, and the monorepo edited it"
     WHOLE = "both sides changed it, and it is not text that can be merged"
-    TOO_LARGE = f"both sides changed it, and {TooLargeError()}"
+    TOO_LARGE = f"both sides changed it, and {TOO_LARGE}"
 
 
 class Merger:
@@ -56,7 +56,7 @@ class Merger:
         if base is None:
             return ConflictKind.BOTH_ADDED
         if versions not in self._results:
-            self.prepare([versions], side)
+            self.premerge([versions], side)
         return self._results[versions]
 
     def contains(self, ours: Entry | None, change: Change, side: History) -> bool:
@@ -72,9 +72,9 @@ class Merger:
             self._added_lines[old, new] = self._lines(new) - self._lines(old)
         return self._added_lines[old, new] <= self._lines(ours)
 
-    def prepare(self, cases: Iterable[Versions], side: History) -> None:
+    def premerge(self, cases: Iterable[Versions], side: History) -> None:
         """Does these merges in one git process, so that `merge` has their results at hand."""
-        due: dict[Versions, tuple[bytes, list[bytes]]] = {}  # The merged mode, and the three ids.
+        needed: dict[Versions, tuple[bytes, list[bytes]]] = {}  # The merged mode, and the three ids.
         for case in cases:
             entries = [entry for entry in case if entry]
             if len(set(entries)) < 3 or case in self._results:
@@ -85,18 +85,18 @@ class Merger:
             elif oid := _one_sided(*oids):
                 self._results[case] = Entry(mode, oid)
             else:
-                due[case] = mode, oids
-        side.prefetch(case.ours for case in due)
-        self._upstream.prefetch(entry for case in due for entry in (case.base, case.theirs))
-        fitting = {c: oids for c, (_, oids) in due.items() if not any(map(self._scratch.objects.is_too_large, oids))}
+                needed[case] = mode, oids
+        side.prefetch(case.ours for case in needed)
+        self._upstream.prefetch(entry for case in needed for entry in (case.base, case.theirs))
+        fitting = {c: oids for c, (_, oids) in needed.items() if not any(map(self._scratch.objects.is_too_large, oids))}
         merged = dict(zip(fitting, merged_blobs(self._scratch, list(fitting.values())), strict=True)) if fitting else {}
-        for case, (mode, oids) in due.items():
+        for case, (mode, oids) in needed.items():
             self._results[case] = Entry(mode, oid) if (oid := merged.get(case)) else self._why_not(oids)
 
-    def prepare_in_rounds(self, sequences: list[Iterator[list[Versions]]], side: History) -> None:
-        """Each sequence yields merges, and needs their results to go on. A round takes one step of every sequence."""
+    def premerge_in_rounds(self, sequences: list[Iterator[list[Versions]]], side: History) -> None:
+        """Each sequence yields merges, and needs their results to go on. One git process serves a step of them all."""
         while waiting := [(sequence, cases) for sequence in sequences if (cases := next(sequence, None))]:
-            self.prepare((case for _, cases in waiting for case in cases), side)
+            self.premerge((case for _, cases in waiting for case in cases), side)
             sequences = [sequence for sequence, _ in waiting]
 
     def _read_lines(self, entry: Entry) -> frozenset[bytes]:

@@ -52,8 +52,8 @@ def attempt(git: Git, *arguments: str, stdin: bytes | None = None) -> Completed:
     git = git.using(GIT_NO_LAZY_FETCH="1")
     if arguments[0] == "fetch":
         _require_no_lazy_fetch()
-    outcome = git.attempt(*arguments, stdin=stdin, patience=PATIENCE_SECONDS)
-    if not _may_pass(outcome):
+    outcome = git.attempt(*arguments, stdin=stdin, timeout=PATIENCE_SECONDS)
+    if not _is_transient(outcome):
         return outcome
     import tenacity  # Not on the path that works, where it would slow down every run.
 
@@ -61,11 +61,11 @@ def attempt(git: Git, *arguments: str, stdin: bytes | None = None) -> Completed:
     retrying = tenacity.Retrying(
         stop=tenacity.stop_after_attempt(ATTEMPTS),
         wait=tenacity.wait_exponential_jitter(multiplier=0.3, jitter=0.2),
-        retry=tenacity.retry_if_result(_may_pass),
+        retry=tenacity.retry_if_result(_is_transient),
         retry_error_callback=lambda state: state.outcome and state.outcome.result(),
     )
     return retrying(
-        lambda: earlier.pop() if earlier else git.attempt(*arguments, stdin=stdin, patience=PATIENCE_SECONDS)
+        lambda: earlier.pop() if earlier else git.attempt(*arguments, stdin=stdin, timeout=PATIENCE_SECONDS)
     )
 
 
@@ -161,6 +161,6 @@ def _unreadable(label: str, outcome: Completed) -> ExternalError:
     return ExternalError(f"Cannot read {label}. Check the address and your git credentials.\n  {outcome.error}")
 
 
-def _may_pass(outcome: Completed) -> bool:
+def _is_transient(outcome: Completed) -> bool:
     refused = b"rejected]" in outcome.out
     return outcome.code > 0 and not refused and not _LASTING.search(outcome.error)

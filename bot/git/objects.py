@@ -19,6 +19,7 @@ from bot.git.spool import Spool
 EMPTY_BLOB = b"e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 MAX_READ_BYTES = 100 * 2**20
+TOO_LARGE = f"it is larger than {MAX_READ_BYTES // 2**20} MiB, the limit to merge, rewrite or search"
 SNIFF_BYTES = 8000  # Git looks this far for a NUL.
 
 _NOBODY = b"mirror <mirror@example.com> 0 +0000"
@@ -28,8 +29,7 @@ _TIME = re.compile(rb"\n(author|committer) [^\n]*> (\d{1,18})")
 
 
 class TooLargeError(NeedsPersonError):
-    def __init__(self) -> None:
-        super().__init__(f"it is larger than {MAX_READ_BYTES // 2**20} MiB, the limit to merge, rewrite or search")
+    """An object is past `MAX_READ_BYTES`."""
 
 
 class Header(NamedTuple):
@@ -86,7 +86,7 @@ class Objects:
         size = self._size_in(self._ask(b"contents", id), id)
         if size > MAX_READ_BYTES:
             discard(self._replies, size + 1)
-            raise TooLargeError
+            raise TooLargeError(TOO_LARGE)
         content = self._replies.read(size)
         if not self._replies.read(1):
             raise GitError(f"Cannot read the object {id.decode()}: the repository is corrupt.")
@@ -103,7 +103,7 @@ class Objects:
             discard(self._replies, rest + 1)
             if is_binary(head):
                 return None
-            raise TooLargeError
+            raise TooLargeError(TOO_LARGE)
         return head + self._replies.read(rest + 1)[:-1]
 
     def read_sized(self, ids: Sequence[bytes], sizes: range) -> Iterator[tuple[bytes, bytes]]:

@@ -84,18 +84,19 @@ class Git:
         return self.using(GIT_OBJECT_DIRECTORY=str(objects), GIT_ALTERNATE_OBJECT_DIRECTORIES=os.fsdecode(own))
 
     def attempt(
-        self, *arguments: str | bytes, stdin: bytes | None = None, patience: float | None = None, whole: bool = False
+        self, *arguments: str | bytes, stdin: bytes | None = None, timeout: float | None = None, detached: bool = False
     ) -> Completed:
-        """Gives up after `patience` seconds with no output. With `whole`, git runs to its end even if we are killed."""
-        with self.start(*arguments, stdin=None if stdin is None else subprocess.PIPE, whole=whole) as process:
+        """Gives up after `timeout` seconds with no output. A `detached` git goes on even if we are killed."""
+        with self.start(*arguments, stdin=None if stdin is None else subprocess.PIPE, detached=detached) as process:
             heard = 0
             while True:
                 try:
-                    out, error = process.communicate(stdin, timeout=patience)
+                    out, error = process.communicate(stdin, timeout=timeout)
                     return Completed(process.returncode, out, readable(error))
                 except subprocess.TimeoutExpired as so_far:
-                    if heard == (heard := len(so_far.stdout or b"") + len(so_far.stderr or b"")):
-                        return Completed(1, b"", f"There was no answer for {patience:g} seconds.")
+                    earlier, heard = heard, len(so_far.stdout or b"") + len(so_far.stderr or b"")
+                    if heard == earlier:
+                        return Completed(1, b"", f"There was no answer for {timeout:g} seconds.")
                     stdin = None
 
     def run(self, *arguments: str | bytes, stdin: bytes | None = None) -> bytes:
@@ -130,7 +131,7 @@ class Git:
 
     @contextmanager
     def start(
-        self, *arguments: str | bytes, stdin: int | IO[bytes] | None = None, whole: bool = False
+        self, *arguments: str | bytes, stdin: int | IO[bytes] | None = None, detached: bool = False
     ) -> Iterator[subprocess.Popen[bytes]]:
         """A running git, which is ended on the way out."""
         strays = [
@@ -142,16 +143,16 @@ class Git:
         # GitPython can add variables, but not remove any.
         command = [*(["env", *strays] if strays else []), "git", *map(os.fsdecode, arguments)]
         handle = _gitpython()(self._folder).execute(
-            command, istream=stdin, as_process=True, env=self._environment, start_new_session=whole
+            command, istream=stdin, as_process=True, env=self._environment, start_new_session=detached
         )
         process = cast("subprocess.Popen[bytes]", handle.proc)
-        if not whole:
+        if not detached:
             _running.add(process)
         try:
             yield process
         finally:
             _running.discard(process)
-            if whole:
+            if detached:
                 process.wait()
             elif process.poll() is None:
                 process.terminate()

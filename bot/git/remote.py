@@ -25,6 +25,8 @@ GitSettings = Callable[[], Sequence[tuple[str, str]]]  # They send a token, whic
 
 
 class RemoteRepository(Repository):
+    """A branch behind a URL. `git_dir` is its clone in the cache, which runs share under a lock."""
+
     partial = True
 
     def __init__(
@@ -45,9 +47,9 @@ class RemoteRepository(Repository):
         return self._connected(Git.as_user()).using(GIT_DIR=str(self.git_dir), GIT_NO_LAZY_FETCH="1")
 
     def heads(self) -> dict[str, str]:
-        """The tip of each branch, by ref, as of the last poll or since."""
+        """The tip of each branch, by name, as of the last poll or push."""
         if self._heads is None:
-            self._heads = self._list("--heads", _REMOTE)
+            self._heads = _branches(self._list("--heads", _REMOTE))
         return self._heads
 
     def poll(self) -> None:
@@ -58,8 +60,10 @@ class RemoteRepository(Repository):
         self._deepenings, self._has_all_refs = list(DEEPENINGS), False
         self._heads = None
         # To tell its HEAD, the server lists every ref, those of all pull requests too.
-        refs = self._list("--symref", _REMOTE, "HEAD", "refs/heads/*") if self._follows_head else self.heads()
-        self._heads = {ref: tip for ref, tip in refs.items() if ref.startswith("refs/heads/")}
+        refs = self._list(
+            *(("--symref", _REMOTE, "HEAD", "refs/heads/*") if self._follows_head else ("--heads", _REMOTE))
+        )
+        self._heads = _branches(refs)
         if self._follows_head and "symref" in refs:
             self.branch = refs["symref"].removeprefix("refs/heads/")
         self._set_tip(refs.get("HEAD" if self._follows_head else self.ref))
@@ -101,19 +105,20 @@ class RemoteRepository(Repository):
         return self._list(_REMOTE, ref).get(ref)
 
     def publish(self, source: ObjectSource, new: str) -> bool:
-        moved = self.push(source, self.ref, self.tip, new)
+        moved = self.push(source, str(self.branch), self.tip, new)
         self.tip = new if moved else self.tip
         return moved
 
-    def push(self, source: ObjectSource, ref: str, expected: str | None, new: str | None) -> bool:
+    def push(self, source: ObjectSource, branch: str, expected: str | None, new: str | None) -> bool:
         """Sets any branch, or deletes it, if it is still at `expected`. False: someone else moved it first."""
-        refusal = network.push(self._connected(source.as_user()), _REMOTE, ref, expected, new or "", self._advise)
+        git, ref = self._connected(source.as_user()), f"refs/heads/{branch}"
+        refusal = network.push(git, _REMOTE, ref, expected, new or "", self._advise)
         listed = {self.ref: self.tip, ref: new} if refusal is None else self._list("--heads", _REMOTE)
         now = listed.get(ref)
-        self._heads = {name: tip for name, tip in {**self.heads(), ref: now}.items() if tip}
-        # Once the remote has no tip that this clone knows, git would send all of history, which it lacks.
+        self._heads = {name: tip for name, tip in {**self.heads(), branch: now}.items() if tip}
+        # It is a real refusal only if neither branch moved. Once the mirrored branch has moved, the remote may have no
+        # tip that this clone knows. Git then fails, since it tries to send all of history.
         if now == expected != new and listed.get(self.ref) == self.tip:
-            branch = ref.removeprefix("refs/heads/")
             raise ExternalError(f"{self.label} refused the push to `{branch}`. Nothing changed.\n  {refusal}")
         return now == new
 
@@ -124,7 +129,7 @@ class RemoteRepository(Repository):
         nobody = Git.sealed(self.git_dir).using(
             GIT_TERMINAL_PROMPT="0", GIT_ASKPASS="", SSH_ASKPASS="", HOME=os.devnull
         )
-        return not nobody.attempt("ls-remote", "--heads", "--", self.label, patience=network.PATIENCE_SECONDS).code
+        return not nobody.attempt("ls-remote", "--heads", "--", self.label, timeout=network.PATIENCE_SECONDS).code
 
     def may_push(self) -> bool:
         """Asks without changing anything. A branch's own rules may still refuse."""
@@ -188,3 +193,7 @@ class RemoteRepository(Repository):
             for stale in (*self.git_dir.glob("*.lock"), *self.git_dir.glob("refs/**/*.lock")):
                 stale.unlink()
             yield
+
+
+def _branches(refs: dict[str, str]) -> dict[str, str]:
+    return {ref.removeprefix("refs/heads/"): tip for ref, tip in refs.items() if ref.startswith("refs/heads/")}

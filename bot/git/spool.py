@@ -6,6 +6,8 @@ from typing import IO
 
 
 class Spool:
+    """A file of blobs, by their ids."""
+
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
         self._spans: dict[bytes, tuple[int, int]] = {}

@@ -1,9 +1,11 @@
 """Editing a commit's files without a checkout."""
 
 from collections.abc import Iterable, Mapping
+from itertools import takewhile
 
 from bot.git.entries import FOLDER, Change, Entry, deletions_first
 from bot.git.objects import Objects
+from bot.git.paths import ancestors
 
 
 class Tree:
@@ -49,21 +51,21 @@ class Tree:
         for change in deletions_first(changes):
             self.set(change.path, change.new)
 
-    def mark(self) -> int:
+    def savepoint(self) -> int:
         """A point to compare with, or to go back to."""
         return len(self._journal)
 
-    def changed_since(self, mark: int) -> dict[bytes, Change]:
-        first = dict(reversed(self._journal[mark:]))
+    def changed_since(self, savepoint: int) -> dict[bytes, Change]:
+        first = dict(reversed(self._journal[savepoint:]))
         now = self._files.get
         return {path: Change(path, old, new) for path, old in first.items() if old != (new := now(path))}
 
-    def go_back(self, mark: int) -> None:
-        while len(self._journal) > mark:
+    def go_back(self, savepoint: int) -> None:
+        while len(self._journal) > savepoint:
             path, before = self._journal.pop()
             self._put(path, self._files.get(path), before)
 
-    def forget_marks(self) -> None:
+    def forget_savepoints(self) -> None:
         self._journal.clear()
 
     def _put(self, path: bytes, before: Entry | None, entry: Entry | None) -> None:
@@ -80,16 +82,14 @@ class Tree:
         while path:
             path = path.rpartition(b"/")[0]
             self._sizes[path] += by
-            if self._sizes[path] != (by > 0):
+            if self._sizes[path] != (1 if by > 0 else 0):  # The folder has neither just appeared nor just emptied.
                 break
 
     def _read(self, folder: bytes) -> None:
-        unread: list[bytes] = []
-        while folder not in self._sizes and (folder or unread[-1:] != [b""]):
-            unread.append(folder)
-            folder = folder.rpartition(b"/")[0]
-        for each in reversed(unread):
-            self._read_entries(each)
+        """Reads the folder, and first each folder above it that has not been read."""
+        if folder not in self._sizes:
+            for each in reversed([*takewhile(lambda above: above not in self._sizes, ancestors(folder))]):
+                self._read_entries(each)
 
     def _read_entries(self, folder: bytes) -> None:
         id = self._unread.pop(folder, None)

@@ -2,7 +2,7 @@
 
 from bot.history.copies import added_differences
 from bot.history.echoes import Echoes
-from bot.history.force_push import LostError, dropped_decisions, is_rewritten, kept_and_received
+from bot.history.force_push import dropped_commits, is_rewritten, kept_and_received
 from bot.history.read import read_history
 from bot.history.trail import SquashedMessages, copybara_messages, marked_commits
 from bot.history.unmarked import PendingEdits

@@ -10,12 +10,14 @@ from bot.repos import Repos
 
 
 class Nearest(Struct, frozen=True):
+    """The upstream commit that is most like a copy."""
+
     commit: str
     differences: int  # The number of files that differ, among those that upstream has ever had.
 
 
-class Copies:
-    """The edits of all of upstream's history. That is costly, so it is read only if no pending commit matches."""
+class HandCopies:
+    """Compares a copy by hand with all of upstream's history. That is costly, so it is the last resort."""
 
     def __init__(self, repos: Repos, view: View) -> None:
         self.mapping = view.mapping

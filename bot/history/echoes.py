@@ -5,7 +5,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from bot.engine import Edit, Export, Exports, Pick, Shape, View, cherry_pick, rename_targets, view_at
+from bot.engine import Edit, Export, Exports, Pick, Shape, View, cherry_pick, leaving, rename_targets, view_at
 from bot.git import Change, Changes, mainline, shown
 from bot.history.unmarked_echoes import UnmarkedEchoes
 from bot.provenance import ROOT, Kind, Marker, Position, commit_or_none, is_bots_branch
@@ -26,7 +26,7 @@ class Echoes(Exports):
         self._unmarked: UnmarkedEchoes | None = None
 
     def edits(self, view: View, pick: Pick) -> list[Edit]:
-        """Only what the monorepo's commits really changed is subtracted, so a forged marker hides nothing."""
+        """Subtracts only what the monorepo's commits really changed, so that a forged marker hides nothing."""
         edits = view.edits(pick.changes)
         if not edits:
             return edits
@@ -39,11 +39,13 @@ class Echoes(Exports):
         return [edit for edit in rest if edit.old != edit.new]
 
     def named_by(self, pick: Pick) -> list[Export]:
-        return [each for marker in self.markers(pick) if marker.carries_change and (each := self._export(marker))]
+        return [each for marker in self.markers(pick) if marker.is_pick and (each := self._export(marker))]
 
     def ambiguities(self, view: View, pick: Pick, edits: Sequence[Edit], changes: Changes) -> dict[bytes, str]:
-        markers, two_way = self.markers(pick), self.two_way(view, pick) if changes else None
-        if not (changes and (markers or two_way)):
+        if pick.out_of_order or not changes:
+            return {}
+        markers, two_way = self.markers(pick), self.two_way(view, pick)
+        if not (markers or two_way):
             return {}
         found = _side_effects(self._repos, two_way, pick, edits, changes) if two_way else {}
         cause = _whole_commit_ambiguity(self._repos, two_way, pick, markers, self.is_ours)
@@ -76,9 +78,7 @@ class Echoes(Exports):
 
     def is_two_way(self, position: Position) -> bool:
         repos, view = self._repos, view_at(self._repos, self._rules, position)
-        return bool(
-            self._may_be_two_way and UnmarkedEchoes(repos, self._rules, view, position.base, self.is_ours).peers
-        )
+        return bool(self._may_be_two_way and UnmarkedEchoes(repos, self._rules, view, position.at, self.is_ours).peers)
 
     def is_ours(self, commit: str) -> bool:
         """Whether the commit is on the monorepo's branch."""
@@ -126,7 +126,7 @@ class Echoes(Exports):
         return replace(edit, old=old)
 
     def _own_parts(self, view: View, pick: Pick, export: Export) -> list[Export]:
-        """An exported range or squash may also hold changes that came from upstream. Those are left out."""
+        """Splits an exported range or squash, to leave out the changes in it that first came from upstream."""
         two_way, monorepo = self.two_way(view, pick), self._repos.monorepo
         imported, own_marker = two_way.imported if two_way else {}, f"{SOURCE}: {self._rules.name} ".encode()
         pairs: list[tuple[str, str | None]] = [(export.commit, None)]
@@ -172,13 +172,13 @@ def _side_effects(
 ) -> dict[bytes, str]:
     """The paths whose change may be a side effect of the other direction, and why."""
     found = _moved_out(repos, two_way.view.layout, pick, edits)
-    for copy in two_way.copies_in(pick):
-        if copy.path in changes and not copy.is_confirmed:
-            original = Change(copy.path, copy.originals[0].change.old, copy.originals[-1].change.new)
+    for echo in two_way.echoes_in(pick):
+        if echo.path in changes and not echo.is_confirmed:
+            original = Change(echo.path, echo.originals[0].change.old, echo.originals[-1].change.new)
             repos.monorepo.prefetch_changes([original])
-            if not repos.merger.contains(changes[copy.path].old, original, repos.monorepo):
-                found[copy.path] = (
-                    f"it repeats this side's {copy.originals[-1].commit[:12]}, which has since been undone. "
+            if not repos.merger.contains(changes[echo.path].old, original, repos.monorepo):
+                found[echo.path] = (
+                    f"it repeats this side's {echo.originals[-1].commit[:12]}, which has since been undone. "
                     "If it is a copy that has lost its markers, sync the other direction first"
                 )
     return found
@@ -194,7 +194,7 @@ def _whole_commit_ambiguity(
         return "it comes back changed by the other direction's `rename` or `replace`. Give this mirror the inverse"
     messages = b"\n".join(commit.message for commit in (pick.commit, *pick.members))
     for marker in (each for peer in (two_way.peers if two_way else ()) for each in read_markers(messages, peer)):
-        if marker.kind == Kind.REWIND or (marker.carries_change and not is_ours(marker.rev)):
+        if marker.kind == Kind.REWIND or (marker.is_pick and not is_ours(marker.rev)):
             return "it mirrors, or undoes, a commit that this side's branch does not have. Most likely, skip it"
     return None
 
@@ -217,8 +217,6 @@ def _moved_out(repos: Repos, layout: Layout, pick: Pick, edits: Sequence[Edit]) 
     upstream = repos.upstream
     is_one = pick.shape is Shape.COMMIT
     changes = upstream.commit(pick.commit.id).changes if is_one else upstream.diff(pick.start, pick.end)
-    deleted = {each.path: each.old for each in changes if each.old and each.path in paths}
-    added = {each.path: each.new for each in changes if each.new and not each.old and not layout.placement(each.path)}
     cause = "it moved to {}, which is not mirrored. To keep it, point `paths` there"
-    moves = rename_targets(upstream, deleted, added).items()
+    moves = rename_targets(upstream, *leaving(layout, changes, paths)).items()
     return {paths[old]: cause.format(shown(new) if new else "a place") for old, new in moves}

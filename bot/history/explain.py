@@ -14,8 +14,10 @@ from bot.rules import Rules, moves_after_commit
 class Explanation:
     """One commit, and how much of it is explained. `expected` starts as its parent, and gains each change found."""
 
-    def __init__(self, repos: Repos, rules: Rules, link: Link, changes: list[Change], *, is_original: bool) -> None:
-        self._repos, self._rules, self._link, self._is_original = repos, rules, link, is_original
+    def __init__(
+        self, repos: Repos, rules: Rules, link: Link, changes: list[Change], *, looks_bot_written: bool
+    ) -> None:
+        self._repos, self._rules, self._link, self._looks_bot_written = repos, rules, link, looks_bot_written
         self._touched = {change.path for change in changes}
         self._actual = repos.tree(link.commit)
         self.expected = repos.tree(link.previous)
@@ -29,15 +31,15 @@ class Explanation:
         return [path for path in self._touched if not self.expected.get(path)]
 
     def has_change(self, position: Position, markers: list[Marker]) -> bool:
-        """Whether the commit has any of the change that `markers` claim, as opposed to quoting them."""
+        """Whether the commit has any of the change that `markers` claim. If so, `expected` gains that change."""
         repos, rules, expected = self._repos, self._rules, self.expected
-        claims = [marker.as_cherry_picked() for marker in markers if marker.carries_change]
+        claims = [marker.as_cherry_picked() for marker in markers if marker.is_pick]
         named = {commit for claim in claims for commit in (claim.commit, claim.base) if commit and commit != ROOT}
         repos.upstream.fetch_commits(*(marker.target for marker in markers if marker.kind == Kind.REPLAY))
         if not all(map(repos.objects.has_commit, named)):
             self._touched.clear()  # Upstream has dropped them, so their change cannot be told from a local edit.
             return True
-        view, start = view_at(repos, rules, position), expected.mark()
+        view, start = view_at(repos, rules, position), expected.savepoint()
         picks = [Pick.bare(commit, changes) for commit, changes in changes_of(repos, view, claims).items()]
         view.prefetch(change for pick in picks for change in pick.changes)
         conflicts = {problem.path for pick in picks for problem in reapply(repos, rules, position, expected, pick)}
@@ -53,7 +55,7 @@ class Explanation:
         return False
 
     def has_rules(self, before: Position, after: Position) -> bool:
-        """Whether the commit has its marker's change of rules. Without the earlier rules, only moves are checked."""
+        """Whether the commit makes the moves that its change of rules implies. If so, `expected` gains them."""
         repos, link = self._repos, self._link
         if not self._touched:
             return len({repos.objects.header(each).tree for each in (link.commit, link.previous) if each}) == 1
@@ -74,7 +76,7 @@ class Explanation:
     def follow_moves(
         self, position: Position, is_upstreams_rename: Callable[[bytes, bytes | None], bool]
     ) -> dict[bytes, bytes | None] | None:
-        """The new table of moves, if the commit moved mirrored files."""
+        """If the commit moved mirrored files, moves them in `expected` too, and returns the new table of moves."""
         repos, expected = self._repos, self.expected
         gone = {path: old for path, new in self.unexplained().items() if not new and (old := expected.get(path))}
         if not gone:
@@ -106,13 +108,13 @@ class Explanation:
     def _has_arrived(self, change: Change) -> bool:
         """Whether the commit has the change, or something that conflicts with it."""
         actual, monorepo = self._actual.get(change.path), self._repos.monorepo
-        if actual in (change.old, change.new) or self._is_original:
+        if actual in (change.old, change.new) or self._looks_bot_written:
             return actual != change.old
         monorepo.prefetch([change.old])
         return not cherry_pick(self._repos, [change], self._actual, monorepo).changes
 
     def _mirrored_files(self, position: Position) -> Iterable[bytes]:
-        if not position.base or self._repos.objects.has_commit(position.base):
+        if not position.at or self._repos.objects.has_commit(position.at):
             return expected_files(self._repos, self._rules, position)
         # Upstream was rewritten. Its files of today are the nearest thing to the ones that were mirrored.
         return self._repos.upstream.files(self._repos.upstream_tip, list(position.paths))

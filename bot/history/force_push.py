@@ -4,19 +4,22 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from bot.engine import Edit, Listing, Pick, cherry_pick, expected_by_path, rename_targets, view_at
+from bot.engine import Edit, Listing, Pick, cherry_pick, expected_listing, rename_targets, view_at
 from bot.engine.plan import Plan, RewrittenError, commits_in
-from bot.errors import ExternalError, NeedsPersonError
+from bot.errors import ExternalError, GuidedError
 from bot.git import Change, deleted_and_added, is_under_any, translate
 from bot.history.echoes import Echoes
 from bot.history.trail import marked_commits
-from bot.provenance import ROOT, Kind, Position, change_sum, commit_or_none, fits_sum
+from bot.provenance import ROOT, Kind, Position, checksum_matches, checksum_of, commit_or_none
 from bot.repos import Repos
 from bot.rules import Rules, mirror_roots
 
 
-class LostError(NeedsPersonError):
-    """The dropped commits are gone, and the monorepo's history does not tell what they changed."""
+class LostError(GuidedError):
+    def __init__(self) -> None:
+        message = "The commits that upstream dropped are gone, and the monorepo does not tell what they changed."
+        ways = [("Make the mirrored files match upstream's by hand, and then say so", ["adopt", "HEAD"])]
+        super().__init__(message, ways)
 
 
 def is_rewritten(repos: Repos, rules: Rules, position: Position) -> bool:
@@ -27,7 +30,7 @@ def is_rewritten(repos: Repos, rules: Rules, position: Position) -> bool:
     return False
 
 
-def dropped_decisions(repos: Repos, position: Position) -> tuple[str, ...]:
+def dropped_commits(repos: Repos, position: Position) -> tuple[str, ...]:
     """The commits that were skipped or cherry-picked from upstream's branch, and that it no longer has."""
     decided = [*(each.commit for each in position.cherry_picked if each.is_due), *position.skipped]
     known = list(filter(repos.objects.has_commit, decided))
@@ -46,15 +49,15 @@ def kept_and_received(
     # What was cherry-picked from outside the branch is a local edit.
     position = replace(position, cherry_picked=tuple(each for each in position.cherry_picked if each.is_due))
     last, commits = _last_kept(repos, rules, position, dropped)
-    kept = replace(position.without(dropped), base=last)
-    is_readable = all(map(repos.objects.has_commit, filter(None, [position.base, *dropped])))
+    kept = replace(position.without(dropped), at=last)
+    is_readable = all(map(repos.objects.has_commit, filter(None, [position.at, *dropped])))
     # After a move, the older of the monorepo's commits name paths that are gone.
     if commits is not None and not (is_readable and position.moves):
         with suppress(LostError):
             return kept, _from_monorepo(repos, rules, kept, commits)
     if is_readable:
-        if position.base and not last:
-            kept = replace(kept, base=repos.upstream.merge_base(position.base, repos.upstream_tip))
+        if position.at and not last:
+            kept = replace(kept, at=repos.upstream.merge_base(position.at, repos.upstream_tip))
         with suppress(ExternalError):  # The cache may have the commit, while upstream no longer serves its files.
             return kept, _from_upstream(repos, rules, position, kept)
     if commits is None:
@@ -65,12 +68,12 @@ def kept_and_received(
 def _from_upstream(repos: Repos, rules: Rules, position: Position, kept: Position) -> Listing:
     """The expected files, less what the dropped commits only echoed, since that is the monorepo's own work."""
     view, echoes = view_at(repos, rules, position), Echoes(repos, rules)
-    received, wanted = expected_by_path(repos, rules, position), expected_by_path(repos, rules, kept)
+    received, wanted = expected_listing(repos, rules, position), expected_listing(repos, rules, kept)
     repos.upstream.prefetch(edit.new for path, edit in received.items() if wanted.get(path) != edit)
-    if not position.base:
+    if not position.at:
         return received
-    dropped = repos.upstream.graph(position.base, beyond=kept.base)
-    for commit in reversed(commits_in(repos, view, dropped, position.base)):
+    dropped = repos.upstream.graph(position.at, beyond=kept.at)
+    for commit in reversed(commits_in(repos, view, dropped, position.at)):
         pick = Pick(commit, commit.changes, None, commit.id)
         if echoes.markers(pick):
             echoed = {edit.path: edit.old for edit in echoes.edits(view, pick)}
@@ -81,7 +84,7 @@ def _from_upstream(repos: Repos, rules: Rules, position: Position, kept: Positio
 
 def _from_monorepo(repos: Repos, rules: Rules, kept: Position, ids: list[str]) -> Listing:
     """The expected files at `kept`, with these monorepo commits on top. Local edits between them stay out."""
-    received, roots = expected_by_path(repos, rules, kept), mirror_roots(kept.paths, kept.moves)
+    received, roots = expected_listing(repos, rules, kept), mirror_roots(kept.paths, kept.moves)
     commits = list(repos.monorepo.commits(ids, empty_too=True))
     repos.monorepo.prefetch_changes(change for commit in commits for change in commit.changes)
 
@@ -90,7 +93,7 @@ def _from_monorepo(repos: Repos, rules: Rules, kept: Position, ids: list[str]) -
         return moved if moved and path not in received else path
 
     for commit in commits:
-        if not fits_sum(commit.message, change_sum({change.path: change for change in commit.changes})):
+        if not checksum_matches(commit.message, checksum_of({change.path: change for change in commit.changes})):
             raise LostError
         changes = {change.path: change for change in commit.changes if is_under_any(change.path, roots)}
         deleted, added = deleted_and_added(changes.values())
@@ -113,40 +116,41 @@ def _last_kept(
     The latter is None if one of those commits holds more, as a squash, a resolution or a change of rules does.
     """
     assert repos.monorepo_tip
-    upstream = repos.upstream
+    upstream, picked = repos.upstream, set(position.picked_commits)
     on_branch = {ROOT, *upstream.graph(repos.upstream_tip)}
-    picked = set(position.picked_commits)
-    unseen = picked.intersection(dropped)
+    sought = picked.intersection(dropped)  # Dropped cherry-picks whose monorepo commit has yet to be found.
     found: list[str] = []
-    reached: list[str] = []  # Cherry-picked, and later passed in order.
-    base, are_plain, has_same_rules, is_before_reset = position.base or ROOT, True, True, False
+    reached: list[str] = []  # Cherry-picked, then reached by a sync, and still on the branch.
+    at, are_plain, has_same_rules, is_before_reset = position.at or ROOT, True, True, False
     repos.monorepo.unshallow()
+    # Go back through the markers, and take `at` back along their `after` fields until it is on the branch.
     for commit, markers in marked_commits(repos.monorepo, rules.name, repos.monorepo_tip):
-        is_kept = base in on_branch
-        links = {each.target: each.after for each in markers if each.after and each.after != each.target}
+        is_kept = at in on_branch
+        previous = {each.target: each.after for each in markers if each.after and each.after != each.target}
         replays = [each for each in markers if each.kind == Kind.REPLAY]
         passed = [m.rev for m in replays if m.rev not in picked and not is_before_reset and (m.is_due or not is_kept)]
         reached += on_branch.intersection(passed)
         has_same_rules = has_same_rules and all(marker.kind != Kind.RULES for marker in markers)
-        if (base in links and not is_kept) or set(passed) - on_branch or any(m.rev in unseen for m in replays):
+        if (at in previous and not is_kept) or set(passed) - on_branch or any(m.rev in sought for m in replays):
             found.insert(0, commit)
             is_plain = len(markers) == 1 and markers[0].kind != Kind.ADOPT and not markers[0].is_resolved
             are_plain = are_plain and has_same_rules and is_plain
-            unseen -= {marker.rev for marker in markers}
+            sought -= {marker.rev for marker in markers}
         # What upstream had dropped before an earlier rewind or adoption was dealt with then.
         is_before_reset = is_before_reset or (is_kept and any(marker.resets_position for marker in markers))
-        while base in links and base not in on_branch:
-            base = links.pop(base)
-    if base not in on_branch:
+        while at in previous and at not in on_branch:
+            at = previous.pop(at)
+    if at not in on_branch:
         return None, None
-    last = commit_or_none(base)
-    later = upstream.graph(*reached, beyond=last) if reached and base != (position.base or ROOT) else ()
+    last = commit_or_none(at)
+    # A reached cherry-pick has no marker in order, and yet it may be the newest commit that is kept.
+    later = upstream.graph(*reached, beyond=last) if reached and at != (position.at or ROOT) else ()
     last = next((each for each in later if upstream.is_ancestor(last, each)), last)
-    return last, found if are_plain and not unseen else None
+    return last, found if are_plain and not sought else None
 
 
 def _merge_into(repos: Repos, listing: Listing, edit: Edit) -> bool:
-    """False if the edit conflicts. Then the listing stays as it is."""
+    """Merges the edit into the listing. If it conflicts, nothing changes and the result is False."""
     present = listing.pop(edit.path, Edit(edit.upstream_path, edit.path, None, None))
     merged = cherry_pick(repos, [edit.change], {edit.path: present.new}, repos.upstream)
     if entry := merged.files[edit.path]:

@@ -25,7 +25,7 @@ class AuthorDates:
 
     def has_upstreams_date(self, commit: str, marker: Marker) -> bool:
         """The bot keeps upstream's author date, and a squash merge does not."""
-        theirs = self._seconds.get(marker.rev) if marker.carries_change else None
+        theirs = self._seconds.get(marker.rev) if marker.is_pick else None
         return theirs is None or theirs == self._seconds.get(commit)
 
 
@@ -47,7 +47,7 @@ class LaterRecords(Struct, frozen=True):
 
     def with_reached(self, link: Link, position: Position, marker: Marker) -> Position:
         """Adds each pull request that only `reached` names, since a squash merge dropped its own marker."""
-        upstream, base = self.repos.upstream, position.base
+        upstream, base = self.repos.upstream, position.at
         for head in marker.reached:
             is_new = marker.pull and base and head not in position.picked_commits and upstream.fetch_commits(head, base)
             fork = upstream.merge_base(base, head) if is_new and base else None

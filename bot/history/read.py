@@ -12,6 +12,7 @@ LONG_WALK = 1000  # Commits. The position after a longer walk is worth caching.
 
 
 def read_history(repos: Repos, rules: Rules, squashed: SquashedMessages | None = None) -> Reading:
+    """Finds the position at the monorepo's tip. `squashed` restores the messages that squash merges have lost."""
     tip, monorepo, initial = repos.monorepo_tip, repos.monorepo.repository, Position.initial(rules)
     if not tip:
         return Reading(initial)

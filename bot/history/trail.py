@@ -37,7 +37,7 @@ def copybara_messages(repos: Repos, rules: Rules, position: Position, tip: str) 
 
 
 def read_trail(repos: Repos, name: str, tip: str, squashed: SquashedMessages, cached: bytes) -> Trail:
-    """`cached` may hold a checkpoint that no commit has."""
+    """Searches back from `tip`. `cached` may hold a checkpoint that no commit has."""
     monorepo = repos.monorepo
     on, start, messages = _find_checkpoint(repos, name, tip, {**squashed, tip: cached} if cached else squashed)
     if not (start or messages):

@@ -15,7 +15,7 @@ Unexplained = Mapping[bytes, Entry | None]  # A commit's files, wherever they ar
 
 
 class PendingEdits(Exports):
-    """The pending picks from one position, each with its edits. It serves those to `apply`, to try the picks."""
+    """The pending picks from one position, with their edits. As an `Exports`, it gives `apply` those edits ready."""
 
     def __init__(self, repos: Repos, rules: Rules, position: Position) -> None:
         self._repos, self._rules, self._position = repos, rules, position
@@ -29,7 +29,7 @@ class PendingEdits(Exports):
         two_way = echoes.two_way(view, self.picks[0]) if self.picks else None
         self._imports = two_way.imported if two_way else None
         self.has_imports = bool(self._imports)  # The other direction's markers show that some commits are copies.
-        self._first = 0  # The picks before this index were adopted.
+        self._first = 0  # The picks before this index were recognised.
         self._by_path: dict[bytes, list[tuple[int, Edit]]] = {}
         for index, pick in enumerate(self.picks):
             for edit in self.edits_by_end[pick.end]:
@@ -46,30 +46,30 @@ class PendingEdits(Exports):
         """Whether upstream itself is about to delete `old` and create `new`."""
         return any(not x.new for x in self._edits_at(old)) and any(not x.old for x in self._edits_at(new or b""))
 
-    def adopt(self, position: Position, commit: str, expected: Tree, unexplained: Unexplained) -> Position:
+    def recognise(self, position: Position, commit: str, expected: Tree, unexplained: Unexplained) -> Position:
         """Applies to `expected` the first picks that explain the most of `commit`, and returns the position then."""
         if not any(path in self._by_path and self._may_be_copy(commit, path) for path in unexplained):
             return position
-        start = expected.mark()
+        start = expected.savepoint()
         end = self._best_prefix(expected, unexplained)
         expected.go_back(start)
-        adopted = position
+        recognised = position
         for pick in self.picks[self._first : end]:
             reapply(self._repos, self._rules, self._position, expected, pick, self)
-            adopted = adopted.advanced(pick.end, pick.reached)
-        if adopted.base and adopted != position and self._is_coincidence(commit, adopted.base, expected, start):
+            recognised = recognised.advanced(pick.end, pick.reached)
+        if recognised.at and recognised != position and self._is_coincidence(commit, recognised.at, expected, start):
             expected.go_back(start)
             return position
         self._first = end
-        return adopted
+        return recognised
 
     def ambiguous_path(
-        self, commit: str, unexplained: Unexplained, added: Iterable[bytes], adopted: bool
+        self, commit: str, unexplained: Unexplained, added: Iterable[bytes], recognised: bool
     ) -> bytes | None:
-        """A path where a sync could apply a change twice, or apply one that was left out on purpose.
+        """A file that has jumped to a later upstream version, or one of `added` that upstream has yet to add.
 
-        That is a file that has jumped to a later upstream version, or one of `added` that upstream has yet to add.
-        If picks were `adopted` from this commit, the very next version counts as a jump too.
+        A sync could apply a change to it twice, or apply one that was left out on purpose.
+        If picks were `recognised` from this commit, the very next version counts as a jump too.
         """
         added = set(added)
         for path, entry in unexplained.items():
@@ -77,12 +77,12 @@ class PendingEdits(Exports):
             if not edits or not self._may_be_copy(commit, path) or edits[0].old in (entry, self._tip.get(path)):
                 continue
             is_later = (entry and any(edit.new == entry for edit in edits)) or (path in added and not edits[0].old)
-            if is_later and (adopted or entry != edits[0].new):
+            if is_later and (recognised or entry != edits[0].new):
                 return path
         return None
 
     def _is_coincidence(self, commit: str, upstream_commit: str, expected: Tree, start: int) -> bool:
-        """The monorepo made the same edit before upstream did, and reverted it. Upstream's is then still to come."""
+        """Whether the monorepo made the same edit before upstream did, and reverted it. Upstream's is then to come."""
         repos, tip = self._repos, self._tip
         if repos.objects.header(upstream_commit).commit_time <= repos.objects.header(commit).commit_time:
             return False
@@ -94,7 +94,7 @@ class PendingEdits(Exports):
         )
 
     def _may_be_copy(self, commit: str, path: bytes) -> bool:
-        """With a mirror in each direction, the files may be alike because upstream got them from the monorepo."""
+        """False if the files are alike because upstream got them from the monorepo, through the other direction."""
         return self._imports is None or path in self._imports.get(commit, ())
 
     def _edits_at(self, path: bytes) -> list[Edit]:
@@ -124,10 +124,10 @@ class PendingEdits(Exports):
         best, best_score = self._first, (0, 0)
         last = max(self._last_candidate(tree, path, entry) for path, entry in unexplained.items())
         for index in range(self._first, last + 1):
-            mark = tree.mark()
+            savepoint = tree.savepoint()
             if reapply(repos, self._rules, self._position, tree, self.picks[index], self):
                 break
-            for path, change in tree.changed_since(mark).items():
+            for path, change in tree.changed_since(savepoint).items():
                 for group in (exact, inexact, strays):
                     group.discard(path)
                 if change.new == original.setdefault(path, change.old):

@@ -28,7 +28,7 @@ class Unsent(Struct, frozen=True):
     change: Change
 
 
-class Copy(Struct, frozen=True):
+class UnmarkedEcho(Struct, frozen=True):
     """An upstream change to a file that repeats changes of the monorepo's."""
 
     path: bytes
@@ -36,7 +36,7 @@ class Copy(Struct, frozen=True):
     is_confirmed: bool
 
 
-class _Step(Struct, frozen=True):
+class _Advance(Struct, frozen=True):
     """The positions, in the other side, before and after a marked commit."""
 
     start: str
@@ -53,40 +53,40 @@ class _Side:
         self.messages: list[bytes] = []  # Of the marked commits that were read.
         self.resolved: set[str] = set()  # The other side's commits that a person brought, by resolving a conflict.
         self.unsent: defaultdict[bytes, deque[Unsent]] = defaultdict(deque)
-        self._steps: dict[str, _Step] = {}
+        self._advances: dict[str, _Advance] = {}
         self._graph: Graph = {}
 
     def position_at(self, commit: str | None) -> str | None:
         """How far into the other side the markers up to `commit` have come."""
-        return next((step.end for _, step in self._read_steps(commit, None)), None) if commit else None
+        return next((advance.end for _, advance in self._read_advances(commit, None)), None) if commit else None
 
     def read(self, start: str | None) -> None:
         self._graph = self.history.graph(self._tip, beyond=start)
         self.line = mainline(self._graph, self._tip, start) or []
         self.ranks = {commit: rank for rank, link in enumerate(self.line) for commit in link.commits}
-        self._steps = dict(self._read_steps(self._tip, start))
+        self._advances = dict(self._read_advances(self._tip, start))
 
     def unmarked(self, other: "_Side", within: list[bytes]) -> Iterator[tuple[Commit, int]]:
         """Each commit with no marker, and how many of the other side's commits had been mirrored by then."""
         pairs: dict[str, str | None] = {}
         brought, rank = {}, -1
         for link in self.line:
-            steps = self._steps_in(link)
-            rank = max([rank, *(other.ranks.get(step.end, -1) for step in steps)])
-            own = [each for each in link.merged if each not in self._steps and len(self._graph[each]) < 2]
-            for commit in own if steps else [link.commit]:
-                pairs[commit], brought[commit] = None if steps else link.previous, rank
+            advances = self._advances_in(link)
+            rank = max([rank, *(other.ranks.get(advance.end, -1) for advance in advances)])
+            own = [each for each in link.merged if each not in self._advances and len(self._graph[each]) < 2]
+            for commit in own if advances else [link.commit]:
+                pairs[commit], brought[commit] = None if advances else link.previous, rank
         return ((commit, brought[commit.id]) for commit in self.history.diffs(pairs.items(), within))
 
     def next_start(self, commit: str, other: "_Side") -> int:
         """The rank in the other side that the first marked commit after `commit` went on from."""
-        later = (self._steps_in(self.line[rank]) for rank in range(self.ranks[commit] + 1, len(self.line)))
-        return min((other.ranks.get(step.start, -1) for step in next(filter(None, later), [])), default=-1)
+        later = (self._advances_in(self.line[rank]) for rank in range(self.ranks[commit] + 1, len(self.line)))
+        return min((other.ranks.get(advance.start, -1) for advance in next(filter(None, later), [])), default=-1)
 
-    def _steps_in(self, link: Link) -> list[_Step]:
-        return [self._steps[each] for each in link.commits if each in self._steps]
+    def _advances_in(self, link: Link) -> list[_Advance]:
+        return [self._advances[each] for each in link.commits if each in self._advances]
 
-    def _read_steps(self, tip: str, beyond: str | None) -> Iterator[tuple[str, _Step]]:
+    def _read_advances(self, tip: str, beyond: str | None) -> Iterator[tuple[str, _Advance]]:
         for commit, message in self.history.search(f"{SOURCE}: {self._name or ''}", tip, beyond):
             markers = read_markers(message, self._name)
             self.resolved.update(marker.rev for marker in markers if marker.is_resolved)
@@ -97,11 +97,11 @@ class _Side:
                 while start in links:
                     start = links.pop(start)
                 self.messages.append(message)
-                yield commit, _Step(start, end)
+                yield commit, _Advance(start, end)
 
 
 class UnmarkedEchoes:
-    """The copies among upstream's commits after `start`. `is_ours` tells whether a commit is the monorepo's."""
+    """Finds the unmarked echoes in upstream's commits after `start`. `is_ours` knows the monorepo's commits."""
 
     def __init__(
         self, repos: Repos, rules: Rules, view: View, start: str | None, is_ours: Callable[[str], bool]
@@ -109,10 +109,10 @@ class UnmarkedEchoes:
         assert repos.monorepo_tip
         self._repos, self.view = repos, view
         self.imported: dict[str, dict[bytes, Entry | None]] = {}  # By monorepo commit: what it copied from upstream.
-        self._copies: dict[str, list[Copy]] = {}
+        self._echoes: dict[str, list[UnmarkedEcho]] = {}
         theirs = self._theirs = _Side(repos.upstream, repos.upstream_tip, None, is_ours)
         ours = _Side(repos.monorepo, repos.monorepo_tip, rules.name, lambda commit: True)
-        # Go back one more exchange: whether a monorepo commit is a copy depends on what upstream had yet to send then.
+        # Start at the upstream commit that the monorepo had when it last exported. Later ones may have been copied.
         earlier = ours.position_at(theirs.position_at(start))
         self._start = earlier if earlier and repos.upstream.is_ancestor(earlier, repos.upstream_tip) else None
         theirs.read(self._start)
@@ -124,16 +124,16 @@ class UnmarkedEchoes:
     def covers(self, pick: Pick) -> bool:
         return not self._start or pick.end in self._theirs.ranks
 
-    def copies_in(self, pick: Pick) -> list[Copy]:
+    def echoes_in(self, pick: Pick) -> list[UnmarkedEcho]:
         commits, ranks = [pick.commit.id], self._theirs.ranks
         if pick.shape is not Shape.COMMIT and pick.end in ranks:
             links = self._theirs.line[ranks.get(pick.start or "", -1) + 1 : ranks[pick.end] + 1]
             commits = [commit for link in links for commit in link.commits]
-        return [copy for commit in commits for copy in self._copies.get(commit, ())]
+        return [echo for commit in commits for echo in self._echoes.get(commit, ())]
 
     def exports_in(self, pick: Pick) -> list[Export]:
         originals: dict[str, list[Change]] = {}
-        for unsent in (each for copy in self.copies_in(pick) if copy.is_confirmed for each in copy.originals):
+        for unsent in (each for echo in self.echoes_in(pick) if echo.is_confirmed for each in echo.originals):
             originals.setdefault(unsent.commit, []).append(unsent.change)
         return [
             Export(commit, {each.path: each.old for each in changes}, {each.path: each.new for each in changes})
@@ -156,13 +156,13 @@ class UnmarkedEchoes:
                 waiting = other.unsent[change.path]
                 while waiting and waiting[0].rank <= brought:
                     waiting.popleft()
-                is_original = side is ours and commit.id in other.resolved
-                count, copied = (0, change.old) if is_original else self._longest_run(side, other, waiting, change)
+                is_resolved = side is ours and commit.id in other.resolved
+                count, copied = (0, change.old) if is_resolved else self._longest_run(side, other, waiting, change)
                 taken = [waiting.popleft() for _ in range(count)]
                 if taken and side is theirs:
                     has_gone_on = theirs.next_start(commit.id, ours) >= taken[-1].rank
                     is_confirmed = has_gone_on and commit.id not in ours.resolved
-                    self._copies.setdefault(commit.id, []).append(Copy(change.path, taken, is_confirmed))
+                    self._echoes.setdefault(commit.id, []).append(UnmarkedEcho(change.path, taken, is_confirmed))
                 elif taken:
                     self.imported.setdefault(commit.id, {})[change.path] = copied
                 if copied != change.new:

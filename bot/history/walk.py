@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from bot.engine import CHECKPOINT_EVERY, has_mirrored_files, view_at
 from bot.git import Change, Link, longest_match, mainline
-from bot.history.copies import Copies, Nearest
+from bot.history.copies import HandCopies, Nearest
 from bot.history.explain import Explanation
 from bot.history.later import AuthorDates, LaterRecords
 from bot.history.trail import copybara_messages
@@ -48,7 +48,7 @@ class Visit(Struct, frozen=True, gc=False):
 
 
 class Walk:
-    """Follows the position through the monorepo's commits, oldest first. With `later`, it uses later records too."""
+    """Follows the position through the monorepo's commits, oldest first. `audit` and `verify` also give it `later`."""
 
     def __init__(self, repos: Repos, rules: Rules, start: Position, later: LaterRecords | None = None) -> None:
         self._repos, self._rules, self._later = repos, rules, later
@@ -56,7 +56,7 @@ class Walk:
         self._ambiguity: Ambiguity | None = None
         self._horizon: str | None = None
         self._pending: tuple[Position, PendingEdits] | None = None
-        self._copies: Copies | None = None
+        self._copies: HandCopies | None = None
         self._is_found = False
         self.visits: dict[str, Visit] = {}
         self.has_inferred = False  # The position is not what the markers alone say.
@@ -69,9 +69,9 @@ class Walk:
     def reading(self, age: int) -> Reading:
         repos, position, ambiguity = self._repos, self._chain.position, self._ambiguity
         known = list(filter(repos.objects.has_commit, position.picked_commits))
-        if known and position.base and repos.objects.has_commit(position.base):
-            reached = set(known) - repos.upstream.graph(*known, beyond=position.base).keys()
-            position = position.advanced(position.base, reached)
+        if known and position.at and repos.objects.has_commit(position.at):
+            reached = set(known) - repos.upstream.graph(*known, beyond=position.at).keys()
+            position = position.advanced(position.at, reached)
         if ambiguity:
             ambiguity = replace(ambiguity, nearest=self._nearest(repos.monorepo_tip, position))
         return Reading(position, ambiguity, age, self._is_found)
@@ -85,17 +85,18 @@ class Walk:
         self.over(line[first:], markers)
         return line[:first]
 
-    def over(self, line: Sequence[Link], markers: Mapping[str, list[Marker]], *, is_copy: bool = False) -> None:
-        """`is_copy`: the mirror's paths were first filled by hand, with files that upstream has too."""
+    def over(self, line: Sequence[Link], markers: Mapping[str, list[Marker]], *, is_hand_copy: bool = False) -> None:
+        """Walks `line`. `is_hand_copy` says that a person first filled the mirror's paths with upstream's files."""
         dates = self._later.dates if self._later else AuthorDates(self._repos, markers)
         horizons = _horizons(line, markers) if self._later else {}
         marked = [link for link in line if link.commit in markers]
-        original = {link.commit for link in marked if self._looks_original(link, markers[link.commit], dates)}
+        bot_written = {link.commit for link in marked if self._looks_bot_written(link, markers[link.commit], dates)}
         # The bot's own commits that a later run has built on are taken at their word.
         trusted = {
             link.commit
             for link, following in pairwise(marked)
-            if link.commit in original and markers[following.commit][0].after in (None, markers[link.commit][0].target)
+            if link.commit in bot_written
+            and markers[following.commit][0].after in (None, markers[link.commit][0].target)
         }
         roots: dict[bytes, None] = {}
         touched: dict[str, list[Change]] = {}
@@ -117,8 +118,10 @@ class Walk:
                 touched = {commit.id: commit.changes for commit in self._repos.monorepo.diffs(rest, list(roots))}
             if own or link.commit in touched:
                 changes = touched.get(link.commit, [])
-                commit = Explanation(self._repos, self._rules, link, changes, is_original=link.commit in original)
-                confirmed = self._explain(link, commit, own, is_copy)
+                commit = Explanation(
+                    self._repos, self._rules, link, changes, looks_bot_written=link.commit in bot_written
+                )
+                confirmed = self._explain(link, commit, own, is_hand_copy)
                 self.visits[link.commit] = Visit(before, self._chain.position, confirmed)
 
     def _over_unmarked_past(self, end: str) -> None:
@@ -133,12 +136,14 @@ class Walk:
             self.visits[start] = Visit(Chain(position), self._chain.position, [])
         copied = None if start else next(filter(tree.get, self._pending_at(position).new_paths()), None)
         if start or copied or self._pending_at(position).has_imports:
-            self.over(mainline(repos.monorepo.graph(end, beyond=start), end, start) or [], {}, is_copy=bool(copied))
-        if copied and not self._chain.position.base:
+            self.over(
+                mainline(repos.monorepo.graph(end, beyond=start), end, start) or [], {}, is_hand_copy=bool(copied)
+            )
+        if copied and not self._chain.position.at:
             self._chain = Chain(self._copied_or_ambiguous(Ambiguity(end, copied), self._chain.position))
 
-    def _looks_original(self, link: Link, markers: list[Marker], dates: AuthorDates) -> bool:
-        """Whether it is as the bot wrote it. Audit and verify never assume that of a change of rules."""
+    def _looks_bot_written(self, link: Link, markers: list[Marker], dates: AuthorDates) -> bool:
+        """One marker and upstream's date. A change of rules has no such date, so an audit never trusts it."""
         is_alone = not link.merged and len(markers) == 1 and not (self._later and markers[0].kind == Kind.RULES)
         return is_alone and dates.has_upstreams_date(link.commit, markers[0])
 
@@ -152,7 +157,7 @@ class Walk:
         if horizon != self._horizon:
             self._horizon, self._pending = horizon, None
 
-    def _explain(self, link: Link, commit: Explanation, markers: list[Marker], is_copy: bool) -> list[Marker]:
+    def _explain(self, link: Link, commit: Explanation, markers: list[Marker], is_hand_copy: bool) -> list[Marker]:
         """Moves the position past one commit, and returns its confirmed markers."""
         in_order, rest = self._chain.sort(markers)
         if any(marker.resets_position for marker in in_order):
@@ -164,13 +169,13 @@ class Walk:
         if self._copies and self._is_found and (copied := self._exact_copy(link.commit, marked)):
             self._chain, self.has_inferred = Chain(copied), True
             return confirmed
-        position = self._adopt(link, commit, marked)
+        position = self._recognise(link, commit, marked)
         moves = commit.follow_moves(position, lambda old, new: self._pending_at(position).renames(old, new))
         if moves is not None:
-            position = self._adopt(link, commit, replace(position, moves=moves))
+            position = self._recognise(link, commit, replace(position, moves=moves))
         if unexplained := commit.unexplained():
-            added, pending = commit.added() if is_copy else (), self._pending_at(position)
-            if path := pending.ambiguous_path(link.commit, unexplained, added, position.base != marked.base):
+            added, pending = commit.added() if is_hand_copy else (), self._pending_at(position)
+            if path := pending.ambiguous_path(link.commit, unexplained, added, position.at != marked.at):
                 position = self._copied_or_ambiguous(Ambiguity(link.commit, path), position)
         if position != marked:
             self._chain, self.has_inferred = Chain(position), True
@@ -187,21 +192,22 @@ class Walk:
             self._chain, self._ambiguity = after, None
             confirmed += group
         for marker in rest:
-            if not marker.carries_change or commit.has_change(self._chain.position, [marker]):
-                self._chain = self._chain.out_of_order(marker)
+            if not marker.is_pick or commit.has_change(self._chain.position, [marker]):
+                self._chain = self._chain.add_loose(marker)
                 confirmed.append(marker)
         self.has_inferred |= len(confirmed) < len(in_order) + len(rest)
         return confirmed
 
-    def _adopt(self, link: Link, commit: Explanation, position: Position) -> Position:
+    def _recognise(self, link: Link, commit: Explanation, position: Position) -> Position:
+        """Advances the position past the pending commits whose changes the commit has without a marker."""
         if not (unexplained := commit.unexplained()):
             return position
         pending = self._pending_at(position)
-        adopted = pending.adopt(position, link.commit, commit.expected, unexplained)
-        self._pending = adopted, pending
-        if adopted != position:
+        recognised = pending.recognise(position, link.commit, commit.expected, unexplained)
+        self._pending = recognised, pending
+        if recognised != position:
             self._ambiguity, self._is_found = None, True
-        return adopted
+        return recognised
 
     def _copied_or_ambiguous(self, ambiguity: Ambiguity, position: Position) -> Position:
         copied = self._exact_copy(ambiguity.commit, position)
@@ -209,7 +215,7 @@ class Walk:
         return copied or position
 
     def _exact_copy(self, commit: str, position: Position) -> Position | None:
-        """A copy may equal a commit off the mainline, such as a release on a branch that was merged."""
+        """The position at any upstream commit that has exactly these files, such as a release on a merged branch."""
         nearest = self._nearest(commit, position)
         if not nearest or nearest.differences:
             return None
@@ -221,22 +227,22 @@ class Walk:
         if self._repos.upstream.shallow_boundary:
             return None
         if not self._copies or self._copies.mapping != view.mapping:
-            self._copies = Copies(self._repos, view)
-        return self._copies.nearest(self._repos.tree(commit), position.base)
+            self._copies = HandCopies(self._repos, view)
+        return self._copies.nearest(self._repos.tree(commit), position.at)
 
     def _pending_at(self, position: Position) -> PendingEdits:
         if not self._pending or self._pending[0] != position:
             repos, horizon = self._repos, self._horizon
-            if position.base and horizon and self._later and horizon in self._later.dates:
+            if position.at and horizon and self._later and horizon in self._later.dates:
                 repos = replace(repos, upstream_tip=horizon)
             self._pending = position, PendingEdits(repos, self._rules, position)
         return self._pending[1]
 
 
 def _horizons(line: Sequence[Link], markers: Mapping[str, list[Marker]]) -> dict[str, str | None]:
-    """For each commit, the position that the next run started from. No content was adopted beyond that.
+    """For each commit, the position that the next run started from.
 
-    Looking no further keeps the cost of a local edit from growing with all of upstream's later history.
+    Content is compared with upstream's commits only up to there, or each local edit would cost all of later history.
     """
     horizons: dict[str, str | None] = {}
     horizon = None

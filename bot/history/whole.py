@@ -26,9 +26,9 @@ class CommitRecord(Struct, frozen=True, gc=False):
     unconfirmed: Sequence[Marker] = ()  # Markers that stand as its own trailers, though it has none of their change.
     merged: Sequence["CommitRecord"] = ()  # The commits of the branch that it merges.
     parts: tuple[str, ...] = ()  # The parts before it, inside an unfolded merge.
-    is_original: bool = False  # As the bot wrote it, or a cherry-pick of that: no squash, and no merge.
+    looks_bot_written: bool = False  # It is no merge, and has one marker and upstream's date.
     is_adopted: bool = False  # The position moved by content, by Copybara's trailer, or on a person's word.
-    is_restated: bool = False  # Its position comes from a checkpoint that is ahead of the markers before it.
+    is_restated: bool = False  # `before` comes from a checkpoint that is ahead of the markers up to here.
 
     def sorted_markers(self) -> tuple[list[Marker], list[Marker]]:
         """The confirmed markers that are in order, and the rest."""
@@ -64,7 +64,7 @@ class WholeHistory:
         self.records = [each for record in self.mainline for each in (*record.merged, record)]
 
     def can_read(self, commit: str) -> bool:
-        """For a commit that a marker names."""
+        """Whether a commit that a marker names is still there."""
         return commit == ROOT or commit in self.dates
 
     def branch_of(self, merge: Link) -> list[Link]:
@@ -120,9 +120,9 @@ class WholeHistory:
         unconfirmed = [marker for marker in own if marker not in visit.confirmed]
         if unconfirmed and f"\n{SOURCE}: {self._name} ".encode() not in self.messages[link.commit]:
             unconfirmed = []  # They are indented, or inside a line, and so plainly quoted.
-        is_adopted = after.base not in (None, visit.before.follow(visit.confirmed).position.base)
+        is_adopted = after.at not in (None, visit.before.follow(visit.confirmed).position.at)
         picked = set() if before is position else {*before.cherry_picked} - {*position.cherry_picked}
-        gained = picked or before.base != position.base
+        gained = picked or before.at != position.at
         return CommitRecord(
             link.commit,
             link.previous,
@@ -131,7 +131,7 @@ class WholeHistory:
             visit.confirmed,
             unconfirmed,
             parts=visit.before.parts,
-            is_original=not link.merged and len(own) == 1 and self.dates.has_upstreams_date(link.commit, own[0]),
+            looks_bot_written=not link.merged and len(own) == 1 and self.dates.has_upstreams_date(link.commit, own[0]),
             is_adopted=is_adopted or any(marker.kind == Kind.ADOPT for marker in visit.confirmed),
             is_restated=bool(gained),
         )

@@ -1,5 +1,6 @@
-"""A job is a function that yields operations. This package applies a job, and has the steps that jobs share."""
+"""A job is a function that yields operations. `series.py` applies one; `prepare.py` and `in_order.py` are shared."""
 
-from bot.jobs.in_order import Squash, in_order, prefetch
-from bot.jobs.prepare import follow_rules, prepare, require_certainty
-from bot.jobs.series import Job, Operations, Remarks, Series
+from bot.jobs.prepare import require_certainty
+from bot.jobs.replay import Replay
+from bot.jobs.series import Job, Operations, Series
+from bot.jobs.sync import Sync

@@ -15,10 +15,10 @@ MERGES_AT_ONCE = 256
 Squash = Literal["each pull", "all", None]  # Which picks become one commit.
 
 
-def in_order(
+def picks_in_order(
     session: Session, series: Series, plan: Plan, picks: Iterable[Pick], limit: int | None, squash: Squash
 ) -> Operations:
-    """It ends after a commit with a person's resolution, so that they see the result before more is applied."""
+    """Yields the picks. It ends after a person's resolution, so that they see the result before more is applied."""
     repos = series.repos
     if squash and repos.pulls.has_api:
         picks = (pick for batch in in_batches(picks, None) for pick in with_original_commits(repos, series.view, batch))
@@ -60,7 +60,7 @@ def _reported(session: Session, what: str, plan: Plan, picks: Iterable[Pick]) ->
 
 
 def _as_one(series: Series, group: list[Pick]) -> Operations:
-    """If the group is blocked, the picks before the one at fault go as one commit, and that one stops the run."""
+    """Squashes the group. If it is blocked, the picks before the one at fault are squashed, and that one stops."""
     try:
         yield squashed(group)
     except BlockedError:

@@ -1,38 +1,39 @@
 """What has to be settled before any upstream commit is picked: an ambiguity, a force-push, changed rules."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 from itertools import accumulate
 
-from bot.engine import BlockedError, Edit, Listing, Pick, Rewind, are_superseded, cherry_pick, expected_by_path, view_at
-from bot.engine.plan import check_paths_match, listing_diff, plan_rule_change
-from bot.errors import NeedsPersonError
+from bot.engine import BlockedError, Edit, Pick, Rewind, are_superseded, cherry_pick, view_at
+from bot.engine.expected import Listing, expected_listing, listing_diff
+from bot.engine.plan import Plan, RewrittenError, check_paths_match, plan_rule_change
+from bot.errors import GuidedError, NeedsPersonError
 from bot.git import shown
-from bot.history import Reading, added_differences, dropped_decisions, is_rewritten, kept_and_received
+from bot.history import Reading, added_differences, dropped_commits, is_rewritten, kept_and_received
 from bot.jobs.series import Operations, Series
 from bot.provenance import Position
-from bot.report import GuidedError
 
-AllowedPicks = Callable[[Position], Iterable[Pick]]  # The picks from a position that this run may bring.
+AllowedPicks = Callable[[Plan], Iterable[Pick]]  # Gives those of a plan's picks that this run may bring.
+_PicksFrom = Callable[[Position], Iterable[Pick]]
 
 
 def prepare(series: Series, until: str | None = None, allowed_picks: AllowedPicks | None = None) -> Operations:
-    """Afterwards the position is certain, on the upstream branch, and under today's rules as far as they apply.
+    """Makes sure that the position is certain, on the upstream branch, and under today's rules as far as they apply.
 
-    A force-push is accepted only if `allowed_picks` is given. They limit how far the undoing commit may look ahead.
+    A force-push is accepted only if `allowed_picks` is given. The rewind then never goes past those picks.
     """
     repos, rules = series.repos, series.rules
     check_paths_match(repos, rules, series.position)
     require_certainty(series.reading)
-    dropped = dropped_decisions(repos, series.position)
+    dropped = dropped_commits(repos, series.position)
     if allowed_picks and (dropped or is_rewritten(repos, rules, series.position)):
-        yield _plan_rewind(series, dropped, allowed_picks)
+        yield _plan_rewind(series, dropped, lambda kept: allowed_picks(Plan(repos, rules, kept, until)))
     elif dropped:
-        raise _rewritten(series.position, dropped)
+        raise RewrittenError("".join(_dropped_line(series.position, commit) for commit in dropped))
     if not series.position.follows(rules) and are_superseded(repos, rules):
         raise NeedsPersonError(
-            f"{rules.origin.file} has rules that the monorepo has since replaced. "
+            f"{rules.file.location} has rules that the monorepo has since replaced. "
             "Pull the newer file or, to go back to these rules, commit them first."
         )
     yield from follow_rules(series, until)
@@ -53,8 +54,8 @@ def require_certainty(reading: Reading) -> None:
     if nearest := ambiguity.nearest:
         purpose = f"The nearest is {nearest.commit[:12]} (files that differ: {nearest.differences}). If that is right"
         ways.append((purpose, ["adopt", nearest.commit]))
-    if reading.position.base:
-        ways.append(("If these are the monorepo's own edits", ["adopt", reading.position.base]))
+    if reading.position.at:
+        ways.append(("If these are the monorepo's own edits", ["adopt", reading.position.at]))
     raise GuidedError(
         f"Cannot tell which upstream commit the monorepo matches. Its own commit {ambiguity.commit[:12]} has "
         f"upstream's {shown(ambiguity.path)} with no provenance, and is no exact copy of an upstream commit.",
@@ -62,54 +63,46 @@ def require_certainty(reading: Reading) -> None:
     )
 
 
-def _rewritten(position: Position, dropped: Sequence[str]) -> GuidedError:
-    lines = ["Upstream was rewritten: its branch no longer has"]
-    lines += [
-        f"{commit[:12]}, which was skipped. If it is back under a new id, skip the new id first."
-        if commit in position.skipped
-        else f"{commit[:12]}, which was replayed ahead."
-        for commit in dropped
-    ]
-    ways = [("If that was meant, undo the dropped commits and go on", ["sync", "--accept-rewrite"])]
-    return GuidedError("\n  ".join(lines), ways)
+def _dropped_line(position: Position, commit: str) -> str:
+    if commit in position.skipped:
+        return f"\n  {commit[:12]}, which was skipped. If it is back under a new id, skip the new id first."
+    return f"\n  {commit[:12]}, which was replayed ahead."
 
 
-def _plan_rewind(series: Series, dropped: tuple[str, ...], allowed: AllowedPicks) -> Rewind:
-    """The one commit that undoes what upstream dropped. `dropped` are the position's `dropped_decisions`."""
+def _plan_rewind(series: Series, dropped: tuple[str, ...], picks_from: _PicksFrom) -> Rewind:
+    """The one commit that undoes what upstream dropped. `dropped` are the position's `dropped_commits`."""
     repos, rules, position = series.repos, series.rules, series.position
     kept, received = kept_and_received(repos, rules, position, dropped)
-    fragile = _fragile(series, listing_diff(received, expected_by_path(repos, rules, kept))[0])
-    should_search = fragile or (position.base and not kept.base)
-    target = _nearest_position(series, received, kept, fragile, allowed) if should_search else kept
-    edits, _ = listing_diff(received, expected_by_path(repos, rules, target))
+    endangered = _endangered_edits(series, listing_diff(received, expected_listing(repos, rules, kept))[0])
+    should_search = endangered or (position.at and not kept.at)
+    target = _nearest_position(series, received, kept, endangered, picks_from) if should_search else kept
+    edits, _ = listing_diff(received, expected_listing(repos, rules, target))
     # Upstream may no longer serve what it dropped, so the old versions come from the monorepo.
     repos.monorepo.prefetch(series.tree.get(edit.path) for edit in edits)
     repos.upstream.prefetch(edit.new for edit in edits)
     reached = tuple(each.commit for each in kept.cherry_picked if each not in target.cherry_picked)
-    lost_base = position.base if position.base and is_rewritten(repos, rules, position) else None
-    return Rewind(target.base, lost_base, dropped, reached, edits=edits)
+    lost = position.at if position.at and is_rewritten(repos, rules, position) else None
+    return Rewind(target.at, lost, dropped, reached, edits=edits)
 
 
-def _fragile(series: Series, undoing: list[Edit]) -> set[bytes]:
+def _endangered_edits(series: Series, undoing: list[Edit]) -> set[bytes]:
     """The paths where the undo would conflict with a local edit, or would silently absorb one, such as a revert."""
     repos, tree = series.repos, series.tree
     changes = [edit.change for edit in undoing if tree.get(edit.path) != edit.old]
     repos.monorepo.prefetch(tree.get(change.path) for change in changes)
     undone = cherry_pick(repos, changes, tree, repos.monorepo)
-    conflicts = {each.path for each in undone.conflicts}
-    reverts = [change.reverted() for change in changes if change.path not in conflicts]
+    reverts = [change.reverted() for change in changes if change.path not in undone.conflicts]
     redone = cherry_pick(repos, reverts, undone.files, repos.monorepo)
-    conflicts.update(each.path for each in redone.conflicts)
-    return conflicts | {path for path, entry in redone.files.items() if entry != tree.get(path)}
+    return {*undone.conflicts, *redone.conflicts, *(path for path, x in redone.files.items() if x != tree.get(path))}
 
 
 def _nearest_position(
-    series: Series, received: Listing, kept: Position, fragile: set[bytes], allowed: AllowedPicks
+    series: Series, received: Listing, kept: Position, endangered: set[bytes], picks_from: _PicksFrom
 ) -> Position:
-    """Upstream has most likely made the same changes anew. This finds its commit that is most like the old files."""
+    """Finds upstream's new commit that is most like the old files. Most likely it made the same changes anew."""
     picks: list[Pick] = []
     with suppress(BlockedError):  # The sync reports it.
-        picks += allowed(kept)
+        picks += picks_from(kept)
     if not picks:
         return kept
     view = view_at(series.repos, series.rules, kept)
@@ -120,6 +113,8 @@ def _nearest_position(
     initial = sum(files.get(path) != entry for path, entry in first.items())
     differences = list(accumulate(map(partial(added_differences, files), edits), initial=initial))[1:]
     last = differences.index(min(differences))
-    if differences[last]:  # With no exact match, the fragile files go straight to upstream's newest version.
-        last = max([last, *(index for index, each in enumerate(edits) if any(edit.path in fragile for edit in each))])
+    if differences[last]:  # With no exact match, the endangered files go straight to upstream's newest version.
+        last = max(
+            [last, *(index for index, each in enumerate(edits) if any(edit.path in endangered for edit in each))]
+        )
     return kept.advanced(picks[last].end, (commit for pick in picks[: last + 1] for commit in pick.reached))

@@ -2,26 +2,18 @@
 
 from collections.abc import Callable, Generator, Iterable, Iterator
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from bot.delivery.push import Base
+from bot.delivery.protocol import Base
 from bot.engine import ApplyOptions, Operation, Pick, View, apply, has_mirrored_files, view_at
 from bot.engine.outcomes import Applied, Blocked, BlockedError, NewCommit, Refusals, Resolutions
 from bot.errors import NeedsPersonError
 from bot.history import Echoes
 from bot.provenance import Position
-from bot.report import Held
+from bot.report import Remarks
 from bot.session import Session
 
 Operations = Generator[Operation, None, None]
-
-
-class Remarks(Struct):
-    """What a job has to tell besides its commits."""
-
-    notes: list[str] = []
-    held: Held | None = None
 
 
 class Series:
@@ -30,20 +22,20 @@ class Series:
     def __init__(self, base: Base, resolutions: Resolutions, refusals: Refusals, *, will_write: bool) -> None:
         self.repos, self.rules, self.reading, self.will_write = base.repos, base.rules, base.reading, will_write
         self._position = base.reading.position
-        view_at(self.repos, self.rules, self._position)  # Unknown earlier rules fail the command before its job starts.
+        view_at(self.repos, self.rules, self._position)  # Rules that cannot be used fail the command, not its job.
         self.tree = self.repos.tree(self.repos.monorepo_tip)
-        self.is_first_import = not (self._position.base or has_mirrored_files(self.tree, self._position))
+        self.is_first_import = not (self._position.at or has_mirrored_files(self.tree, self._position))
         self.echoes = Echoes(self.repos, self.rules, is_first_import=self.is_first_import)
         self.commits: list[NewCommit] = []
         self.is_resolved = False  # A commit has used a person's resolution.
         self.error: NeedsPersonError | None = None  # What the job stopped at.
         self._options = ApplyOptions(self.echoes, resolutions, refusals)
-        self._reached: list[str] = []  # By picks that made no commit. The next commit accounts for them.
+        self._reached: list[str] = []  # Cherry-picks that the last picks reached without making a commit.
         self._present: Pick | None = None  # The last pick that made no commit because the monorepo had its change.
 
     @property
     def position(self) -> Position:
-        """As the commits so far record it."""
+        """The position after the commits so far."""
         return self._position
 
     @property
@@ -60,7 +52,7 @@ class Series:
 
     def trial(self, operations: Iterable[Operation]) -> tuple[int, Blocked | None]:
         """How many of the operations would apply, and what blocks the next. It changes nothing."""
-        start, count, outcome = self.tree.mark(), 0, None
+        start, count, outcome = self.tree.savepoint(), 0, None
         options = replace(self._options, may_unfold=False)
         for operation in operations:
             outcome = apply(self.repos, self.rules, self._position, self.tree, operation, options)
@@ -71,7 +63,7 @@ class Series:
         return count, outcome if isinstance(outcome, Blocked) else None
 
     def apply_all(self, job: Operations) -> Iterator[Applied]:
-        """Yields what makes commits. For a blocked operation, BlockedError is raised in the job, at its `yield`."""
+        """Yields each outcome that has commits. If an operation is blocked, the job's `yield` raises BlockedError."""
         for operations in (job, self.unrecorded()):
             try:
                 operation = next(operations)
@@ -91,7 +83,7 @@ class Series:
         pick = operation if isinstance(operation, Pick) and not operation.out_of_order else None
         if pick and self._reached and not pick.is_present:
             pick = operation = replace(pick, reached=[*self._reached, *pick.reached])
-        self.tree.forget_marks()
+        self.tree.forget_savepoints()
         outcome = apply(self.repos, self.rules, self._position, self.tree, operation, self._options)
         if isinstance(outcome, Blocked):
             self.tree.go_back(0)
@@ -101,7 +93,7 @@ class Series:
             self.commits += outcome.commits
             self.is_resolved = self.is_resolved or any(commit.marker.is_resolved for commit in outcome.commits)
             self._present = None
-            if pick:  # Its commit has accounted for these.
+            if pick:  # Its marker has accounted for what it reached.
                 self._reached = self._reached[len(pick.reached) :]
         elif pick:
             self._reached = list(pick.reached)
@@ -109,4 +101,5 @@ class Series:
         return outcome
 
 
+# A job reads the series, and yields operations. Each is applied before the job goes on.
 Job = Callable[[Session, Series, Remarks], Operations]

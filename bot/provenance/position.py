@@ -22,13 +22,13 @@ class Span(Struct, frozen=True, gc=False):
 class Kind(StrEnum):
     """The word in a marker that says which operation made the commit."""
 
-    SYNC = "sync"
-    REPLAY = "replay"
+    SYNC = "sync"  # A Pick in order.
+    REPLAY = "replay"  # A Pick out of order.
     SKIP = "skip"
     ADOPT = "adopt"
-    RULES = "rules"
+    RULES = "rules"  # ChangeRules or Move.
     REWIND = "rewind"
-    FOUND = "found"
+    FOUND = "found"  # Record.
 
 
 class Marker(Struct, frozen=True, gc=False):
@@ -62,9 +62,9 @@ class Marker(Struct, frozen=True, gc=False):
         return Span(self.target, self.base) if self.base and not is_branch_commit else Span(self.rev)
 
     @property
-    def carries_change(self) -> bool:
-        """Whether the commit holds an upstream change, as opposed to recording a decision."""
-        return self.kind in _PICKS
+    def is_pick(self) -> bool:
+        """Whether a `Pick` wrote it, so that the commit holds an upstream change."""
+        return self.kind in (Kind.SYNC, Kind.REPLAY)
 
     @property
     def resets_position(self) -> bool:
@@ -79,14 +79,9 @@ class Marker(Struct, frozen=True, gc=False):
         return CherryPicked(self.target if self.base else self.rev, self.base, self.pull, self.is_due)
 
 
-_PICKS = Kind.SYNC, Kind.REPLAY
+class CherryPicked(Span, frozen=True):
+    """An upstream change that the monorepo got out of order."""
 
-
-class CherryPicked(Struct, frozen=True):
-    """A change that the monorepo got out of order: that of `commit`, or all from `base` to it."""
-
-    commit: str
-    base: str | None = None
     pull: int | None = None
     is_due: bool = False  # It was on upstream's branch, so a sync will reach it unless upstream is rewritten.
 
@@ -96,7 +91,7 @@ class Position(Struct, frozen=True):
 
     rules: str  # The fingerprint of `exclude`, `rename` and `replace`.
     paths: dict[bytes, bytes]
-    base: str | None = None  # This upstream commit and all of its ancestors are accounted for.
+    at: str | None = None  # This upstream commit and all of its ancestors are accounted for.
     moves: dict[bytes, bytes | None] = {}
     cherry_picked: tuple[CherryPicked, ...] = ()
     skipped: dict[str, str] = {}  # The reason, by commit.
@@ -124,12 +119,12 @@ class Position(Struct, frozen=True):
     def with_mapping_of(self, other: "Position | Marker") -> "Position":
         return replace(self, rules=other.rules, paths=other.paths or {}, moves=other.moves or {})
 
-    def advanced(self, base: str | None, reached: Iterable[str] = ()) -> "Position":
-        """`reached` are the cherry-picked commits that `base` now accounts for."""
+    def advanced(self, at: str | None, reached: Iterable[str] = ()) -> "Position":
+        """Moves to another commit. `reached` are the cherry-picked commits that this one accounts for."""
         if not self.cherry_picked:
-            return replace(self, base=base)
-        gone = {base, *reached}
-        return replace(self, base=base, cherry_picked=tuple(x for x in self.cherry_picked if x.commit not in gone))
+            return replace(self, at=at)
+        gone = {at, *reached}
+        return replace(self, at=at, cherry_picked=tuple(x for x in self.cherry_picked if x.commit not in gone))
 
     def without(self, dropped: Collection[str]) -> "Position":
         """Forgets that these commits were skipped or cherry-picked."""
@@ -138,51 +133,54 @@ class Position(Struct, frozen=True):
         return replace(self, cherry_picked=kept, skipped=skipped)
 
     def with_cherry_picked(self, new: CherryPicked) -> "Position":
-        """It ends a skip of that commit. A whole pull request replaces what was picked of it before."""
+        """Adds `new`, and ends any skip of that commit. A whole pull request replaces its earlier heads."""
         position = self.without([new.commit])
         others = [each for each in position.cherry_picked if not (new.base and new.pull and each.pull == new.pull)]
         return replace(position, cherry_picked=(*others, new))
 
 
 class Chain(Struct, frozen=True):
-    """A position, while markers are being followed from it. A marker is in order if its `after` is the chain's end."""
+    """Follows markers from a position. A marker is in order if its `after` is where the chain has come to."""
 
     position: Position
-    parts: tuple[str, ...] = ()  # Of an unfolded merge. They count as cherry-picked until its last part comes.
+    parts: tuple[str, ...] = ()  # The commits so far of an unfolded merge. Until its last, they count as cherry-picked.
 
     def sort(self, markers: Iterable[Marker]) -> tuple[list[Marker], list[Marker]]:
-        """The markers that are in order, as they follow one another, and the rest."""
+        """Returns the markers that are in order, as they follow one another, and the loose ones."""
         chain, in_order = self, []
         waiting: dict[str | None, list[Marker]] = {}
         for marker in markers:
             waiting.setdefault(marker.after, []).append(marker)
-        while group := waiting.get(chain.parts[-1] if chain.parts else "") or waiting.get(chain.position.base or ROOT):
+        # The next marker follows the last part of an unfolded merge, or else the position.
+        while group := waiting.get(chain.parts[-1] if chain.parts else "") or waiting.get(chain.position.at or ROOT):
             # A change of rules leaves the position where it is, so it comes before a marker that moves on.
             marker = min(group, key=lambda marker: marker.target != marker.after)
             group.remove(marker)
             in_order.append(marker)
-            chain = chain.in_order(marker)
+            chain = chain.advance(marker)
         return in_order, [marker for group in waiting.values() for marker in group]
 
     def follow(self, markers: Iterable[Marker]) -> "Chain":
         """The chain after the markers of one commit, in whatever order they stand there."""
         in_order, rest = self.sort(markers)
-        return reduce(Chain.out_of_order, rest, reduce(Chain.in_order, in_order, self))
+        return reduce(Chain.add_loose, rest, reduce(Chain.advance, in_order, self))
 
-    def in_order(self, marker: Marker) -> "Chain":
+    def advance(self, marker: Marker) -> "Chain":
+        """Follows a marker that is in order, which moves the position to its target."""
         parts = self.parts if self.parts[-1:] == (marker.after,) else ()
         if marker.merge and not marker.to:
-            return Chain(self.out_of_order(marker).position, (*parts, marker.rev))
+            return Chain(self.add_loose(marker).position, (*parts, marker.rev))
         position = self.position.advanced(commit_or_none(marker.target), (*marker.reached, *parts))
         if marker.dropped:
             position = position.without(marker.dropped)
         return Chain(position.with_mapping_of(marker) if marker.kind == Kind.RULES else position)
 
-    def out_of_order(self, marker: Marker) -> "Chain":
+    def add_loose(self, marker: Marker) -> "Chain":
+        """Follows a loose marker: a skip, or a cherry-pick. A merge's own last part does not stand for the merge."""
         position = self.position
         if marker.kind == Kind.SKIP:
             position = replace(position, skipped={**position.skipped, marker.rev: marker.reason or ""})
-        elif marker.carries_change and (marker.base or marker.rev != marker.merge):
+        elif marker.is_pick and (marker.base or marker.rev != marker.merge):
             position = position.with_cherry_picked(marker.as_cherry_picked())
         return Chain(position, self.parts)
 

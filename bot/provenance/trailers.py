@@ -15,6 +15,7 @@ COPYBARA_TRAILER = "GitOrigin-RevId"
 
 _START = rb"(?<![\w-])"
 _END = rb"((?: (?!rules=)[a-z]++=[\w.~/%:-]*+)*+) rules=([0-9a-f]{8})(?!\w)"
+# Each starts with its literal, for speed, and then looks back to see that no word goes before it.
 _SOURCE_LINE = re.compile(rb"Mirror-Source(?<![\w-].{13}): ([\w.-]++) [\w./-]++ ([a-z]++)" + _END)
 _STATE_LINE = re.compile(rb"Mirror-State(?<![\w-].{12}): ([\w.-]++)" + _END)
 _COMMIT = re.compile(r"[0-9a-f]{40}|root")
@@ -22,18 +23,18 @@ _KINDS = {kind.value: kind for kind in Kind}
 _NUMBER = re.compile(r"\d{1,10}")
 
 
-def change_sum(changes: Changes) -> str:
+def checksum_of(changes: Changes) -> str:
     """A checksum of what a commit makes of each path. It shows later whether a person has amended the commit."""
     files = ((path, changes[path].new) for path in sorted(changes))
     parts = [b"%s %s %s " % (path, new.mode, new.oid) if new else path + b"  " for path, new in files]
     return f"{zlib.crc32(b''.join(parts)):08x}"
 
 
-def fits_sum(message: bytes, change: str) -> bool:
-    return any(_Fields(found[3]).one("sum") in (None, change) for found in _SOURCE_LINE.finditer(message))
+def checksum_matches(message: bytes, checksum: str) -> bool:
+    return any(_Fields(found[3]).one("sum") in (None, checksum) for found in _SOURCE_LINE.finditer(message))
 
 
-def source_line(name: str, repo: str | None, marker: Marker, change: str | None = None) -> bytes:
+def source_line(name: str, repo: str | None, marker: Marker, checksum: str | None = None) -> bytes:
     line = f"{SOURCE}: {name} {repo or '-'} {marker.kind} rev={marker.rev}"
     for key in ("after", "to", "merge", "base", "pull", "note"):
         if value := getattr(marker, key):
@@ -46,13 +47,13 @@ def source_line(name: str, repo: str | None, marker: Marker, change: str | None 
         line += f" reason={_quoted(marker.reason)}"
     if marker.paths:
         line += _tables(marker.paths, marker.moves or {})
-    if change:
-        line += f" sum={change}"
+    if checksum:
+        line += f" sum={checksum}"
     return f"{line} rules={marker.rules}\n".encode()
 
 
 def state_line(name: str, on: str | None, position: Position) -> bytes:
-    line = f"{STATE}: {name} on={on or ROOT} at={position.base or ROOT}{_tables(position.paths, position.moves)}"
+    line = f"{STATE}: {name} on={on or ROOT} at={position.at or ROOT}{_tables(position.paths, position.moves)}"
     line += "".join(f" ahead={each.commit}:{each.base or ''}:{each.pull or ''}" for each in position.cherry_picked)
     line += "".join(f" due={each.commit}" for each in position.cherry_picked if each.is_due)
     line += "".join(f" skip={commit}:{_quoted(reason)}" for commit, reason in position.skipped.items())
@@ -138,6 +139,8 @@ def _marker_start(trailer: str) -> re.Pattern[bytes]:
 
 
 class _Fields:
+    """The `key=value` words of one line."""
+
     def __init__(self, text: bytes) -> None:
         self._values: dict[str, list[str]] = {}
         for field in text.decode().split():

@@ -7,10 +7,9 @@ from bot.engine import Pick, Shape
 from bot.engine.plan import in_batches
 from bot.forge import COMMITS_AT_ONCE, parse_pull
 from bot.git import encode
-from bot.jobs import Remarks, Series
-from bot.report import Held
+from bot.report import Held, Remarks
 from bot.repos import Repos
-from bot.rules import dependencies
+from bot.rules import Rules, dependencies
 from bot.session import Session
 
 
@@ -50,17 +49,17 @@ class Dependencies:
         return [f"{pick.commit.id[:12]} depends on {name}, which {reason}." for name, reason in found if reason]
 
 
-def until_held(session: Session, series: Series, remarks: Remarks, picks: Iterable[Pick]) -> Iterator[Pick]:
+def until_held(session: Session, repos: Repos, rules: Rules, picks: Iterable[Pick], remarks: Remarks) -> Iterator[Pick]:
     """The picks before the first that has to wait. That one is noted in `remarks`."""
-    known = Dependencies(session, series.rules.mirror)
+    known = Dependencies(session, rules.mirror)
     if not known.can_hold:
         for pick in picks:
-            if names := _named_by(series.repos, pick):
+            if names := _named_by(repos, pick):
                 remarks.notes += known.notes(pick, names)
             yield pick
         return
     for batch in in_batches(picks, COMMITS_AT_ONCE):
-        named = [(pick, _named_by(series.repos, pick)) for pick in batch]
+        named = [(pick, _named_by(repos, pick)) for pick in batch]
         known.look_up(name for _, names in named for name in names)
         # A pull request that upstream rebased is several picks, and they all wait.
         waiting = {pick.pull: open for pick, names in named if pick.pull and (open := known.still_open(names))}

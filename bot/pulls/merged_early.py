@@ -2,27 +2,24 @@
 
 from bot.delivery.pull_branch import BotBranch
 from bot.engine.plan import Plan
-from bot.jobs import Series
 from bot.provenance import CherryPicked, bot_branch, read_markers
+from bot.repos import Repos
+from bot.rules import Rules
 from bot.session import Session
 
 # Each costs a call. The oldest are the likeliest to have been open at an earlier run.
 MOST_LOOKUPS = 10
 
 
-def merged_early(session: Session, series: Series, plan: Plan) -> list[CherryPicked]:
+def merged_early(session: Session, repos: Repos, rules: Rules, plan: Plan) -> list[CherryPicked]:
     """What the monorepo took of the plan's pull requests while they were open."""
-    repos, name, api, destination = series.repos, series.rules.name, session.destination_api, session.destination
-    if not api or not series.position.base:
+    if not (api := session.destination_api):
         return []
-    found = []
+    found, destination, compared = [], session.destination, BotBranch(repos, rules, str(repos.monorepo_tip))
     for index, number in enumerate(dict.fromkeys(filter(None, repos.pulls.ask(x.commit for x in plan.line).values()))):
-        branch = bot_branch(destination, name, number)
-        if index < MOST_LOOKUPS or f"refs/heads/{branch}" in session.hosted_destination.heads():
-            merged = api.own_pulls.find(branch, str(destination.branch)).merged
-            messages = b"".join(
-                BotBranch(repos, series.rules, str(repos.monorepo_tip)).dropped_by_squash(merged).values()
-            )
-            markers = [marker for marker in read_markers(messages, name) if marker.base]
-            found += [CherryPicked(newest.target, newest.base, number) for newest in markers[:1]]
+        branch = bot_branch(destination, rules.name, number)
+        if index < MOST_LOOKUPS or branch in session.hosted_destination.heads():
+            lost = compared.lost_in_squash(api.own_pulls.find(branch, str(destination.branch)).merged)
+            if newest := next((x for x in read_markers(b"".join(lost.values()), rules.name) if x.base), None):
+                found.append(CherryPicked(newest.target, newest.base, number))
     return found

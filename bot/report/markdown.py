@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from bot.audit.records import Finding, Verdict
 from bot.audit.render.text import summary_markdown
 from bot.report.results import MirrorResult, Report
+from bot.text import counted, markdown_table
 
 _SPECIAL = re.compile(r"[\\`*_\[\]<>|~&$]")
 _BARE_REFERENCE = re.compile(r"(?<!\w)#(?=\d)")  # It would link to the monorepo's own.
@@ -24,7 +25,7 @@ def verdict_markdown(verdict: Verdict) -> str:
     for each in verdict.mirrors:
         outcome = "not verified" if each.error else "failed" if each.failures else "verified"
         sections += [
-            f"## {code(each.mirror)}: {outcome}, {_commits(each.checked)} recomputed",
+            f"## {code(each.mirror)}: {outcome}, {counted(each.checked, 'commit')} recomputed",
             fenced(each.error) if each.error else "",
             _findings("Failure", each.failures),
             _findings("Remark", each.remarks),
@@ -47,7 +48,8 @@ def fenced(text: str) -> str:
 
 
 def _mirror(result: MirrorResult, dry_run: bool) -> str:
-    landed = f"{_commits(len(result.commits))} {'would land' if dry_run else 'landed'}" if result.commits else ""
+    verb = "would land" if dry_run else "landed"
+    landed = f"{counted(len(result.commits), 'commit')} {verb}" if result.commits else ""
     ending = "stopped" if result.stop else "held" if result.held else ""
     outcome = ", then ".join(filter(None, [landed, ending]))
     commits = [[(x.commit or "")[:12], _code((x.upstream_commit or "")[:12]), _code(x.subject)] for x in result.commits]
@@ -69,14 +71,9 @@ def _findings(title: str, findings: Sequence[Finding]) -> str:
 
 
 def _table(titles: list[str], rows: list[list[str]]) -> str:
-    lines = [f"| {' | '.join(cells)} |" for cells in (titles, ["---"] * len(titles), *rows[:MOST_ROWS])]
-    more = [f"\nAnd {len(rows) - MOST_ROWS:,} more."] if len(rows) > MOST_ROWS else []
-    return "\n".join(lines + more) if rows else ""
+    more = f"\n\nAnd {len(rows) - MOST_ROWS:,} more." if len(rows) > MOST_ROWS else ""
+    return markdown_table(titles, rows[:MOST_ROWS]) + more if rows else ""
 
 
 def _code(text: str) -> str:
     return text and code(text[:LONGEST_TEXT])
-
-
-def _commits(count: int) -> str:
-    return f"{count:,} commit{'' if count == 1 else 's'}"

@@ -1,15 +1,11 @@
 """What the commands return. `--json` prints these as they are."""
 
-from collections.abc import Sequence
-from functools import cache
 from typing import Literal
 
 from msgspec import Struct
 
 from bot.audit.records import SummaryLine
-from bot.engine import NewCommit
 from bot.git import Action, shown
-from bot.provenance import commit_or_none
 
 
 class FileChange(Struct, frozen=True, gc=False):
@@ -62,6 +58,13 @@ class Held(Struct, frozen=True):
         return f"{self.upstream_commit[:12]} and what follows wait for {', '.join(self.waits_for)}"
 
 
+class Remarks(Struct):
+    """What a job has to tell besides its commits."""
+
+    notes: list[str] = []
+    held: Held | None = None
+
+
 class MirroredPull(Struct, frozen=True):
     """What became of an open upstream pull request."""
 
@@ -97,18 +100,6 @@ class Report(Struct, frozen=True):
     @property
     def exit_code(self) -> int:
         return max((result.stop.exit_code for result in self.mirrors if result.stop), default=0)
-
-
-def landed(commits: Sequence[NewCommit], ids: list[str]) -> list[Landed]:
-    """`ids` is empty on a dry run."""
-    file = cache(file_change)  # A long run changes the same files again and again.
-    results = []
-    for index, commit in enumerate(commits):
-        upstream_paths, changes, marker = {x.path: x.upstream_path for x in commit.edits}, commit.changes, commit.marker
-        files = [file(path, upstream_paths.get(path), changes[path].action) for path in sorted(changes)]
-        subject, id = shown(commit.text.message.partition(b"\n")[0]), ids[index] if ids else None
-        results.append(Landed(id, marker.kind.value, commit_or_none(marker.rev), subject, marker.pull, files))
-    return results
 
 
 def file_change(path: bytes, upstream_path: bytes | None, action: Action) -> FileChange:

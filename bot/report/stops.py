@@ -1,43 +1,25 @@
 """Telling a person why a run stopped, and which commands go on from there."""
 
 import shlex
-from collections.abc import Sequence
 from pathlib import Path
 
 from bot.config import Mirror, nearest_config
-from bot.engine import BlockedError
-from bot.engine.plan import RewrittenError
-from bot.errors import MirrorError, NeedsPersonError
+from bot.errors import GuidedError, MirrorError, Ways, Words
 from bot.git import shown
-from bot.history import LostError
 from bot.report.results import Stop, StopPath
-from bot.session import Session, Words
+from bot.session import Session
 
 MOST_PATHS_SHOWN = 20
 
-Ways = Sequence[tuple[str, Words]]  # What each command is for, and its words.
-
-
-class GuidedError(NeedsPersonError):
-    """A stop that brings its own advice."""
-
-    def __init__(self, message: str, ways: Ways, commit: str | None = None) -> None:
-        super().__init__(message)
-        self.ways, self.commit = ways, commit
-
 
 def stop_for(session: Session, mirror: Mirror, error: MirrorError, resolve_with: Words = ()) -> Stop:
-    """`resolve_with` is what `mirror resolve` has to be told to come to the same conflict."""
+    """Words an error as a stop. `resolve_with` are the arguments that take `mirror resolve` to the same conflict."""
+    from bot.engine import BlockedError  # An idle run does not pay for this import.
+
     message, commit, paths, is_resolvable = str(error), None, [], False
     ways: Ways = []
     if isinstance(error, GuidedError):
         ways, commit = error.ways, error.commit
-    elif isinstance(error, RewrittenError):
-        message = "Upstream was rewritten: its branch no longer has the commit that was mirrored last."
-        ways = [("If that was meant, undo the dropped commits and go on", ["sync", "--accept-rewrite"])]
-    elif isinstance(error, LostError):
-        message = "The commits that upstream dropped are gone, and the monorepo does not tell what they changed."
-        ways = [("Make the mirrored files match upstream's by hand, and then say so", ["adopt", "HEAD"])]
     elif isinstance(error, BlockedError):
         commit, is_resolvable = error.blocked.commit, error.blocked.is_resolvable
         paths = [StopPath(shown(each.path), shown(each.upstream_path), each.cause) for each in error.blocked.problems]
@@ -49,7 +31,7 @@ def stop_for(session: Session, mirror: Mirror, error: MirrorError, resolve_with:
 
 
 def ways_past(commit: str | None, resolve_with: Words, *, is_resolvable: bool) -> Ways:
-    """For a blocked operation. `resolve_with` starts with revisions for a replay, and is only flags for a sync."""
+    """The advice at a blocked operation. For a replay `resolve_with` starts with revisions; for a sync it has none."""
     is_replay = bool(resolve_with) and not resolve_with[0].startswith("--")
     ways: list[tuple[str, Words]] = [("To finish it by hand", ["resolve", *resolve_with])]
     if not is_resolvable:

@@ -1,9 +1,9 @@
 """A mirror's rules for paths, content, messages and authors. They are pure: they read no repository."""
 
 from bot.rules.authors import mended_date
-from bot.rules.compiled import Rules, RulesOrigin
+from bot.rules.compiled import Rules, RulesFile
 from bot.rules.content import NO_RULES, ContentRules, fingerprint
-from bot.rules.messages import co_authors, dependencies, pull_in_subject, split_trailers, title_in_message
+from bot.rules.messages import co_authors, dependencies, split_trailers
 from bot.rules.moves import moves_after_commit, moves_after_rule_change, smallest_moves
 from bot.rules.paths import Layout, PathTable, Placement, git_path, mirror_roots, table_of
 from bot.rules.patterns import glob_matcher

@@ -11,12 +11,12 @@ from bot.rules.messages import Messages
 from bot.rules.paths import table_of
 
 
-class RulesOrigin(Struct, frozen=True):
+class RulesFile(Struct, frozen=True):
     """Where the rules were read from, and so where their earlier versions can be looked for."""
 
-    file: Path
+    location: Path
     path: bytes | None = None  # Of the file in its checkout, if it is in one.
-    previous_file: Path | None = None  # From --previous-config.
+    previous: Path | None = None  # From --previous-config.
     may_be_unknown: bool = False  # For commands that only read: today's rules stand in for those that are not found.
 
 
@@ -24,13 +24,13 @@ class Rules:
     """One `[[mirror]]` of today's `mirror.toml`, compiled. A position names the rules that its own files follow."""
 
     def __init__(
-        self, mirror: Mirror, repo: str | None = None, mailmap: str = "", origin: RulesOrigin | None = None
+        self, mirror: Mirror, repo: str | None = None, mailmap: str = "", file: RulesFile | None = None
     ) -> None:
         self.mirror = mirror
         self.name = mirror.name
         self.repo = repo  # Upstream's owner/repo, if it is on a forge.
         self.label = repo or mirror.name  # How messages name upstream.
-        self.origin = origin or RulesOrigin(Path(FILE_NAME))
+        self.file = file or RulesFile(Path(FILE_NAME))
         self.fingerprint = fingerprint(mirror)
         self.paths = table_of(mirror)
         self.authors = Authors(mirror.author, mailmap)

@@ -3,7 +3,7 @@
 import re
 
 from bot.config import PLACEHOLDER, Mirror
-from bot.forge import ISSUE_REFERENCE, pulls_in
+from bot.forge import pulls_in, without_ci_skips, without_closing_keywords
 from bot.git import decode, encode
 
 # Every repeat is bounded or possessive, so that the time is linear in the message.
@@ -12,12 +12,6 @@ _KEPT_OR_REFERENCE = re.compile(
     rb"|(?:#(?<![\w&]#)|[Gg][Hh]-(?<![\w/-]...))([1-9]\d{0,9})(?!\w)",
     re.DOTALL,
 )
-_CLOSING = re.compile(
-    rb"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?::\s*+|\s++)(?=%s)" % ISSUE_REFERENCE, re.IGNORECASE
-)
-_SKIP_CI = re.compile(rb"\[((?:skip|no)[ -](?:ci|actions)|(?:ci|actions)[ -]skip)\]", re.IGNORECASE)
-_SKIP_CHECKS = re.compile(rb"^(?=skip-checks: ?true)", re.IGNORECASE | re.MULTILINE)
-_PULL = re.compile(rb"Merge pull request #(\d{1,9})\b|[^\n]*\(#(\d{1,9})\)[ \t\r]*+(?:\n|\Z)")
 _MENTION = re.compile(rb"@(?<![A-Za-z0-9]@)(?=[A-Za-z0-9])")
 _DEPENDS_ON = re.compile(rb"^[ \t*-]*+depends[ -]on\b([^\n]*+)", re.IGNORECASE | re.MULTILINE)
 _TRAILER = re.compile(rb"[A-Za-z0-9-]++:(?: |$)")
@@ -55,12 +49,8 @@ class Messages:
 
     def inert(self, message: bytes) -> bytes:
         """With nothing that would close an issue or skip CI."""
-        lower = message.lower()
-        if "closing-keywords" not in self._rules.keep and (b"fix" in lower or b"close" in lower or b"resolve" in lower):
-            message = _CLOSING.sub(rb"\g<0>issue ", message)
-        if "skip-ci" not in self._rules.keep and (b"skip" in lower or b"[no" in lower):
-            message = _SKIP_CHECKS.sub(b"Upstream-", _SKIP_CI.sub(rb"(\1)", message))
-        return message
+        message = message if "closing-keywords" in self._rules.keep else without_closing_keywords(message)
+        return message if "skip-ci" in self._rules.keep else without_ci_skips(message)
 
     def unmentioned(self, text: bytes) -> bytes:
         """A pull request's text, with no @mention that would notify anyone."""
@@ -68,19 +58,6 @@ class Messages:
 
     def _qualify(self, found: re.Match[bytes]) -> bytes:
         return self._qualifier + found[1] if found[1] else found[0]
-
-
-def pull_in_subject(message: bytes) -> int | None:
-    """The number that GitHub puts into the subject of a merge or a squash."""
-    found = _PULL.match(message)
-    return int(found[1] or found[2]) if found else None
-
-
-def title_in_message(message: bytes) -> bytes:
-    subject, _, body = message.strip().partition(b"\n")
-    if subject.startswith(b"Merge pull request #") and body:
-        return body.strip().partition(b"\n")[0]
-    return subject.rpartition(b" (#")[0] if pull_in_subject(subject) and b" (#" in subject else subject
 
 
 def dependencies(text: bytes) -> list[str]:

@@ -39,15 +39,18 @@ def _destination(
 ) -> bytes | None:
     """Where a folder that was at `here` has gone, given the files that `left` it. None: to more than one place."""
     direct = [rule_path for rule_path in files if posixpath.dirname(rule_path) == folder]
-    voters = [rule_path for rule_path in direct if rule_path in left]
-    if not voters:
+    departed = [rule_path for rule_path in direct if rule_path in left]
+    if not departed:
         # With no files of its own, it has moved only if all of its folders went together, as they were.
         roots = {_without_ending(below(path, here or b""), after[rule_path]) for rule_path, path in left.items()}
         return roots.pop() if len(roots) == 1 and None not in roots and here is not None else here
-    targets = {None if (path := after[rule_path]) is None else posixpath.dirname(path) for rule_path in voters}
-    only_renamed = len(voters) == 1 and _without_ending(posixpath.basename(left[voters[0]]), after[voters[0]]) is None
+    targets = {None if (path := after[rule_path]) is None else posixpath.dirname(path) for rule_path in departed}
+    only_renamed = (
+        len(departed) == 1 and _without_ending(posixpath.basename(left[departed[0]]), after[departed[0]]) is None
+    )
     if here in targets or only_renamed:
         return here
+    # The folder has moved if all that left went to one place, and most of its own files are now there.
     target = targets.pop()
     gathered = sum(posixpath.dirname(after[rule_path] or b"") == target for rule_path in direct)
     return target if not targets and gathered * 2 > len(direct) else None

@@ -8,6 +8,7 @@ from functools import cache
 from msgspec import Struct
 
 from bot.config import FILE_NAME, Mirror
+from bot.forge import CI_FOLDERS
 from bot.git import GITATTRIBUTES, GITMODULES, below, encode, is_under, join, longest_match, shown, translate
 from bot.rules.patterns import glob_matcher, replacer
 
@@ -27,7 +28,7 @@ _CHECKED_FILES = {
     GITATTRIBUTES: re.compile(rb"(?:\A|[/\\])(?:\.gitattributes|gitatt~[1-4]|gi7d29~[1-9])[. ]*(?::[^/]*)?\Z"),
 }
 _LFSCONFIG = b".lfsconfig"
-_STEERING = (b".github", _LFSCONFIG, FILE_NAME.encode())  # What controls the monorepo's CI, LFS or this bot.
+_STEERING = (*CI_FOLDERS, _LFSCONFIG, FILE_NAME.encode())  # What controls the monorepo's CI, LFS or this bot.
 
 
 def table_of(mirror: Mirror) -> dict[bytes, bytes]:

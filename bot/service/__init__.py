@@ -1,1 +1,1 @@
-"""Running unattended: polling for `mirror watch`, and the set-up of a CI runner."""
+"""Running unattended: the idle check, `mirror watch`, keeping up with open pull requests, and CI runners."""

@@ -6,7 +6,6 @@ from msgspec.structs import replace
 from bot.config import Mirror
 from bot.git import CacheEntry, digest
 from bot.provenance import bot_branch
-from bot.pulls.holds import Dependencies
 from bot.report import MirrorResult, command_line
 from bot.session import Session
 
@@ -22,6 +21,8 @@ def known_ending(session: Session, mirror: Mirror) -> MirrorResult | None:
     if not ending or session.destination.out_of_step:
         return None
     if held := ending.result.held:
+        from bot.pulls.holds import Dependencies  # It loads the engine.
+
         known = Dependencies(session, mirror)
         known.look_up(held.waits_for)
         if known.still_open(held.waits_for) != held.waits_for:
@@ -30,7 +31,7 @@ def known_ending(session: Session, mirror: Mirror) -> MirrorResult | None:
 
 
 def remember_ending(session: Session, mirror: Mirror, result: MirrorResult) -> None:
-    """The only stop that is remembered is a conflict, since that depends on nothing but the tips and the rules."""
+    """Caches the result, but no stop other than a conflict, which depends on the tips and rules alone."""
     if session.has_tips and (not result.stop or result.stop.is_resolvable):
         ending = _Ending(_inputs(session, mirror), replace(result, commits=[], tests=[], notes=[]))
         plain, with_upstreams_text = _cache_entries(session, mirror)
@@ -46,6 +47,5 @@ def _cache_entries(session: Session, mirror: Mirror) -> tuple[CacheEntry[_Ending
 def _inputs(session: Session, mirror: Mirror) -> str:
     wanted, tips = session.config.destination, [session.polled(mirror).tip, session.destination.tip]
     if wanted.deliver == "pull-request":
-        branch = bot_branch(session.destination, mirror.name)
-        tips.append(session.hosted_destination.heads().get(f"refs/heads/{branch}"))
+        tips.append(session.hosted_destination.heads().get(bot_branch(session.destination, mirror.name)))
     return digest(tips, mirror, wanted, command_line(session, mirror, ["sync"]))

@@ -11,7 +11,6 @@ from bot.errors import MirrorError, UsageError
 from bot.forge import Address, Api, open_forge, parse_address
 from bot.git import LocalRepository, RemoteRepository, Repository, Sources, in_parallel
 
-Words = Sequence[str]  # Of a command line, after `mirror`.
 Progress = Callable[[str, int, int | None], None]  # What is being done, how far it is, and of how much.
 
 
@@ -120,7 +119,7 @@ class Session:
         return self.api(self.config.destination.repo or url)
 
     def required_api(self, purpose: str = "A pull request") -> Api:
-        """The destination's."""
+        """The destination's API, for work that cannot do without it."""
         if api := self.destination_api:
             return api
         raise UsageError(
@@ -129,7 +128,7 @@ class Session:
         )
 
     def api(self, location: str | None, token_env: str | None = None) -> Api | None:
-        """None if there is no token for that host."""
+        """The API of any repository, or None if there is no token for its host."""
         has_token = token_env or self.forge.has_token()
         return self.forge.repository(location, token_env) if location and has_token else None
 

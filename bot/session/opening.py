@@ -12,7 +12,7 @@ from bot.config import Config, Mirror, read_text
 from bot.errors import ExternalError, MirrorError, UsageError
 from bot.git import GitError, LocalRepository, RemoteRepository, Repository, checkout_holding, in_parallel
 from bot.repos import Repos, open_repos
-from bot.rules import Rules, RulesOrigin
+from bot.rules import Rules, RulesFile
 from bot.session.connections import Options, Session
 
 _Arguments = ParamSpec("_Arguments")
@@ -24,7 +24,7 @@ class DiscardedCacheError(ExternalError):
 
 
 def once_more_if_damaged(action: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-    """For work that calls `open_mirror`. If git fails on fresh clones too, the cache was not the cause."""
+    """Repeats `action` once if `open_mirror` had to discard the cached clones."""
 
     @wraps(action)
     def act(*arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> _Result:
@@ -39,6 +39,7 @@ def once_more_if_damaged(action: Callable[_Arguments, _Result]) -> Callable[_Arg
 def open_mirror(
     session: Session, mirror: Mirror, destination: Repository | None = None, *, read_only: bool = False
 ) -> Iterator[tuple[Repos, Rules]]:
+    """Fetches each side that is a URL, opens both in a scratch repository, and compiles the rules."""
     upstream, destination = session.polled(mirror), destination or session.destination
     remotes = [side for side in (upstream, destination) if isinstance(side, RemoteRepository)]
     try:
@@ -47,7 +48,7 @@ def open_mirror(
             raise error
         mailmap = read_text(file) if (file := session.config.authors_file(mirror)) else ""
         with open_repos(upstream, destination, session.forge, session.upstream_api(mirror)) as repos:
-            yield repos, Rules(mirror, session.repo_of(mirror), mailmap, _origin(session, read_only))
+            yield repos, Rules(mirror, session.repo_of(mirror), mailmap, _rules_file(session, read_only))
     except (GitError, FileNotFoundError) as error:
         if not remotes:
             raise
@@ -57,7 +58,7 @@ def open_mirror(
 
 
 def read_only_session(config: Config, mirrors: list[Mirror], revisions: str | None, options: Options | None) -> Session:
-    """For `audit`, `trace` and `verify`. `revisions` is `B` or `A..B`, and the monorepo is read at B."""
+    """The session of `audit`, `trace` or `verify`. `revisions` is `B` or `A..B`, and the monorepo is read at B."""
     if revisions and "..." in revisions:
         raise UsageError(f"`{revisions}` is not supported. Write a range as A..B: what B has, and A does not.")
     session = Session(config, options)
@@ -77,13 +78,13 @@ def upstream_failure(session: Session, mirror: Mirror) -> MirrorError | None:
 
 @contextmanager
 def open_read_only(session: Session, mirror: Mirror) -> Iterator[tuple[Repos, Rules]]:
-    """With all of the monorepo's history, and even if upstream cannot be reached."""
+    """Like `open_mirror`, but with all of the monorepo's history, and even if upstream cannot be reached."""
     destination = session.destination
     with ExitStack() as stack:
         if upstream_failure(session, mirror):
             destination.fetch()
             repos = stack.enter_context(open_repos(None, destination, session.forge, None))
-            rules = Rules(replace(mirror, since=None), mirror.repo, origin=_origin(session, read_only=True))
+            rules = Rules(replace(mirror, since=None), mirror.repo, file=_rules_file(session, read_only=True))
         else:
             repos, rules = stack.enter_context(open_mirror(session, mirror, read_only=True))
         repos.monorepo.unshallow()
@@ -101,7 +102,7 @@ def commits_in_range(repos: Repos, revisions: str | None) -> set[str] | None:
     return set(monorepo.graph(repos.monorepo_tip, beyond=monorepo.repository.resolve(start)))
 
 
-def _origin(session: Session, read_only: bool) -> RulesOrigin:
+def _rules_file(session: Session, read_only: bool) -> RulesFile:
     file = session.config.file
     path = os.fsencode(file.relative_to(top).as_posix()) if (top := checkout_holding(file.parent)) else None
-    return RulesOrigin(file, path, session.options.previous_config, may_be_unknown=read_only)
+    return RulesFile(file, path, session.options.previous_config, may_be_unknown=read_only)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from bot.engine.apply import ApplyOptions, apply, reapply
 from bot.engine.operations import Adopt, ChangeRules, Edit, Move, Recall, Record, Rewind, Skip
 from bot.engine.outcomes import Applied, Blocked
-from bot.engine.plan import Plan, rule_change
+from bot.engine.plan import Plan, with_rule_edits
 from bot.git import ConflictKind
 from tests.support.engine import Step, rules_with, table
 from tests.support.repos import lines
@@ -42,7 +42,7 @@ class Case:
 
     def change_rules(self):
         target = replace(self.position, paths={b"": b"app"})
-        return rule_change(self.repos, self.rules, self.tree, self.position, ChangeRules(target))
+        return with_rule_edits(self.repos, self.rules, self.tree, self.position, ChangeRules(target))
 
     def move(self):
         changes = [self.lab.change("lib/a", BOTTOM, None), self.lab.change("app/a", None, BOTTOM)]
@@ -92,7 +92,7 @@ def test_an_operation_is_applied_and_keeps_a_local_edit(lab, make, kinds, base, 
     assert isinstance(outcome, Applied)
     assert [commit.marker.kind for commit in outcome.commits] == kinds
     assert (outcome.before, outcome.after) == (case.position, operation.after(case.position))
-    assert lab.name(outcome.after.base) == base
+    assert lab.name(outcome.after.at) == base
     assert case.files() == case.files({}, *(commit.changes for commit in outcome.commits)) == expected
     assert not case.reapply(operation)
     assert case.files() == expected

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.engine.expected import expected_by_path, expected_files, expected_paths, has_mirrored_files, local_edits
+from bot.engine.expected import expected_files, expected_listing, expected_paths, has_mirrored_files, local_edits
 from tests.support.engine import Step, encoded, mirror_with, rules_with, table
 from tests.support.repos import executable, lines
 
@@ -78,7 +78,7 @@ def test_the_rules_place_and_rewrite_the_expected_files(lab, keys, moves, expect
     rules = rules_with(**keys)
     arguments = lab.at("merge"), rules, lab.position(rules, "start", moves=moves)
     assert expected_paths(*arguments) == encoded({old: path for old, (path, _) in expected.items()})
-    assert lab.contents({path: x.new for path, x in expected_by_path(*arguments).items()}) == dict(expected.values())
+    assert lab.contents({path: x.new for path, x in expected_listing(*arguments).items()}) == dict(expected.values())
 
 
 @table(

@@ -10,7 +10,7 @@ from bot.engine import Adopt, ChangeRules, Move, Pick, Recall, Record, Rewind, S
 from bot.errors import NeedsPersonError
 from bot.git import Change, Commit, Entry
 from bot.provenance.position import Chain, CherryPicked, Kind, Marker, Position
-from bot.provenance.trailers import change_sum, read_checkpoints, read_markers, source_line, state_line
+from bot.provenance.trailers import checksum_of, read_checkpoints, read_markers, source_line, state_line
 from tests.support.engine import table
 
 A, B, C, D, M = (digit * 40 for digit in "abcde")
@@ -24,7 +24,7 @@ def marker(kind, rev, **fields):
 
 def at(base, *picked, **fields):
     ahead = tuple(each if isinstance(each, CherryPicked) else CherryPicked(each) for each in picked)
-    return replace(AT_A, base=base, cherry_picked=ahead, **fields)
+    return replace(AT_A, at=base, cherry_picked=ahead, **fields)
 
 
 def line(text):
@@ -118,7 +118,7 @@ def test_an_unknown_kind_asks_for_a_newer_release():
 def test_the_sum_is_the_crc_of_each_path_in_byte_order():
     entry = Entry(b"100755", A.encode())
     changes = {b"a": Change(b"a", entry, None), b"B": Change(b"B", None, entry)}
-    assert change_sum(changes) == f"{zlib.crc32(f'B 100755 {A} a  '.encode()):08x}"
+    assert checksum_of(changes) == f"{zlib.crc32(f'B 100755 {A} a  '.encode()):08x}"
 
 
 A_TO_B, B_TO_C = marker("sync", B, after=A), marker("sync", C, after=B)

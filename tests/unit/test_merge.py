@@ -5,7 +5,7 @@ import subprocess
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.engine.cherry_pick import FileConflict, cherry_pick
+from bot.engine.cherry_pick import cherry_pick
 from bot.git import Change, ConflictKind, Entry, Versions, net_changes
 from tests.support.engine import table
 from tests.support.repos import executable, lines, link, submodule
@@ -76,7 +76,7 @@ def test_files_that_are_merged_together_each_get_their_own_result(lab):
     onto = lab.entries({str(n): row[1] for n, row in enumerate(rows)})
     merged = picked(lab, [(str(n), row[0], row[2]) for n, row in enumerate(rows)], onto)
     assert lab.diff(merged.changes) == {str(n): (rows[n][1], rows[n][3]) for n in (0, 3, 6, 9)}
-    assert [int(each.path) for each in merged.conflicts] == [1, 2, 4, 5, 7, 8, 10, 11]
+    assert [int(path) for path in merged.conflicts] == [1, 2, 4, 5, 7, 8, 10, 11]
 
 
 @table(
@@ -96,14 +96,14 @@ def test_files_that_are_merged_together_each_get_their_own_result(lab):
 def test_changes_are_picked_in_order(lab, changes, ours, expected):
     onto = lab.entries({"a": ours, "other": BASE})
     merged = picked(lab, changes, onto)
-    assert (lab.diff(merged.changes), merged.conflicts) == (expected, [])
+    assert (lab.diff(merged.changes), merged.conflicts) == (expected, {})
     assert onto == lab.entries({"a": ours, "other": BASE})
 
 
 @table(("force", "expected"), {"it leaves the file": (False, RIVAL), "with force it replaces the file": (True, TOP)})
 def test_a_conflict_is_reported_and_the_other_files_still_merge(lab, force, expected):
     merged = picked(lab, [("a", BASE, TOP), ("b", BASE, TOP)], lab.entries({"a": RIVAL, "b": BOTTOM}), force=force)
-    assert merged.conflicts == [FileConflict(b"a", ConflictKind.LINES)]
+    assert merged.conflicts == {b"a": ConflictKind.LINES}
     assert lab.contents(merged.files) == {"a": expected, "b": BOTH}
 
 
@@ -130,10 +130,10 @@ def test_a_pick_and_then_its_revert_leave_just_the_local_edits(lab, is_ours):
     ours, theirs = ({f"l{n}": f"edit {n}" for n in is_ours if is_ours[n] is side} for side in (True, False))
     onto = lab.entries({"a": lines(**ours)})
     there = picked(lab, [("a", BASE, lines(**theirs))], onto)
-    assert (lab.contents(there.files), there.conflicts) == ({"a": lines(**ours, **theirs)}, [])
+    assert (lab.contents(there.files), there.conflicts) == ({"a": lines(**ours, **theirs)}, {})
     revert = lab.change("a", BASE, lines(**theirs)).reverted()
     back = cherry_pick(lab.repos, [revert], there.files, lab.repos.monorepo)
-    assert (back.files, back.conflicts) == (onto, [])
+    assert (back.files, back.conflicts) == (onto, {})
 
 
 ENTRIES = [Entry(mode, oid * 40) for mode in (b"100644", b"100755") for oid in (b"1", b"2")]

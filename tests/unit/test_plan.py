@@ -3,8 +3,8 @@
 import pytest
 from msgspec.structs import replace
 
-from bot.engine import BlockedError, Edit, Pick, Shape
-from bot.engine.plan import Plan, RewrittenError, listing_diff, squash_groups, squashed, unfold
+from bot.engine import BlockedError, Edit, Pick, Shape, listing_diff
+from bot.engine.plan import Plan, RewrittenError, squash_groups, squashed, unfold
 from bot.errors import UsageError
 from bot.git import Change, Commit, Entry
 from tests.support.engine import Step, encoded, rules_with, table
@@ -165,7 +165,7 @@ def test_a_merge_that_builds_on_its_skipped_commit_is_not_planned_with_that_chan
 )
 def test_a_commit_out_of_order(lab, commit, old, new, expected, is_due):
     bare, picked = Pick.bare(lab.ids[commit], [lab.change("a", old, new)]), lab.picked(commit)
-    pick, conflicts = plan(lab, "again", "start").out_of_order(bare, picked)
+    pick, conflicts = plan(lab, "again", "start").take_ahead(bare, picked)
     assert (lab.diff(pick.changes), conflicts) == ({"a": expected}, [])
     assert pick.out_of_order == replace(picked, is_due=is_due)
 

@@ -1,1 +1,1 @@
-"""The log of what happened to each test. `events.py` makes every event, for `mirror audit` and for a run's summary."""
+"""The log of what happened to each test. Start at `follow.py`, and then read `events.py`."""

@@ -1,10 +1,11 @@
 """The commits that Copybara made before the mirror began. To find the position, only the last of them is read."""
 
+from bot.forge import pull_in_subject
 from bot.git import Link
 from bot.history import CommitRecord, WholeHistory, copybara_messages
 from bot.provenance import ROOT, Kind, Marker, read_origins
 from bot.repos import Repos
-from bot.rules import Rules, pull_in_subject
+from bot.rules import Rules
 
 
 def with_copybara_past(repos: Repos, rules: Rules, history: WholeHistory) -> list[CommitRecord]:

@@ -1,4 +1,8 @@
-"""The one producer of test events. It adds what only content tells: tests that are turned off or on, or moved away."""
+"""The one producer of test events.
+
+It is given sightings, which say what paths and ids show: `follow.py` makes them for each commit of the history, and
+`run_summary.py` for a run as a whole. It adds what only content tells: tests that are turned off or on, or moved away.
+"""
 
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta, timezone
@@ -10,12 +14,12 @@ from msgspec.structs import replace
 from bot.audit.frameworks.directives import Directives
 from bot.audit.log.origins import Cause, Origins
 from bot.audit.records import AuditEvent, EventKind
-from bot.engine import pair_renames
-from bot.git import Commit, Entry, Files, deleted_and_added, shown
+from bot.engine import leaving, pair_renames
+from bot.git import Commit, Entry, shown
 from bot.repos import Repos
 from bot.rules import Rules, mended_date
 
-RULES_CHANGED = "the rules changed"
+MOVED_AWAY = "upstream moved it to {}"
 
 
 class TrackedFile(Struct, frozen=True, gc=False):
@@ -74,15 +78,12 @@ def _with_departures(repos: Repos, sightings: list[Sighting]) -> Iterator[Sighti
     for each in sightings:
         if each.kind == "deleted" and each.causes and each.origins:
             deleted.setdefault(each.origins, set()).add(each.file.upstream_path)
-    groups: dict[Origins, tuple[Files, Files]] = {}
-    for origins, paths in deleted.items():
-        outside = [change for change in origins.changes if change.new and not origins.layout.placement(change.path)]
-        groups[origins] = deleted_and_added([x for x in origins.changes if not x.new and x.path in paths] + outside)
-    moved = dict(zip(groups, pair_renames(repos.upstream, list(groups.values()), by_folder=False), strict=True))
+    groups = [leaving(origins.layout, origins.changes, paths) for origins, paths in deleted.items()]
+    moved = dict(zip(deleted, pair_renames(repos.upstream, groups, by_folder=False), strict=True))
     for each in sightings:
         is_upstreams = each.kind == "deleted" and each.causes
         if is_upstreams and each.origins and (to := moved[each.origins].get(each.file.upstream_path or b"")):
-            each = replace(each, kind="left", detail=f"upstream moved it to {shown(to.path)}", similarity=to.similarity)
+            each = replace(each, kind="left", detail=MOVED_AWAY.format(shown(to.path)), similarity=to.similarity)
         yield each
 
 

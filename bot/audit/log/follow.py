@@ -7,8 +7,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from bot.audit.log.copybara import with_copybara_past
-from bot.audit.log.events import RULES_CHANGED, Sighting, TrackedFile, events_of
-from bot.audit.log.origins import Cause, Origins, claims_of
+from bot.audit.log.events import Sighting, TrackedFile, events_of
+from bot.audit.log.origins import DELETED_BY, RULES_CHANGED, Cause, Origins, claims_of
 from bot.audit.records import EventKind, FileHistory, Log, TracedCommit
 from bot.audit.spans import read_spans
 from bot.engine import Renames, pair_renames
@@ -22,6 +22,7 @@ BY_THE_MONOREPO = "deleted by the monorepo"
 
 
 def read_log(repos: Repos, rules: Rules, history: WholeHistory) -> Log:
+    """Gives each mirrored file its events, from the mirror's first commit to the tip."""
     records, roots = list(_with_stated_skips(with_copybara_past(repos, rules, history))), history.mirror_roots()
     while True:
         follower = _Follower(repos, rules, records, roots)
@@ -83,9 +84,9 @@ class _Follower:
             self.sightings.append(Sighting(kind, file, path, commit, origins, causes, **facts))
 
         pairs = self._pairs(origins, deleted, added, renames) if deleted else {}
-        leaving = {path: self._present.pop(path) for path in deleted}
+        gone = {path: self._present.pop(path) for path in deleted}
         for path, (target, new, similarity) in pairs.items():
-            file = leaving.pop(path)
+            file = gone.pop(path)
             added.pop(target, None)
             is_upstreams = origins.claims and origins.brought(target)
             upstream_path = origins.upstream_path(target) if is_upstreams else file.upstream_path
@@ -93,12 +94,14 @@ class _Follower:
             self._present[target] = moved
             self.log.files[file.number].is_test |= moved.is_test
             facts: dict[str, Any] = {"old": deleted[path], "new": new, "from_path": path, "similarity": similarity}
-            if upstream_path != file.upstream_path or (not upstream_path and origins.claims and record.is_original):
+            if upstream_path != file.upstream_path or (
+                not upstream_path and origins.claims and record.looks_bot_written
+            ):
                 see("renamed", moved, target, **facts)
             else:
                 see("moved", moved, target, [], detail=RULES_CHANGED if origins.decision else None, **facts)
                 self.moved_to.add(target)
-        for path, file in leaving.items():
+        for path, file in gone.items():
             kind, detail = _fate(path, origins, added)
             see(kind, file, path, detail=detail)
             if not origins.causes(path):
@@ -111,8 +114,8 @@ class _Follower:
         for change in commit.changes:
             if change.old and change.new and change.path in self._present:
                 see(None, self._present[change.path], change.path, old=change.old, new=change.new)
-        if record.is_adopted or (record.is_restated and record.after.base):
-            self._adopt(origins, commit)
+        if record.is_adopted or (record.is_restated and record.after.at):
+            self._follow_existing(origins, commit)
         for marker in record.confirmed:
             if marker.kind == Kind.SKIP:
                 self._skip(origins, commit, marker)
@@ -134,8 +137,8 @@ class _Follower:
             edited = {path: to for path, to in targets.items() if to and deleted[path].oid != added[to].oid}
             group = {path: deleted[path] for path in edited}, {to: added[to] for to in edited.values()}
             (renames,) = pair_renames(monorepo, [group], by_folder=False)
-        if origins.decision == Kind.RULES and origins.listing is not None:
-            paths = {upstream_path: path for path, upstream_path in origins.listing.items()}
+        if origins.decision == Kind.RULES and origins.upstream_paths is not None:
+            paths = {upstream_path: path for path, upstream_path in origins.upstream_paths.items()}
             for path, target in targets.items():
                 targets[path] = paths.get(self._present[path].upstream_path or b"", target if origins.claims else None)
         scores = {(path, to.path): to.similarity for path, to in renames.items() if to}
@@ -156,15 +159,15 @@ class _Follower:
         self.log.files.append(FileHistory(not path or self._is_test(upstream_path or path), None, []))
         return TrackedFile(len(self.log.files) - 1, upstream_path, self.log.files[-1].is_test)
 
-    def _adopt(self, origins: Origins, commit: Commit) -> None:
+    def _follow_existing(self, origins: Origins, commit: Commit) -> None:
         """Starts to follow the files that were in the monorepo before any marker said that they are upstream's."""
-        position, layout, listing = origins.record.after, origins.layout, origins.listing
-        assert position.base
+        position, layout, upstream_paths = origins.record.after, origins.layout, origins.upstream_paths
+        assert position.at
         files = self._repos.monorepo.files(commit.id, layout.mirror_roots)
-        if listing is None:
-            listing = {path: upstream_path for path in files if (upstream_path := layout.upstream_path_of(path))}
-        causes = [Cause(Marker(Kind.ADOPT, position.base, position.rules))]
-        for path, upstream_path in listing.items():
+        if upstream_paths is None:
+            upstream_paths = {path: upstream_path for path in files if (upstream_path := layout.upstream_path_of(path))}
+        causes = [Cause(Marker(Kind.ADOPT, position.at, position.rules))]
+        for path, upstream_path in upstream_paths.items():
             if path in files and path not in self._present:
                 file = self._enter(path, upstream_path)
                 self.sightings.append(
@@ -172,7 +175,7 @@ class _Follower:
                 )
 
     def _skip(self, origins: Origins, commit: Commit, marker: Marker) -> None:
-        """If upstream no longer has the skipped commit, it gives one event with no path."""
+        """Notes the files of a skipped commit. If upstream no longer has it, that gives one event with no path."""
         skipped = self._spans.get(marker.span)
         for upstream_path in [change.path for change in skipped.changes] if skipped else [b""]:
             if (path := origins.layout.path_of(upstream_path) if upstream_path else b"") is not None:
@@ -209,11 +212,11 @@ def _with_stated_skips(records: list[CommitRecord]) -> Iterator[CommitRecord]:
 
 
 def _spans_needed(record: CommitRecord, commit: Commit) -> list[Span]:
-    """Upstream's diff is not needed for a commit of the bot's that only edits files."""
+    """The upstream changes to read for a commit. None are needed for one of the bot's that only edits files."""
     claims = claims_of(record)
-    if record.is_original and claims and all(change.old and change.new for change in commit.changes):
+    if record.looks_bot_written and claims and all(change.old and change.new for change in commit.changes):
         return []
-    return [marker.span for marker in (*claims, *record.confirmed) if marker.carries_change or marker.kind == Kind.SKIP]
+    return [marker.span for marker in (*claims, *record.confirmed) if marker.is_pick or marker.kind == Kind.SKIP]
 
 
 def _fate(path: bytes, origins: Origins, added: Files) -> tuple[EventKind, str | None]:
@@ -222,6 +225,4 @@ def _fate(path: bytes, origins: Origins, added: Files) -> tuple[EventKind, str |
         # Git sees no rename once less than half is the same, and neither does the log. It only gives a hint.
         heirs = [new for new in added if len(added) == 1 or posixpath.basename(new) == posixpath.basename(path)]
         return "deleted", f"the same commit adds {shown(heirs[0])}" if len(heirs) == 1 else None
-    if not origins.decision:
-        return "deleted", BY_THE_MONOREPO
-    return ("left", RULES_CHANGED) if origins.decision == Kind.RULES else ("deleted", "upstream was rewritten")
+    return DELETED_BY[origins.decision] if origins.decision else ("deleted", BY_THE_MONOREPO)

@@ -5,12 +5,20 @@ from functools import cached_property
 
 from msgspec import Struct
 
+from bot.audit.records import EventKind
 from bot.engine import expected_paths, view_at
 from bot.git import GITMODULES, Change, Commit, deletions_first, is_under_any
 from bot.history import CommitRecord
 from bot.provenance import ROOT, Kind, Marker, Span
 from bot.repos import Repos
 from bot.rules import Layout, Rules
+
+RULES_CHANGED = "the rules changed"
+# The decisions that add or delete files with no upstream commit, and the event for a file that they delete.
+DELETED_BY: dict[str, tuple[EventKind, str]] = {
+    Kind.RULES: ("left", RULES_CHANGED),
+    Kind.REWIND: ("deleted", "upstream was rewritten"),
+}
 
 
 class Cause(Struct, frozen=True, gc=False):
@@ -23,9 +31,9 @@ class Cause(Struct, frozen=True, gc=False):
 
 def claims_of(record: CommitRecord) -> list[Marker]:
     """The markers for the upstream changes in a commit. One that was recognised by content gets a marker here."""
-    claims, base = [marker for marker in record.confirmed if marker.carries_change], record.after.base
+    claims, base = [marker for marker in record.confirmed if marker.is_pick], record.after.at
     if record.is_adopted and base and all(marker.kind != Kind.ADOPT for marker in record.confirmed):
-        claims.insert(0, Marker(Kind.SYNC, base, record.after.rules, base=record.before.base or ROOT))
+        claims.insert(0, Marker(Kind.SYNC, base, record.after.rules, base=record.before.at or ROOT))
     return claims
 
 
@@ -36,8 +44,7 @@ class Origins:
         self._repos, self._rules, self.record = repos, rules, record
         self.claims = claims_of(record)
         self._commits = [spans.get(marker.span) for marker in self.claims]
-        # The kind of the marker that changed files without an upstream commit, if there is one.
-        self.decision = next((x.kind for x in record.confirmed if x.kind in (Kind.RULES, Kind.REWIND)), None)
+        self.decision = next((marker.kind for marker in record.confirmed if marker.kind in DELETED_BY), None)
 
     @cached_property
     def layout(self) -> Layout:
@@ -48,33 +55,33 @@ class Origins:
         return [change for commit in self._commits if commit for change in commit.changes]
 
     @cached_property
-    def listing(self) -> dict[bytes, bytes] | None:
+    def upstream_paths(self) -> dict[bytes, bytes] | None:
         """The upstream path of every mirrored file after the commit, if upstream can still tell."""
         position = self.record.after
-        if position.base and not self._repos.objects.has_commit(position.base):
+        if position.at and not self._repos.objects.has_commit(position.at):
             return None
         return {path: key for key, path in expected_paths(self._repos, self._rules, position).items()}
 
     def causes(self, path: bytes) -> list[Cause]:
-        """Oldest first. If there is none, the monorepo changed the file."""
+        """The markers that changed the file, oldest first. If there is none, the monorepo did."""
         if len(self.claims) == 1 and not self._commits[0]:
             return [Cause(self.claims[0])]
         return self._by_path.get(path, [])
 
     def brought(self, path: bytes) -> bool:
         """Whether a file that the commit added is upstream's."""
-        if path in self._by_path or (self.decision and self.listing is not None and path in self.listing):
+        if path in self._by_path or (self.decision and self.upstream_paths is not None and path in self.upstream_paths):
             return True
         # The last part of an unfolded merge holds more, or less, than the merge's own diff.
-        is_part = self.record.is_original and self.claims and self.claims[0].merge
-        is_unknown = bool(is_part or None in self._commits or (self.decision and self.listing is None))
+        is_part = self.record.looks_bot_written and self.claims and self.claims[0].merge
+        is_unknown = bool(is_part or None in self._commits or (self.decision and self.upstream_paths is None))
         return is_unknown and path != GITMODULES and is_under_any(path, self.layout.mirror_roots)
 
     def upstream_path(self, path: bytes) -> bytes | None:
         if causes := self._by_path.get(path):
             return next(cause.change.path for cause in reversed(causes) if cause.change)
-        listing = self.listing if self.decision else None
-        return self.layout.upstream_path_of(path) if listing is None else listing.get(path)
+        upstream_paths = self.upstream_paths if self.decision else None
+        return self.layout.upstream_path_of(path) if upstream_paths is None else upstream_paths.get(path)
 
     @cached_property
     def _by_path(self) -> dict[bytes, list[Cause]]:

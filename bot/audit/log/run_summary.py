@@ -5,11 +5,12 @@ Only tests that were there before are read, so the largest runs, which are first
 
 from collections.abc import Callable, Iterator, Sequence
 
-from bot.audit.log.events import RULES_CHANGED, Sighting, TrackedFile, events_of
+from bot.audit.log.events import MOVED_AWAY, Sighting, TrackedFile, events_of
+from bot.audit.log.origins import RULES_CHANGED
 from bot.audit.records import SummaryLine
 from bot.audit.spans import read_spans
 from bot.audit.summary import summarize
-from bot.engine import NewCommit, pair_renames, view_at
+from bot.engine import NewCommit, leaving, pair_renames, view_at
 from bot.git import GITMODULES, Commit, Entry, deleted_and_added, shown
 from bot.provenance import Kind, Marker, Position
 from bot.repos import Repos
@@ -29,7 +30,7 @@ def _sightings(repos: Repos, rules: Rules, position: Position, commits: Sequence
     def counts(path: bytes) -> bool:
         if path in upstream_paths:
             return is_test(upstream_paths[path])
-        return path not in (GITMODULES, rules.origin.path) and is_test(path)
+        return path not in (GITMODULES, rules.file.path) and is_test(path)
 
     def prefetch(entries: list[Entry | None]) -> None:
         own = set(before.values())
@@ -48,21 +49,18 @@ def _sightings(repos: Repos, rules: Rules, position: Position, commits: Sequence
             yield Sighting(None, test, new, old=before[old], new=after[new])
     gone = {path: marker for path, marker in last.items() if path not in now and counts(path)}
     skips = [commit.marker for commit in commits if commit.marker.kind == Kind.SKIP]
-    picks = {marker.span: marker for marker in gone.values() if marker.carries_change}
+    picks = {marker.span: marker for marker in gone.values() if marker.is_pick}
     spans = read_spans(repos, [*picks, *(marker.span for marker in skips)])
     layout, sources = view_at(repos, rules, position).layout, set(map(upstream_paths.get, gone))
-    batches = (commit.changes for span, commit in spans.items() if span in picks)
-    leaving = (
-        [c for c in batch if (not layout.placement(c.path) if c.new else c.path in sources)] for batch in batches
-    )
-    found = pair_renames(repos.upstream, [deleted_and_added(batch) for batch in leaving], by_folder=False)
-    left = {old: f"upstream moved it to {shown(to.path)}" for each in found for old, to in each.items() if to}
+    groups = [leaving(layout, commit.changes, sources) for span, commit in spans.items() if span in picks]
+    found = pair_renames(repos.upstream, groups, by_folder=False)
+    left = {old: MOVED_AWAY.format(shown(to.path)) for each in found for old, to in each.items() if to}
     for path, marker in gone.items():
         detail = RULES_CHANGED if marker.kind == Kind.RULES else left.get(upstream_paths.get(path, b""))
         yield Sighting("left" if detail else "deleted", test, path, detail=detail)
     for marker in skips:
-        for edit_path in (change.path for change in spans.get(marker.span, Commit("")).changes if is_test(change.path)):
-            if skipped := view_at(repos, rules, position).layout.path_of(edit_path):
+        for change in spans.get(marker.span, Commit("")).changes:
+            if is_test(change.path) and (skipped := layout.path_of(change.path)):
                 yield Sighting("skipped", test, skipped, detail=marker.reason)
 
 

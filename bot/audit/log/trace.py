@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 
+from bot.audit.log.origins import DELETED_BY
 from bot.audit.records import FileHistory, Log, MirrorTrace, TracedCommit
 from bot.engine import view_at
 from bot.engine.plan import commits_naming_pull, picks_of
@@ -47,7 +48,7 @@ def trace_in_log(log: Log, query: str, pull: int | None) -> MirrorTrace | None:
 
 
 def trace_upstream(repos: Repos, rules: Rules, log: Log, query: str, pull: int | None) -> MirrorTrace | None:
-    """For what no marker names: it came inside another commit, or it never came."""
+    """Answers for what no marker names: it came inside another commit, or it never came."""
     position, commit = read_history(repos, rules).position, None
     if pull is not None:
         commit = next(iter(commits_naming_pull(repos, pull)), None)
@@ -65,7 +66,7 @@ def trace_upstream(repos: Repos, rules: Rules, log: Log, query: str, pull: int |
 
 def _origin(traced: TracedCommit) -> str | None:
     """The upstream commit that it brings. A change of rules or a rewind only names one."""
-    return None if traced.kind in (Kind.RULES, Kind.REWIND) else traced.upstream_commit
+    return None if traced.kind in DELETED_BY else traced.upstream_commit
 
 
 def _was_at(file: FileHistory, path: str) -> bool:
@@ -97,11 +98,11 @@ def _of_upstream_commit(repos: Repos, rules: Rules, log: Log, position: Position
             return _of_commits(log, [each], inside)
     if not upstream.is_ancestor(commit, repos.upstream_tip):
         return MirrorTrace(log.mirror, reason="It is not on the upstream branch, and was never replayed.")
-    if not position.base or not upstream.is_ancestor(commit, position.base):
+    if not position.at or not upstream.is_ancestor(commit, position.at):
         return MirrorTrace(log.mirror, reason="It is pending. `mirror sync` brings it.")
     in_order = [each for each in log.commits if each.kind in (Kind.SYNC, Kind.ADOPT) and each.upstream_commit]
-    later, reaching = upstream.graph(position.base, beyond=commit), {commit}
-    for each_id in oldest_first(later, position.base, set()) if later else ():
+    later, reaching = upstream.graph(position.at, beyond=commit), {commit}
+    for each_id in oldest_first(later, position.at, set()) if later else ():
         if not reaching.isdisjoint(later[each_id]):
             reaching.add(each_id)
     first = next((each for each in in_order if each.upstream_commit in reaching), None)
@@ -124,8 +125,8 @@ def _why_not_path(repos: Repos, rules: Rules, position: Position, path: bytes) -
         return "Upstream has had it, but no `paths` entry covers it."
     if not view_at(repos, rules, Position.initial(rules)).layout.placement(path):
         return "Upstream has had it, but `exclude` leaves it out."
-    if not position.base or not repos.upstream.is_ancestor(touching[0], position.base):
+    if not position.at or not repos.upstream.is_ancestor(touching[0], position.at):
         return f"It is pending, with upstream's {touching[0][:12]}. `mirror sync` brings it."
-    if repos.tree(position.base).has(path):
+    if repos.tree(position.at).has(path):
         return "Upstream has it, and no commit brought it. `mirror sync` applies changed rules; `mirror verify` checks."
     return f"Upstream removed it in {touching[0][:12]}, and no commit in the log had brought it."

@@ -23,7 +23,7 @@ class Flow(Struct, frozen=True):
 
 
 def flows(events: Sequence[AuditEvent]) -> list[Flow]:
-    """The largest flows, at the deepest level of folders at which they still cover most of the tests."""
+    """The largest flows, at the deepest level of folders at which they still cover 80% of the tests."""
     exact = Counter(key for event in events if (key := _flow_of(event)))
     folders = {folder for key in exact for folder in key[1:]} - {*_ENDS.values()}
     theirs = {folder for folder in folders if folder.startswith(_UPSTREAM)}

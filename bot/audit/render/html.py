@@ -11,8 +11,8 @@ import msgspec
 
 from bot.audit.records import Audit, AuditEvent, EventKind
 from bot.audit.render.flows import flows
-from bot.audit.render.text import visible
 from bot.forge import Forge
+from bot.text import visible
 
 
 def as_html(audit: Audit, forge: Forge) -> str:

@@ -3,21 +3,16 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import msgspec
 
 from bot.audit.records import Audit, AuditEvent, SummaryLine
+from bot.text import CONTROL, markdown_table, visible
 
 MOST_SUMMARY_LINES = 60
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
 _COLUMNS = ("date", "mirror", "event", "path", "commit", "upstream", "pull", "author", "detail")
-
-
-def visible(text: str) -> str:
-    """With no character that moves the cursor, breaks the line or turns the text around."""
-    return text if text.isprintable() else _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def as_summary(audit: Audit) -> str:
@@ -32,7 +27,7 @@ def as_table(audit: Audit) -> str:
 
 def as_jsonl(audit: Audit) -> str:
     lines = (msgspec.json.encode(event).decode() for event in audit.events)
-    return "".join(_CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", line) + "\n" for line in lines)
+    return "".join(CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", line) + "\n" for line in lines)
 
 
 def as_csv(audit: Audit) -> str:
@@ -46,8 +41,8 @@ def as_csv(audit: Audit) -> str:
 def as_markdown(audit: Audit) -> str:
     if not audit.events:
         return "No events.\n"
-    table = _table([name.capitalize() for name in _COLUMNS], ([_code(cell) for cell in _row(e)] for e in audit.events))
-    return f"{summary_markdown(audit.summary)}\n{table}"
+    table = markdown_table([name.capitalize() for name in _COLUMNS], ([*map(_code, _row(e))] for e in audit.events))
+    return f"{summary_markdown(audit.summary)}\n{table}\n"
 
 
 def summary_markdown(lines: Sequence[SummaryLine]) -> str:
@@ -64,7 +59,7 @@ def summary_markdown(lines: Sequence[SummaryLine]) -> str:
         for line in lines[:MOST_SUMMARY_LINES]
     ]
     more = f"\nAnd {len(lines) - len(rows):,} more; `mirror audit` lists all.\n" if len(lines) > len(rows) else ""
-    return f"### Affected tests\n\n{_table(['Event', 'Tests', 'Where', 'Detail'], rows)}{more}"
+    return f"### Affected tests\n\n{markdown_table(['Event', 'Tests', 'Where', 'Detail'], rows)}\n{more}"
 
 
 def _row(event: AuditEvent) -> list[str]:
@@ -86,7 +81,7 @@ def _cell(value: object) -> object:
     """A spreadsheet runs a cell that starts like a formula."""
     if not isinstance(value, str):
         return value
-    return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + visible(value)
+    return f"'{visible(value)}" if value.lstrip().startswith(("=", "+", "-", "@")) else visible(value)
 
 
 def _code(text: str) -> str:
@@ -97,7 +92,3 @@ def _code(text: str) -> str:
     text = visible(text).replace("\\|", "\\x5c|").replace("|", "\\|")
     fence = "`" * (max(map(len, re.findall(r"`+", text)), default=0) + 1)
     return f"`{text}`" if fence == "`" and not text.endswith("\\") else f"{fence} {text} {fence}"
-
-
-def _table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    return "".join(f"| {' | '.join(row)} |\n" for row in (head, ["---"] * len(head), *rows))

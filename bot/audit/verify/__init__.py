@@ -16,11 +16,12 @@ from bot.rules import Rules
 
 
 def verify_mirror(repos: Repos, rules: Rules, mirrors: Iterable[Mirror]) -> Proof:
+    """Checks each commit, then each checkpoint, and then the files at the tip. `mirrors` are all of the config's."""
     reading = read_history(repos, rules)
     proof = Proof(repos, rules, reading.position)
     commits = CommitChecks(proof)
     commits.check_all()
-    check_checkpoints(proof, commits.player)
+    check_checkpoints(proof, commits.reapplier)
     check_local_edits(proof, local_edits(repos, rules, reading.position, mirrors))
     if ambiguity := reading.ambiguity:
         detail = "it has upstream's files with no provenance, as no upstream commit had them. See `mirror status`"

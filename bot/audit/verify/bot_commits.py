@@ -8,12 +8,13 @@ from msgspec.structs import replace
 from bot.audit.verify.findings import Proof
 from bot.engine import Pick, Shape, commit_text, view_at
 from bot.engine.plan import commits_in
+from bot.forge import pull_in_subject
 from bot.git import Commit
 from bot.history import CommitRecord
 from bot.provenance import ROOT, Kind, Marker, Position, Span, commit_or_none
-from bot.rules import pull_in_subject, split_trailers
+from bot.rules import split_trailers
 
-_NONE = "it has none of the claimed change"
+_NO_CHANGE = "it has none of the claimed change"
 
 
 class BotCommits:
@@ -23,14 +24,14 @@ class BotCommits:
         self._repos, self._rules, self._history = proof.repos, proof.rules, proof.history
 
     def is_bot_commit(self, record: CommitRecord, commit: Commit | None, marker: Marker) -> bool:
-        """It needs upstream's date, or else both the author and the subject. A squash merge changes one of those."""
+        """A pick is the bot's if it has upstream's date, or both its author and subject. A squash merge has not."""
         if record.merged or not commit:
             return False
         if marker.kind == Kind.RULES:  # It has no upstream date, but a squash merge would add to its message.
             text, trailers = split_trailers(commit.message.strip())
             return bool(trailers) and b"\n" not in text and not pull_in_subject(text)
-        if not marker.carries_change:
-            return record.is_original
+        if not marker.is_pick:
+            return record.looks_bot_written
         return self._history.dates.has_upstreams_date(commit.id, marker) or any(
             text.author
             and _is_same_person(text.author, commit.author)
@@ -53,8 +54,8 @@ class BotCommits:
 
     @cached_property
     def _upstream_commits(self) -> dict[str, Commit]:
-        records = (record for record in self._history.records if not (record.is_original or record.merged))
-        named = {marker.rev for x in records for marker in (*x.confirmed, *x.unconfirmed) if marker.carries_change}
+        records = (record for record in self._history.records if not (record.looks_bot_written or record.merged))
+        named = {marker.rev for x in records for marker in (*x.confirmed, *x.unconfirmed) if marker.is_pick}
         commits = self._repos.upstream.commits(filter(self._history.can_read, named - {ROOT}), empty_too=True)
         return {commit.id: commit for commit in commits}
 
@@ -63,33 +64,33 @@ def check_quotes(
     proof: Proof, record: CommitRecord, is_bots: Callable[[Marker], bool], spans: Mapping[Span, Commit]
 ) -> CommitRecord:
     """Reports the unconfirmed markers. Returns the record without those that only repeat what the monorepo had."""
-    final, owed = proof.final, _owed(proof, proof.final, record.unconfirmed)
+    final, pending = proof.final, _still_pending(proof, proof.final, record.unconfirmed)
     for marker in record.unconfirmed:
         origin, layout = spans.get(marker.span), view_at(proof.repos, proof.rules, record.before).layout
         path = next(filter(None, (layout.path_of(change.path) for change in origin.changes)), None) if origin else None
         # A false change of rules is put right by any later one, so it fails only until then.
         matters = marker.kind != Kind.RULES or record.before.has_rules_of(final)
         if is_bots(marker) and matters:
-            proof.add("mismatch", record.commit, marker.rev, path, _NONE)
-        elif marker in owed and marker.rev not in final.skipped:
-            detail = f"{_NONE}. It passes as a quotation once `mirror sync` has brought that"
+            proof.add("mismatch", record.commit, marker.rev, path, _NO_CHANGE)
+        elif marker in pending and marker.rev not in final.skipped:
+            detail = f"{_NO_CHANGE}. It passes as a quotation once `mirror sync` has brought that"
             proof.add("mismatch", record.commit, marker.rev, path, detail)
         else:
-            proof.add("quoted", record.commit, marker.rev, None, _NONE)
+            proof.add("quoted", record.commit, marker.rev, None, _NO_CHANGE)
     _, loose = record.sorted_markers()
-    copies = [each for each in loose if each.carries_change and each.rev in proof.on_branch and not is_bots(each)]
-    new = _owed(proof, record.before, copies)
-    stale = [marker for marker in copies if marker not in new and marker.rev not in record.before.skipped]
+    quotes = [each for each in loose if each.is_pick and each.rev in proof.on_branch and not is_bots(each)]
+    new = _still_pending(proof, record.before, quotes)
+    stale = [marker for marker in quotes if marker not in new and marker.rev not in record.before.skipped]
     return replace(record, confirmed=[each for each in record.confirmed if each not in stale]) if stale else record
 
 
-def _owed(proof: Proof, position: Position, markers: Sequence[Marker]) -> list[Marker]:
-    """Those whose commit is on upstream's branch, and has not come at `position`."""
-    commits = {marker.span.commit for marker in markers if marker.carries_change}
+def _still_pending(proof: Proof, position: Position, markers: Sequence[Marker]) -> list[Marker]:
+    """The markers whose commit is on upstream's branch, and has not come at `position`."""
+    commits = {marker.span.commit for marker in markers if marker.is_pick}
     commits = {each for each in commits if each in proof.on_branch and each not in position.picked_commits}
-    if commits and position.base in proof.on_branch:
-        commits &= proof.repos.upstream.graph(*commits, beyond=position.base).keys()
-    return [marker for marker in markers if marker.carries_change and marker.span.commit in commits]
+    if commits and position.at in proof.on_branch:
+        commits &= proof.repos.upstream.graph(*commits, beyond=position.at).keys()
+    return [marker for marker in markers if marker.is_pick and marker.span.commit in commits]
 
 
 def _subject(message: bytes) -> bytes:
@@ -97,6 +98,6 @@ def _subject(message: bytes) -> bytes:
 
 
 def _is_same_person(one: bytes, other: bytes) -> bool:
-    """By name, or by address."""
+    """Whether the names or the addresses are equal."""
     (name, _, address), (other_name, _, other_address) = (each.lower().partition(b" <") for each in (one, other))
     return name == other_name or address == other_address

@@ -9,7 +9,7 @@ from msgspec import Struct
 from bot.audit.spans import read_spans
 from bot.audit.verify.bot_commits import BotCommits, check_quotes
 from bot.audit.verify.findings import RESOLVED, Proof
-from bot.audit.verify.markers import MarkerPlayer, NoSuchOperationError
+from bot.audit.verify.markers import NoSuchOperationError, Reapplier
 from bot.engine import expected_paths, gitmodules_change, moved_along, touches_submodules
 from bot.git import GITMODULES, Change, Commit, Entry, Tree, is_under_any
 from bot.history import CommitRecord, own_changes
@@ -22,7 +22,7 @@ class _Expected(Struct):
     tree: Tree
     makers: dict[bytes, Marker] = {}  # The last marker to change each path.
     conflicts: dict[bytes, Marker] = {}
-    effective: list[Marker] = []  # Those that changed something.
+    effective: list[Marker] = []  # The markers that changed something.
 
 
 class CommitChecks:
@@ -35,7 +35,7 @@ class CommitChecks:
         markers = [x for each in self._history.records for x in (*each.sorted_markers()[1], *each.unconfirmed)]
         self._spans = read_spans(self._repos, (marker.span for marker in markers))
         self._bot_commits = BotCommits(proof)
-        self.player = MarkerPlayer(self._repos, proof.rules, self._spans, markers)
+        self.reapplier = Reapplier(self._repos, proof.rules, self._spans, markers)
 
     def check_all(self) -> None:
         proof, records, monorepo = self._proof, self._history.records, self._repos.monorepo
@@ -49,15 +49,15 @@ class CommitChecks:
             is_bots = partial(self._bot_commits.is_bot_commit, record, commits.get(record.commit))
             self._check(check_quotes(proof, record, is_bots, self._spans), commits, may_be_dropped=number <= last_reset)
             # The files that were absent when a person or a first sync adopted the monorepo are not lost.
-            is_declared = not record.before.base or any(marker.kind == Kind.ADOPT for marker in record.confirmed)
-            if record.is_adopted and is_declared and record.after.base in proof.on_branch:
+            is_declared = not record.before.at or any(marker.kind == Kind.ADOPT for marker in record.confirmed)
+            if record.is_adopted and is_declared and record.after.at in proof.on_branch:
                 tree = self._repos.tree(record.commit)
                 paths = expected_paths(self._repos, proof.rules, record.after)
                 proof.decided |= {(record.commit, each) for each, path in paths.items() if not tree.get(path)}
 
     def _check(self, record: CommitRecord, commits: dict[str, Commit], *, may_be_dropped: bool) -> None:
         proof, commit = self._proof, commits.get(record.commit)
-        changes = self._changes(commit, whole=record.is_original)
+        changes = self._changes(commit, whole=record.looks_bot_written)
         branch = [change for each in record.merged for change in self._changes(commits.get(each.commit), whole=False)]
         own = own_changes(self._repos, record, changes, branch)
         # Remember which commit deleted each file, so that --range still reports the loss.
@@ -72,7 +72,7 @@ class CommitChecks:
             proof.last_editor |= {change.path: record.commit for change in own}
             return
         with proof.under_rules_of(record.commit, record.confirmed[0].rev, record.before, record.after):
-            if not (expected := self._play(record, first)):
+            if not (expected := self._reapply_markers(record, first)):
                 return
             is_exact = self._is_exact(record, commit, expected.effective or record.confirmed)
             from_branch = {change.path for change in branch} - {change.path for change in own}
@@ -82,7 +82,7 @@ class CommitChecks:
             if commit and not record.merged:
                 expected.tree.go_back(0)
                 expected.tree.update(commit.changes)
-                expected.tree.forget_marks()
+                expected.tree.forget_savepoints()
                 self._last_tree = {record.commit: expected.tree}
 
     def _check_unprovable(
@@ -103,18 +103,20 @@ class CommitChecks:
             report("unverifiable", record.commit, gone.rev, first, "upstream does not have this commit")
         return bool(gone)
 
-    def _play(self, record: CommitRecord, first: bytes | None) -> _Expected | None:
+    def _reapply_markers(self, record: CommitRecord, first: bytes | None) -> _Expected | None:
         proof, tree = self._proof, self._last_tree.pop(record.previous, None) or self._repos.tree(record.previous)
         expected, chain, (in_order, rest) = _Expected(tree), Chain(record.before, record.parts), record.sorted_markers()
-        replays, decisions = [x for x in rest if x.carries_change], [x for x in rest if not x.carries_change]
+        replays, decisions = [x for x in rest if x.is_pick], [x for x in rest if not x.is_pick]
         for marker in (*decisions, *_interleaved(in_order, replays, proof.on_branch)):
-            mark = tree.mark()
+            savepoint = tree.savepoint()
             try:
-                problems, missing = self.player.play(tree, chain.position, marker, in_order=marker in in_order)
+                problems, missing = self.reapplier.reapply_marker(
+                    tree, chain.position, marker, in_order=marker in in_order
+                )
             except NoSuchOperationError:
                 proof.add("mismatch", record.commit, marker.rev, first, "upstream's history has no such step")
                 return None
-            changed = tree.changed_since(mark)
+            changed = tree.changed_since(savepoint)
             expected.makers |= dict.fromkeys(changed, marker)
             expected.conflicts |= {problem.path: marker for problem in problems}
             proof.decided |= {(record.commit, problem.upstream_path) for problem in problems}
@@ -123,7 +125,7 @@ class CommitChecks:
             for each in missing:
                 proof.unaccounted(record.commit, each.commit, each.path)
             if len(record.confirmed) > 1:
-                chain = chain.follow([marker]) if marker in in_order else chain.out_of_order(marker)
+                chain = chain.follow([marker]) if marker in in_order else chain.add_loose(marker)
         return expected
 
     def _is_exact(self, record: CommitRecord, commit: Commit | None, markers: Sequence[Marker]) -> bool:
@@ -133,7 +135,7 @@ class CommitChecks:
         return (
             len(markers) == 1
             and marker.kind not in (Kind.SKIP, Kind.ADOPT)  # These claim no change.
-            and not (is_loose and marker.merge and marker.kind == Kind.SYNC)  # Without its merge, a part is unknown.
+            and not (is_loose and marker.merge and marker.kind == Kind.SYNC)  # It cannot be recomputed alone.
             and not (is_loose and marker.kind in (Kind.RULES, Kind.REWIND, Kind.FOUND))  # The walk ignores these.
             and not (marker.kind == Kind.RULES and record.after.moves != (marker.moves or {}))
             and self._bot_commits.is_bot_commit(record, commit, marker)
@@ -142,7 +144,7 @@ class CommitChecks:
     def _compare(
         self, record: CommitRecord, expected: _Expected, changes: list[Change], from_branch: set[bytes], is_exact: bool
     ) -> None:
-        """`from_branch` are the paths that a merge only takes over. Those were checked in its branch's commits."""
+        """Reports how the commit differs. `from_branch` are paths that a merge only takes from its checked branch."""
         proof, tree, last = self._proof, expected.tree, (expected.effective or record.confirmed)[-1]
         rules, wanted = proof.rules, tree.changed_since(0)
         actual = {path: change.old for path, change in wanted.items() if not self._is_fixup(path)}
@@ -151,8 +153,8 @@ class CommitChecks:
         if any(marker.kind == Kind.RULES for marker in record.confirmed):
             # `mirror move` also takes the monorepo's own files along, and updates `mirror.toml`.
             others = [change for change in changes if change.path in wrong and change.path not in wanted]
-            wrong -= {*moved_along(wanted.values(), others), rules.origin.path}
-        is_pick = is_exact and last.carries_change
+            wrong -= {*moved_along(wanted.values(), others), rules.file.path}
+        is_pick = is_exact and last.is_pick
         stated = read_origins(self._history.messages[record.commit], rules.mirror.trailer) if is_pick else None
         if stated and {last.rev, last.target}.isdisjoint(stated):
             proof.add("mismatch", record.commit, last.rev, None, f"its trailer names another commit, {stated[0][:12]}")
@@ -190,7 +192,7 @@ class CommitChecks:
     @cached_property
     def _has_submodules(self) -> bool:
         repos = self._repos
-        spans = (x.span for record in self._history.records for x in record.confirmed if x.carries_change)
+        spans = (x.span for record in self._history.records for x in record.confirmed if x.is_pick)
         return bool(repos.upstream.touching(repos.upstream_tip, GITMODULES, 1)) or any(
             gitmodules_change(commit.changes) or touches_submodules(commit.changes)
             for commit in read_spans(repos, spans).values()
@@ -202,11 +204,11 @@ class CommitChecks:
         if in_order:
             return marker.target == ROOT or marker.target in self._proof.on_branch
         is_readable = marker.span in self._spans and self._history.can_read(marker.merge or ROOT)
-        return is_readable or not marker.carries_change
+        return is_readable or not marker.is_pick
 
 
 def _interleaved(in_order: list[Marker], replays: list[Marker], on_branch: Collection[str]) -> Iterator[Marker]:
-    """A squash merge keeps no order. So each replay goes before the first marker that passes it, or else at the end."""
+    """Orders a squash merge's markers: each replay goes before the first marker that reaches it, or else last."""
     ranks = {commit: rank for rank, commit in enumerate(on_branch)} if replays else {}  # Newest first.
     waiting = sorted(replays, key=lambda marker: -ranks.get(marker.rev, -1))
     for marker in in_order:

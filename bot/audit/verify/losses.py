@@ -42,7 +42,7 @@ def _trace_losses(proof: Proof, absent: Mapping[bytes, Edit]) -> dict[bytes, _Lo
     With neither, it is lost since the commit that should have brought it.
     """
     repos, records = proof.repos, proof.history.records
-    spans = read_spans(repos, (x.span for record in records for x in record.confirmed if x.carries_change))
+    spans = read_spans(repos, (x.span for record in records for x in record.confirmed if x.is_pick))
     losses: dict[bytes, _Loss] = {}
     names = dict(absent)  # Each with both of its paths as of the commit in hand.
 
@@ -59,7 +59,7 @@ def _trace_losses(proof: Proof, absent: Mapping[bytes, Edit]) -> dict[bytes, _Lo
             if is_decided or edited:
                 losses[key] = _Loss(record.commit, edited or name.path, is_decided)
                 del names[key]
-        for commit in filter(None, (spans.get(x.span) for x in reversed(record.confirmed) if x.carries_change)):
+        for commit in filter(None, (spans.get(x.span) for x in reversed(record.confirmed) if x.is_pick)):
             deleted, added = deleted_and_added(commit.changes)
             arrived = {key: name for key, name in names.items() if name.upstream_path in added}
             (renames,) = pair_renames(repos.upstream, [(deleted if arrived else {}, added)], by_folder=False)

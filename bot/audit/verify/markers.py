@@ -4,13 +4,14 @@ from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
+from typing import assert_never
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.engine import BlockedError, ChangeRules, Operation, Pick, Problem, changes_of, commits_inside, reapply, view_at
 from bot.engine.plan import Plan, RewrittenError, Skips, pick_of_pull, premerge_unfolding, prepared, squashed, unfold
-from bot.engine.plan.rule_change import rule_change, with_ambiguities
+from bot.engine.plan.rule_change import with_ambiguities, with_rule_edits
 from bot.git import Commit, Tree
 from bot.history import Echoes
 from bot.provenance import ROOT, CherryPicked, Kind, Marker, Position, Span, commit_or_none
@@ -23,57 +24,57 @@ class NoSuchOperationError(Exception):
 
 
 class Missing(Struct, frozen=True):
-    """An upstream commit that a marker passes over, though it has something for the monorepo."""
+    """An upstream commit that a marker goes past, though it has something for the monorepo."""
 
     commit: str
     path: bytes
     only_conflicts: bool
 
 
-class MarkerPlayer:
+class Reapplier:
     """Applies recorded operations to a tree. Markers that follow one another share one plan, to save git processes."""
 
     def __init__(self, repos: Repos, rules: Rules, spans: Mapping[Span, Commit], markers: Iterable[Marker]) -> None:
         self._repos, self._rules, self._spans, self._echoes = repos, rules, spans, Echoes(repos, rules)
         # Only the last part of an unfolded pull request says where that starts from.
         self._bases = {marker.merge: marker.base for marker in markers if marker.merge and marker.base}
-        self._course: _Course | None = None
+        self._cursor: _PlanCursor | None = None
         self._replays: tuple[Position, Plan] | None = None  # A plan, and the position that its next replay starts at.
         self._merge: str | None = None  # The unfolded merge that `_parts` are the rest of.
         self._parts: deque[Pick] = deque()
 
-    def play(
+    def reapply_marker(
         self, tree: Tree, position: Position, marker: Marker, *, in_order: bool
     ) -> tuple[Sequence[Problem], list[Missing]]:
-        """Returns the conflicts that a person must have resolved, and what the marker passes over."""
+        """Applies its operation. Returns the conflicts that a person must have resolved, and what is missing."""
         try:
             passed, operation = self._operation(tree, position, marker, in_order)
             missing = self._missing(tree, position, passed)
             problems = self._apply(tree, position, operation) if operation else []
         except (RewrittenError, BlockedError) as error:
-            self._course = None
+            self._cursor = None
             raise NoSuchOperationError from error
         is_part = in_order if marker.kind == Kind.SYNC else marker.kind == Kind.REPLAY and marker.pull
-        if is_part and marker.merge and marker.to and self._merge == marker.merge:  # It passes over all that is left.
+        if is_part and marker.merge and marker.to and self._merge == marker.merge:  # It goes past all that is left.
             missing, self._merge = missing + self._missing(tree, position, list(self._parts)), None
         return problems, missing
 
-    def passed_over(self, tree: Tree, position: Position, target: str) -> list[Missing]:
+    def missing_up_to(self, tree: Tree, position: Position, target: str) -> list[Missing]:
         """What is missing from `tree` for the position to be `target`."""
         try:
             return self._missing(tree, position, self._picks_to(position, target))
         except (RewrittenError, BlockedError) as error:
             raise NoSuchOperationError from error
         finally:
-            self._course = None
+            self._cursor = None
 
     def _operation(
         self, tree: Tree, position: Position, marker: Marker, in_order: bool
     ) -> tuple[list[Pick], Operation | None]:
-        """The picks that the marker passes over, and its operation. None: the expected files stay as they are."""
+        """The picks that the marker goes past, and its operation, or None if there is nothing to apply."""
         if marker.kind == Kind.SYNC and in_order:
             return self._part_of_merge(position, marker) if marker.merge else self._next_pick(position, marker)
-        self._course = None
+        self._cursor = None
         match marker.kind:
             case Kind.SYNC | Kind.REPLAY:
                 base = commit_or_none(self._bases.get(marker.merge) if marker.merge else marker.base)
@@ -82,17 +83,17 @@ class MarkerPlayer:
                 return [], self._out_of_order(position, marker)
             case Kind.RULES if in_order:
                 return self._rule_change(tree, position, marker)
-            case Kind.SKIP | Kind.ADOPT | Kind.FOUND:  # These change no file.
-                return [], None
-            case Kind.RULES:  # The walk ignores a change of rules that is out of order.
+            case Kind.SKIP | Kind.ADOPT | Kind.FOUND | Kind.RULES:  # No file changes, or the walk ignores the marker.
                 return [], None
             case Kind.REWIND:  # Computing it again would need the commits that upstream dropped.
                 return [], None
+            case _:
+                assert_never(marker.kind)
 
     def _next_pick(self, position: Position, marker: Marker) -> tuple[list[Pick], Pick | None]:
         picks = self._picks_to(position, marker.target, from_nothing=marker.base == ROOT)
-        assert self._course
-        ranks = self._course.ranks
+        assert self._cursor
+        ranks = self._cursor.ranks
         start = ranks.get(marker.base, -1) if marker.base else ranks[marker.target] - 1
         claimed = [pick for pick in picks if ranks[pick.end] > start]
         return picks[: len(picks) - len(claimed)], squashed(claimed) if claimed[1:] else next(iter(claimed), None)
@@ -100,7 +101,7 @@ class MarkerPlayer:
     def _part_of_merge(self, position: Position, marker: Marker) -> tuple[list[Pick], Pick]:
         assert marker.merge
         earlier: list[Pick] = []
-        if self._merge != marker.merge or marker.after == (position.base or ROOT):
+        if self._merge != marker.merge or marker.after == (position.at or ROOT):
             earlier = self._picks_to(position, marker.merge)
             if not earlier or earlier[-1].end != marker.merge:
                 raise NoSuchOperationError
@@ -130,7 +131,7 @@ class MarkerPlayer:
         with suppress(RewrittenError):
             last = self._replays
             plan = last[1] if last and last[0] == position else Plan(repos, self._rules, position)
-            pick, _ = plan.out_of_order(pick, picked)
+            pick, _ = plan.take_ahead(pick, picked)
             self._replays = (position.with_cherry_picked(picked), plan) if plan.is_pending(commit.id) else None
         merged = [each for each in commits_inside(repos, picked) if each != commit.id] if position.skipped else []
         # A sync marker is out of order if someone cherry-picked its commit, but it was applied as one that is in order.
@@ -139,28 +140,28 @@ class MarkerPlayer:
 
     def _rule_change(self, tree: Tree, position: Position, marker: Marker) -> tuple[list[Pick], ChangeRules]:
         repos, rules, old = self._repos, self._rules, position.advanced(commit_or_none(marker.rev))
-        passed = self._picks_to(position, old.base) if old.base and old.base != position.base else []
-        self._course, new = None, old.with_mapping_of(marker).without(marker.dropped)
-        change = rule_change(repos, rules, tree, old, ChangeRules(new, marker.dropped))
+        passed = self._picks_to(position, old.at) if old.at and old.at != position.at else []
+        self._cursor, new = None, old.with_mapping_of(marker).without(marker.dropped)
+        change = with_rule_edits(repos, rules, tree, old, ChangeRules(new, marker.dropped))
         if marker.is_resolved:
-            dropped = changes_of(repos, view_at(repos, rules, new), [CherryPicked(commit) for commit in marker.dropped])
+            dropped = changes_of(repos, view_at(repos, rules, new), [Span(commit) for commit in marker.dropped])
             change = with_ambiguities(repos, rules, old, change, self._echoes, dropped)
         return passed, change
 
     def _picks_to(self, position: Position, target: str, *, from_nothing: bool = False) -> list[Pick]:
-        if self._course and self._course.goes_on_from(position) and (picks := self._course.take(target)) is not None:
+        if self._cursor and self._cursor.goes_on_from(position) and (picks := self._cursor.take(target)) is not None:
             return picks
         # A first commit that starts from nothing is the snapshot of a `since`, whatever the config says today.
-        since = None if not from_nothing else self._rules.mirror.since if position.skipped else target
-        rules = Rules(replace(self._rules.mirror, since=since), origin=self._rules.origin)
+        since = self._rules.mirror.since if position.skipped else target
+        rules = Rules(replace(self._rules.mirror, since=since if from_nothing else None), file=self._rules.file)
         # Later merges can change which way leads to the tip, so the plan of that day may end at the target.
         for tip in (self._repos.upstream_tip, target):
             if self._repos.upstream.is_ancestor(target, tip):
                 with suppress(RewrittenError):
-                    self._course = _Course(replace(self._repos, upstream_tip=tip), rules, position)
-                    if (picks := self._course.take(target)) is not None:
+                    self._cursor = _PlanCursor(replace(self._repos, upstream_tip=tip), rules, position)
+                    if (picks := self._cursor.take(target)) is not None:
                         return picks
-        self._course = None
+        self._cursor = None
         raise NoSuchOperationError
 
     def _apply(self, tree: Tree, position: Position, operation: Operation) -> Sequence[Problem]:
@@ -168,10 +169,13 @@ class MarkerPlayer:
 
     def _missing(self, tree: Tree, position: Position, picks: Sequence[Pick]) -> list[Missing]:
         """Those of `picks` that still have something for `tree`, which is left as it was."""
-        missing, start = [], tree.mark()
+        missing, start = [], tree.savepoint()
         for pick in picks:
-            mark = tree.mark()
-            conflicts, changed = [x.path for x in self._apply(tree, position, pick)], list(tree.changed_since(mark))
+            savepoint = tree.savepoint()
+            conflicts, changed = (
+                [x.path for x in self._apply(tree, position, pick)],
+                list(tree.changed_since(savepoint)),
+            )
             missing += [Missing(pick.commit.id, min(conflicts + changed), not changed)] if conflicts or changed else []
         tree.go_back(start)
         if missing and len(picks) > 1:  # A squash makes no commit for picks that cancel out.
@@ -181,12 +185,12 @@ class MarkerPlayer:
         return missing
 
 
-class _Course:
+class _PlanCursor:
     """A plan, and how far along it the markers have come."""
 
     def __init__(self, repos: Repos, rules: Rules, position: Position) -> None:
         plan = Plan(repos, rules, position)
-        self._repos, self._position, self._at = repos, position, position.base
+        self._repos, self._position, self._at = repos, position, position.at
         self.ranks = {link.commit: rank for rank, link in enumerate(plan.line, 1)}
         if rules.mirror.since and (start := plan.line[0].previous if plan.line else plan.end):
             self.ranks[start] = 0
@@ -195,7 +199,7 @@ class _Course:
 
     def goes_on_from(self, position: Position) -> bool:
         own = self._position
-        is_alike = (position.base, position.mapping, position.skipped) == (self._at, own.mapping, own.skipped)
+        is_alike = (position.at, position.mapping, position.skipped) == (self._at, own.mapping, own.skipped)
         return is_alike and set(own.cherry_picked).issuperset(position.cherry_picked)
 
     def take(self, target: str) -> list[Pick] | None:

@@ -23,11 +23,11 @@ _KEYS = ("url", "branch")
 
 
 def fix_gitmodules(merge: TreeMerge, rules: Rules, position: Position, operation: Operation, exports: Exports) -> None:
-    """Call it once the operation's edits are merged."""
+    """Updates the file in the merge's tree, once the edits are merged. What it cannot do goes into `problems`."""
     repos = merge.repos
     if isinstance(operation, ChangeRules | Rewind):
         old, new = (_expected_submodules(repos, rules, each) for each in (position, operation.after(position)))
-        merge.problems = _Fixup(repos, rules, merge, list).follow(old, new)
+        merge.problems = _Fixup(repos, rules, merge).follow(old, new)
     elif isinstance(operation, Pick) and (gitmodules_change(operation.changes) or touches_submodules(merge.edits)):
         file = repos.tree(operation.commit.id).get(GITMODULES)
         change = gitmodules_change(operation.changes) or Change(GITMODULES, file, file)
@@ -41,11 +41,11 @@ def touches_submodules(changes: Iterable[Edit | Change]) -> bool:
 
 def _expected_submodules(repos: Repos, rules: Rules, position: Position) -> Modules | None:
     """Upstream's submodules at a position. None if they cannot be read."""
-    if not position.base and not position.cherry_picked:
+    if not position.at and not position.cherry_picked:
         return {}
-    if position.base and not repos.objects.has_commit(position.base):
+    if position.at and not repos.objects.has_commit(position.at):
         return None
-    tree = repos.tree(position.base)
+    tree = repos.tree(position.at)
     files = expected_files(repos, rules, position, [GITMODULES]) if position.cherry_picked else tree
     return view_at(repos, rules, position).submodules(files.get(GITMODULES))
 
@@ -56,10 +56,10 @@ class _Fixup(Struct, frozen=True):
     repos: Repos
     rules: Rules
     merge: TreeMerge
-    exports: Callable[[], list[Export]]
+    exports: Callable[[], list[Export]] = list  # Called only if both sides changed an entry.
 
     def follow(self, old: Modules | None, new: Modules | None) -> list[Problem]:
-        """`old` and `new` are upstream's submodules."""
+        """Follows upstream's submodules from `old` to `new`."""
         tree, changes, edits = self.merge.tree, self.merge.changes, self.merge.edits
         before, after = old or {}, new or {}
         gone = sorted(x.path for x in changes.values() if _is_submodule(x.old) and not _is_submodule(x.new))
@@ -74,18 +74,18 @@ class _Fixup(Struct, frozen=True):
         if ours is None or tree.is_folder(GITMODULES) or (wanted and new is None):
             whose = "upstream's" if new is None else "the monorepo's"
             return [Problem(GITMODULES, GITMODULES, f"git cannot parse {whose} `.gitmodules`")]
-        origins = _origins(self.merge, gone, wanted, before, after)
-        replacements: list[_Replacement] = [(ours.get(path), None) for path in gone if path not in origins.values()]
-        conflicts: dict[bytes, _Replacement] = {}  # Each with what would undo the monorepo's own edit.
+        old_paths = _old_paths(self.merge, gone, wanted, before, after)
+        replacements: list[_Replacement] = [(ours.get(path), None) for path in gone if path not in old_paths.values()]
+        conflicts: dict[bytes, _Replacement] = {}  # By path: the monorepo's entry, and the base of its merge.
         problems = []
-        for path in sorted({*wanted, *origins}):
-            current, upstream_path = ours.get(origins.get(path, path)), wanted.get(path)
-            if path in origins and path in ours:
+        for path in sorted({*wanted, *old_paths}):
+            current, upstream_path = ours.get(old_paths.get(path, path)), wanted.get(path)
+            if path in old_paths and path in ours:
                 replacements.append((ours[path], None))  # A leftover entry, with no submodule.
             try:
                 result = current and current._replace(path=path)
                 if upstream_path is not None:
-                    renamed = (edit.upstream_path for edit in edits if edit.old and edit.path == origins.get(path))
+                    renamed = (edit.upstream_path for edit in edits if edit.old and edit.path == old_paths.get(path))
                     earlier = next(renamed, upstream_path)
                     result, base = self._merged(path, before.get(earlier), result, after.get(upstream_path))
                     if base and current:
@@ -172,12 +172,10 @@ def _is_submodule(entry: Entry | None) -> bool:
     return entry is not None and entry.mode == SUBMODULE
 
 
-def _origins(merge: TreeMerge, gone: list[bytes], wanted: PathTable, before: Modules, after: Modules) -> PathTable:
+def _old_paths(merge: TreeMerge, gone: list[bytes], wanted: PathTable, before: Modules, after: Modules) -> PathTable:
     """The old path of each submodule that moved, by its new path. Its entry goes along, with the monorepo's edits."""
-    changes, left = (
-        merge.changes,
-        {edit.path: edit.upstream_path for edit in merge.edits if edit.old and edit.path in gone},
-    )
+    changes = merge.changes
+    left = {edit.path: edit.upstream_path for edit in merge.edits if edit.old and edit.path in gone}
 
     def identity(upstream_path: bytes | None, modules: Modules, entry: Entry | None) -> object:
         """Upstream's name for a submodule. `mirror move` has no upstream paths, so there it is the commit id."""
@@ -186,10 +184,10 @@ def _origins(merge: TreeMerge, gone: list[bytes], wanted: PathTable, before: Mod
         return modules[upstream_path].name if upstream_path in modules else upstream_path
 
     unclaimed = {path: identity(left.get(path), before, changes[path].old) for path in gone}
-    origins = {}
+    old_paths = {}
     for path in sorted(x.path for x in changes.values() if _is_submodule(x.new) and not _is_submodule(x.old)):
         sought = identity(wanted.get(path), after, changes[path].new)
-        if origin := next((each for each, known in unclaimed.items() if known == sought), None):
-            origins[path] = origin
-            del unclaimed[origin]
-    return origins
+        if old_path := next((each for each, known in unclaimed.items() if known == sought), None):
+            old_paths[path] = old_path
+            del unclaimed[old_path]
+    return old_paths

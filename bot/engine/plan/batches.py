@@ -12,7 +12,7 @@ from bot.repos import Repos
 
 
 def in_batches(picks: Iterable[Pick], size: int | None) -> Iterator[list[Pick]]:
-    """Batches that grow from `size`; one batch if that is None. If planning is blocked, earlier picks still come."""
+    """Yields batches that grow from `size`, or one with all if that is None. A BlockedError comes after its batch."""
     picks = iter(picks)
     while True:
         batch: list[Pick] = []
@@ -64,4 +64,4 @@ def premerge_local_edits(repos: Repos, view: View, tree: Tree, picks: Sequence[P
             merged = cherry_pick(repos, [edit.change], {edit.path: ours}, repos.monorepo)
             ours = None if merged.conflicts else merged.files[edit.path]
 
-    repos.merger.prepare_in_rounds([merges(each) for each in by_path.values() if each[0].old], repos.monorepo)
+    repos.merger.premerge_in_rounds([merges(each) for each in by_path.values() if each[0].old], repos.monorepo)

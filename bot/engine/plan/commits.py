@@ -11,11 +11,11 @@ from bot.engine.operations import Pick, Shape
 from bot.engine.plan.batches import in_batches
 from bot.engine.view import View, view_at
 from bot.errors import NeedsPersonError
-from bot.forge import COMMITS_AT_ONCE
+from bot.forge import COMMITS_AT_ONCE, pull_in_subject
 from bot.git import Change, Commit, Graph, oldest_first
 from bot.provenance import CherryPicked, Position
 from bot.repos import Repos
-from bot.rules import Rules, pull_in_subject
+from bot.rules import Rules
 
 
 def picks_of(repos: Repos, view: View, ids: list[str]) -> list[Pick]:

@@ -5,20 +5,24 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from bot.engine.cherry_pick import FileConflict
 from bot.engine.expected import Overlay, changes_of, commits_inside
 from bot.engine.operations import Pick, Shape
 from bot.engine.plan.skips import Skips
 from bot.engine.view import view_at
-from bot.errors import NeedsPersonError, UsageError
+from bot.errors import GuidedError, UsageError
+from bot.forge import pull_in_subject
 from bot.git import Commit, Graph, Link, mainline
 from bot.provenance import CherryPicked, Position
 from bot.repos import Repos
-from bot.rules import Rules, pull_in_subject
+from bot.rules import Rules
 
 
-class RewrittenError(NeedsPersonError):
-    """The position is no longer on the upstream branch."""
+class RewrittenError(GuidedError):
+    """Upstream was force-pushed, and its branch has lost a commit that the position names."""
+
+    def __init__(self, lost: str = " the commit that was mirrored last.") -> None:
+        ways = [("If that was meant, undo the dropped commits and go on", ["sync", "--accept-rewrite"])]
+        super().__init__(f"Upstream was rewritten: its branch no longer has{lost}", ways)
 
 
 class Plan:
@@ -26,8 +30,8 @@ class Plan:
 
     def __init__(self, repos: Repos, rules: Rules, position: Position, until: str | None = None) -> None:
         self._repos, self._position, self._view = repos, position, view_at(repos, rules, position)
-        self._snapshot = None if position.base else self._resolve_since(rules.mirror.since)
-        start = position.base or self._snapshot
+        self._snapshot = None if position.at else self._resolve_since(rules.mirror.since)
+        start = position.at or self._snapshot
         self.graph = self._pending_graph(start)
         line = mainline(self.graph, repos.upstream_tip, start)
         if line is None:
@@ -37,7 +41,7 @@ class Plan:
         self.end = self.line[-1].commit if self.line else start
 
     def picks(self) -> Iterator[Pick]:
-        """One for each mainline commit that changes the expected files, and perhaps for some that do not."""
+        """Yields one for each mainline commit that changes the expected files, and perhaps for some that do not."""
         picks = self._upstream_picks(self.line, empty_too=bool(self._position.cherry_picked))
         if self._position.cherry_picked:
             picks = self._without_cherry_picked(picks)
@@ -46,13 +50,16 @@ class Plan:
     def is_pending(self, commit: str) -> bool:
         return commit in self.graph or bool(self._snapshot and self._repos.upstream.is_ancestor(commit, self._snapshot))
 
-    def out_of_order(self, pick: Pick, picked: CherryPicked) -> tuple[Pick, list[FileConflict]]:
-        """`pick`, with just what the expected files gain from it. A conflict means that it needs a pending commit."""
+    def take_ahead(self, pick: Pick, picked: CherryPicked) -> tuple[Pick, list[bytes]]:
+        """Counts `pick` as cherry-picked from now on, and returns it with just what the expected files gain.
+
+        It also returns the paths at which the pick needs another pending commit first.
+        """
         if not self.is_pending(pick.end):
             return replace(pick, out_of_order=picked), []
         merged = self._overlay.add(pick.changes)
         changes = pick.changes if merged.conflicts else merged.changes
-        return replace(pick, changes=changes, out_of_order=replace(picked, is_due=True)), merged.conflicts
+        return replace(pick, changes=changes, out_of_order=replace(picked, is_due=True)), [*merged.conflicts]
 
     @cached_property
     def cherry_picked(self) -> set[str]:
@@ -66,13 +73,13 @@ class Plan:
 
     @cached_property
     def _overlay(self) -> Overlay:
-        """What was cherry-picked from outside the branch is left out: it is a local edit until upstream merges it."""
-        merged = {commit for commits in self._rewritten_pulls.values() for commit in commits}
+        """The cherry-picked changes. One from outside the branch is a local edit until it is merged."""
+        merged = {commit for commits in self._squashed_or_rebased.values() for commit in commits}
         pending = [x for x in self._position.cherry_picked if x.commit in merged or self.is_pending(x.commit)]
-        return Overlay(self._repos, self._position.base, changes_of(self._repos, self._view, pending))
+        return Overlay(self._repos, self._position.at, changes_of(self._repos, self._view, pending))
 
     @cached_property
-    def _rewritten_pulls(self) -> dict[str, list[str]]:
+    def _squashed_or_rebased(self) -> dict[str, list[str]]:
         """The heads of cherry-picked pull requests that upstream squashed or rebased, by their last commit there."""
         repos = self._repos
         outside = [each for each in self._position.cherry_picked if each.pull and not self.is_pending(each.commit)]
@@ -126,7 +133,7 @@ class Plan:
         return []
 
     def _upstream_picks(self, line: list[Link], *, empty_too: bool) -> Iterator[Pick]:
-        """As if nothing had been skipped or cherry-picked."""
+        """The picks for `line`, as if nothing had been skipped or cherry-picked."""
         upstream, view, within = self._repos.upstream, self._view, self._view.layout.upstream_roots
         if snapshot := self._snapshot:
             decided = (*self._position.skipped, *self._position.picked_commits)
@@ -158,7 +165,9 @@ class Plan:
         waiting = set(self._overlay.waiting)
         group: list[Pick] = []
         for pick in picks:
-            reached = [c for c in (*self._rewritten_pulls.get(pick.end, ()), *pick.merged, pick.end) if c in waiting]
+            reached = [
+                c for c in (*self._squashed_or_rebased.get(pick.end, ()), *pick.merged, pick.end) if c in waiting
+            ]
             members = [member for member in pick.members if member.id not in self.cherry_picked]
             group.append(replace(pick, reached=reached, members=members))
             changes = self._overlay.advance([change for each in group for change in each.changes], reached)
@@ -180,7 +189,7 @@ def _folded(picks: list[Pick], done: set[str]) -> Pick:
     members = [
         commit
         for pick in picks
-        if pick.changes and pick.end not in pick.reached[-1:]
+        if pick.changes and pick.end not in pick.reached[-1:]  # Unless it was itself cherry-picked.
         for commit in (*pick.members, replace(pick.commit, changes=pick.changes))
         if commit.id != head.commit.id
     ]

@@ -1,27 +1,29 @@
 """Planning a change of rules: the edits from the expected files under the old rules to those under the new ones."""
 
+from functools import partial
+
 from msgspec.structs import replace
 
-from bot.engine.expected import changes_of, expected_edits, known_skips
+from bot.engine.expected import Listing, changes_of, expected_listing, known_skips, listing_diff
 from bot.engine.exports import Exports
-from bot.engine.operations import ChangeRules, Edit
+from bot.engine.operations import ChangeRules
 from bot.engine.outcomes import Blocked, BlockedError, Problem
 from bot.engine.plan.pending import Plan
 from bot.engine.view import View, gitmodules_change, view_at
 from bot.errors import UsageError
 from bot.git import Change, Tree, is_under, shown
-from bot.provenance import CherryPicked, Position
+from bot.provenance import Position, Span
 from bot.repos import Repos
 from bot.rules import Rules, moves_after_rule_change, smallest_moves
 
-_Listing = dict[bytes, Edit]  # The expected edits, by upstream's path.
+_by_upstream_path = partial(expected_listing, key="upstream_path")
 
 
 def check_paths_match(repos: Repos, rules: Rules, position: Position) -> None:
     """Refuses a new `paths` entry that upstream never had, since it is a mistake."""
     upstream, tree = repos.upstream, repos.tree(repos.upstream_tip)
     for root in rules.paths:
-        is_new = root not in position.paths or not position.base
+        is_new = root not in position.paths or not position.at
         if is_new and root and not tree.has(root) and not upstream.touching(repos.upstream_tip, root, 1):
             raise UsageError(
                 f"`paths` names `{shown(root)}`, which {upstream.repository.label} never had on its branch "
@@ -33,40 +35,41 @@ def plan_rule_change(
     repos: Repos, rules: Rules, position: Position, tree: Tree, until: str | None, exports: Exports
 ) -> ChangeRules | None:
     """The change to today's rules, as far as it can be made at `position`. None if nothing of it can."""
-    old = _past_idle_commits(repos, rules, position, until)
+    old = _after_commits_without_edits(repos, rules, position, until)
     new = replace(old, rules=rules.fingerprint, paths=_paths_for_now(repos, rules, old))
     if new.has_rules_of(old):
         return None
     new = replace(new, moves=moves_after_rule_change(old.moves, old.paths, new.paths))
-    old_layout, before = view_at(repos, rules, old).layout, _listing(repos, rules, old)
+    old_layout, before = view_at(repos, rules, old).layout, _by_upstream_path(repos, rules, old)
     # A file that both sets of rules treat alike stays wherever the monorepo has it.
     rule_path = view_at(repos, rules, new).layout.rule_path
     staying = {
         key: x.path for each, x in before.items() if (key := rule_path(each)) and key == old_layout.rule_path(each)
     }
     new = replace(new, moves=smallest_moves(new.moves, staying))
-    dropped = _skips_to_drop(repos, view_at(repos, rules, new), new, before)
-    new = new.without(dropped)
-    after = _listing(repos, rules, new)
+    ended = _skips_to_end(repos, view_at(repos, rules, new), new, before)
+    new = new.without(ended)
+    after = _by_upstream_path(repos, rules, new)
     _check_one_file_each(ChangeRules(new).message(rules), after)
-    change = _with_edits(repos, rules, tree, ChangeRules(new, tuple(dropped)), before, after)
+    change = _with_edits(repos, rules, tree, ChangeRules(new, tuple(ended)), before, after)
     repos.monorepo.prefetch(ours for edit in change.edits if edit.old and (ours := tree.get(edit.path)) != edit.old)
-    return with_ambiguities(repos, rules, old, change, exports, dropped)
+    return with_ambiguities(repos, rules, old, change, exports, ended)
 
 
-def rule_change(repos: Repos, rules: Rules, tree: Tree, old: Position, change: ChangeRules) -> ChangeRules:
+def with_rule_edits(repos: Repos, rules: Rules, tree: Tree, old: Position, change: ChangeRules) -> ChangeRules:
     """`change`, with the edits that lead to its target from `old`."""
-    return _with_edits(repos, rules, tree, change, _listing(repos, rules, old), _listing(repos, rules, change.target))
+    before, after = (_by_upstream_path(repos, rules, position) for position in (old, change.target))
+    return _with_edits(repos, rules, tree, change, before, after)
 
 
 def with_ambiguities(
-    repos: Repos, rules: Rules, old: Position, change: ChangeRules, exports: Exports, dropped: dict[str, list[Change]]
+    repos: Repos, rules: Rules, old: Position, change: ChangeRules, exports: Exports, ended: dict[str, list[Change]]
 ) -> ChangeRules:
-    """`change`, with the paths that it may touch only on a person's word. `dropped` has the skips that it ends."""
+    """`change`, with the paths that it may touch only on a person's word. `ended` has the skips that it ends."""
     deleted = [edit.path for edit in change.edits if not edit.new and edit.path not in (change.renames or {})]
     cause = "it leaves the rules, and as both directions are mirrored it may be the original. Keep it, or delete it"
     ambiguities = dict.fromkeys(deleted, cause) if deleted and exports.is_two_way(old) else {}
-    for commit, changes in dropped.items():
+    for commit, changes in ended.items():
         moved = {each.old for each in repos.upstream.commit(commit).changes}
         layout = view_at(repos, rules, change.target).layout
         cause = f"the skipped commit {commit[:12]} changed it, as it moved files to where the rules look"
@@ -74,12 +77,8 @@ def with_ambiguities(
     return replace(change, ambiguities=ambiguities)
 
 
-def _listing(repos: Repos, rules: Rules, position: Position) -> _Listing:
-    return {edit.upstream_path: edit for edit in expected_edits(repos, rules, position)}
-
-
 def _with_edits(
-    repos: Repos, rules: Rules, tree: Tree, change: ChangeRules, before: _Listing, after: _Listing
+    repos: Repos, rules: Rules, tree: Tree, change: ChangeRules, before: Listing, after: Listing
 ) -> ChangeRules:
     edits, renames = listing_diff(before, after)
     # The monorepo may have a file that the new rules bring, in an earlier version. That one is updated.
@@ -90,8 +89,8 @@ def _with_edits(
         if edit.upstream_path not in before and edit.path not in vacated
         if (ours := tree.get(edit.path)) and ours != edit.new
     }
-    if present and change.target.base:
-        commits = repos.upstream.commits(repos.upstream.graph(change.target.base), list(present))
+    if present and change.target.at:
+        commits = repos.upstream.commits(repos.upstream.graph(change.target.at), list(present))
         versions = [replace(x, old=None) for commit in commits for x in commit.changes if x.new and x.path in present]
         view = view_at(repos, rules, change.target)
         view.prefetch(versions)
@@ -100,10 +99,10 @@ def _with_edits(
     return replace(change, edits=edits, renames=renames)
 
 
-def _skips_to_drop(repos: Repos, view: View, new: Position, before: _Listing) -> dict[str, list[Change]]:
+def _skips_to_end(repos: Repos, view: View, new: Position, before: Listing) -> dict[str, list[Change]]:
     """Skipped commits that moved files to where the new rules look. If they stayed skipped, those files would go."""
     paths = {edit.path for edit in before.values()}
-    skipped = changes_of(repos, view, [CherryPicked(commit) for commit in known_skips(repos, new)])
+    skipped = changes_of(repos, view, [Span(commit) for commit in known_skips(repos, new)])
     return {
         commit: changes
         for commit, changes in skipped.items()
@@ -116,18 +115,18 @@ def _paths_for_now(repos: Repos, rules: Rules, position: Position) -> dict[bytes
 
     Otherwise its files would be deleted now, local edits and all, only to come back with that commit.
     """
-    now, tip = repos.tree(position.base), repos.tree(repos.upstream_tip)
+    now, tip = repos.tree(position.at), repos.tree(repos.upstream_tip)
     awaited = [path for root, path in rules.paths.items() if root and not now.has(root) and tip.has(root)]
-    old = position.paths.items() if position.base else ()
+    old = position.paths.items() if position.at else ()
     return {
         root: path for root, path in old if any(is_under(path, x) or is_under(x, path) for x in awaited)
     } | rules.paths
 
 
-def _past_idle_commits(repos: Repos, rules: Rules, position: Position, until: str | None) -> Position:
-    """Passes the next commits that have nothing for the old rules. Earlier runs did so too, but left no marker."""
+def _after_commits_without_edits(repos: Repos, rules: Rules, position: Position, until: str | None) -> Position:
+    """Advances past the next commits that have nothing for the old rules. Earlier runs did too, with no marker."""
     plan, view = Plan(repos, rules, position, until), view_at(repos, rules, position)
-    if not position.base:
+    if not position.at:
         return position
     reached: list[str] = []
     for pick in plan.picks():
@@ -137,27 +136,9 @@ def _past_idle_commits(repos: Repos, rules: Rules, position: Position, until: st
     return position.advanced(plan.end, reached)
 
 
-def _check_one_file_each(title: str, listing: _Listing) -> None:
+def _check_one_file_each(title: str, listing: Listing) -> None:
     owners: dict[bytes, bytes] = {}
     for edit in listing.values():
         if (rival := owners.setdefault(edit.path, edit.upstream_path)) != edit.upstream_path:
             problem = Problem(edit.upstream_path, edit.path, f"the rules send upstream's {shown(rival)} there too")
             raise BlockedError(Blocked(f"`{title}`", None, [problem]))
-
-
-def listing_diff(before: _Listing, after: _Listing) -> tuple[list[Edit], dict[bytes, bytes]]:
-    """The edits between two listings, and the renames among them."""
-    edits: list[Edit] = []
-    renames: dict[bytes, bytes] = {}
-    for upstream_path in sorted(before.keys() | after.keys()):
-        old, new = before.get(upstream_path), after.get(upstream_path)
-        if old and new and old.path == new.path:
-            edits += [replace(new, old=old.new)] if old.new != new.new else []
-            continue
-        edits += [replace(old, old=old.new, new=None)] if old else []
-        edits += [new] if new else []
-        if old and new:
-            renames[old.path] = new.path
-    # Another upstream file may take over a path.
-    filled = {edit.path for edit in edits if not edit.old} - set(renames.values())
-    return edits, {edit.path: edit.path for edit in edits if not edit.new and edit.path in filled} | renames

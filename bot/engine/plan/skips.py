@@ -9,7 +9,7 @@ from bot.engine.expected import commits_inside, known_skips, reverts_of
 from bot.engine.operations import Pick
 from bot.engine.outcomes import Blocked, BlockedError, Problem
 from bot.engine.view import View
-from bot.provenance import CherryPicked, Position
+from bot.provenance import Position, Span
 from bot.repos import Repos
 
 
@@ -22,7 +22,7 @@ class Skips:
     @cached_property
     def covered(self) -> dict[str, str]:
         """Each commit that is skipped, alone or as part of a merge, with the commit that the skip names."""
-        return {each: commit for commit in self._commits for each in commits_inside(self._repos, CherryPicked(commit))}
+        return {each: commit for commit in self._commits for each in commits_inside(self._repos, Span(commit))}
 
     def without(self, pick: Pick) -> Pick:
         """`pick`, with the skipped commits in it reverted."""
@@ -32,7 +32,7 @@ class Skips:
         files = {change.path: change.new for change in pick.changes}
         for commit, reverts in reverts_of(self._repos, self._view, inside).items():
             merged = cherry_pick(self._repos, [x for x in reverts if x.path in files], files, self._repos.upstream)
-            for path in (conflict.path for conflict in merged.conflicts):
+            if path := next(iter(merged.conflicts), None):
                 cause = f"it builds on the skipped commit {commit[:12]}"
                 problem = Problem(path, self._view.layout.path_of(path) or path, cause)
                 raise BlockedError(Blocked.at(pick.commit, [problem]))

@@ -9,7 +9,7 @@ from bot.git import Entry, net_changes
 
 
 def squash_groups(picks: Iterable[Pick], limit: int | None, *, by_pull: bool = True) -> Iterator[list[Pick]]:
-    """`limit` counts upstream commits. A pull request is never split."""
+    """Groups the picks for each commit. `limit` counts upstream commits, but never splits a pull request."""
     group: list[Pick] = []
     files: dict[bytes, Entry | None] = {}
     count = 0
@@ -27,12 +27,13 @@ def squash_groups(picks: Iterable[Pick], limit: int | None, *, by_pull: bool = T
             return
         group.append(pick)
         files.update((change.path, change.new) for change in pick.changes)
-        count += bool(pick.changes) and (len(pick.members) or 1)
+        count += (len(pick.members) or 1) if pick.changes else 0
     if group:
         yield group
 
 
 def squashed(group: Sequence[Pick]) -> Pick:
+    """One pick with the net change of the group."""
     if group[0].shape is Shape.SNAPSHOT:
         return group[0]
     real = [pick for pick in group if pick.changes] or group

@@ -24,7 +24,7 @@ def unfold(repos: Repos, merge: Pick) -> list[Pick]:
 
 def premerge_unfolding(repos: Repos, picks: Iterable[Pick]) -> None:
     """Does the file merges that `unfold` will ask for. Those of different picks share a git process."""
-    repos.merger.prepare_in_rounds([_unfolding(repos, pick, []) for pick in picks if pick.can_unfold], repos.upstream)
+    repos.merger.premerge_in_rounds([_unfolding(repos, pick, []) for pick in picks if pick.can_unfold], repos.upstream)
 
 
 def _unfolding(repos: Repos, merge: Pick, parts: list[Pick]) -> Iterator[list[Versions]]:

@@ -20,6 +20,8 @@ _MERGE_SETTINGS: dict[MergeMethod, str] = {
 
 
 class Access:
+    """Implements `AccessApi`."""
+
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
 
@@ -52,7 +54,7 @@ class Access:
         )
 
     def branch_rules(self, branch: str, *, bypassed_too: bool = False) -> BranchRules:
-        """The rules that bind the token. Of those that it may bypass, GitHub shows it only the rulesets."""
+        """Of the rules that a token may bypass, GitHub shows it only the rulesets."""
         node = self._transport.query(queries.PROTECTION, _READ_SETTINGS, ref=f"refs/heads/{branch}")
         protection = field(node["ref"], "refUpdateRule") or {}
         rules = self._rules(branch) if bypassed_too else self._binding_rules(branch)

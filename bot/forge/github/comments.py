@@ -13,15 +13,17 @@ _COMMENT = Purpose("comment", "pull-requests: write, issues: write")
 
 
 class Comments:
+    """Implements `CommentsApi`."""
+
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
 
     def upsert(self, number: int, key: str, body: str) -> str:
-        marker = f"<!-- mirror:{quote(key)} -->"
-        text = fit(f"{marker}\n{body}", BODY_LIMIT)
+        tag = f"<!-- mirror:{quote(key)} -->"
+        text = fit(f"{tag}\n{body}", BODY_LIMIT)
 
         def attempt() -> str:
-            thread, comment = self._find(number, marker)
+            thread, comment = self._find(number, tag)
             if comment is None:
                 added = self._transport.mutate(queries.ADD_COMMENT, _COMMENT, subjectId=thread, body=text)
                 return str(added["commentEdge"]["node"]["url"])
@@ -31,14 +33,14 @@ class Comments:
 
         return self._transport.retry(attempt)
 
-    def _find(self, number: int, marker: str) -> tuple[str, Json | None]:
+    def _find(self, number: int, tag: str) -> tuple[str, Json | None]:
         """The thread's id, and the comment."""
         for page in self._transport.pages(queries.COMMENTS, _COMMENT, "thread", "comments", number=number):
             thread = page["thread"]
             if thread is None:
                 raise UsageError(f"{self._transport.address.full_name}#{number} does not exist; check the number")
             for comment in nodes(thread["comments"]):
-                # Others can copy the marker, and text that the bot quotes can hold one.
-                if comment["viewerDidAuthor"] and comment["body"].startswith(marker):
+                # Others can copy the tag, and text that the bot quotes can hold one.
+                if comment["viewerDidAuthor"] and comment["body"].startswith(tag):
                     return thread["id"], comment
         return thread["id"], None

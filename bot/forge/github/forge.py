@@ -30,10 +30,11 @@ class GitHub:
     """Implements `Forge`."""
 
     pull_ref, pull_page, commit_page = "refs/pull/{}/head", "pull/{}", "commit/{}"
+    push_permission = "the permission `contents: write`"
     token_advice = "GitHub's API. Set GITHUB_TOKEN or GH_TOKEN, and for an Enterprise host GITHUB_SERVER_URL"
 
     def __init__(self, environ: Mapping[str, str] = os.environ, sleep: Callable[[float], None] = time.sleep) -> None:
-        """`sleep` waits between retries; it may raise to give up early."""
+        """`sleep` waits between retries."""
         self._environ, self._sleep = environ, sleep
         self._transports: dict[tuple[HostedRepo, str | None], Transport] = {}
 
@@ -76,9 +77,8 @@ class GitHub:
             credential = self._named_token(address, token_env) if token_env else self._home_credential(address)
             if credential is None:
                 return None
-            self._transports[address, token_env] = Transport(
-                address, self._api_url(address.host), credential, self._sleep
-            )
+            api_url = self._api_url(address.host)
+            self._transports[address, token_env] = Transport(address, api_url, credential, self._sleep)
         return GitHubApi(self._transports[address, token_env])
 
     def _named_token(self, address: HostedRepo, variable: str) -> Token:

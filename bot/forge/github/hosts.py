@@ -18,7 +18,9 @@ _ALIASES = {"www.github.com": "github.com", "ssh.github.com": "github.com"}
 
 
 class Host(Struct, frozen=True):
-    url: str  # Scheme, name and port, as in `https://github.com`.
+    """A server, by its scheme, name and port, as in `https://github.com`."""
+
+    url: str
 
     @classmethod
     def at(cls, url: str) -> "Host":
@@ -41,6 +43,8 @@ class Host(Struct, frozen=True):
 
 
 class HostedRepo(Struct, frozen=True):
+    """A repository on a server."""
+
     host: Host
     owner: str
     name: str

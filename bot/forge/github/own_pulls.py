@@ -26,17 +26,17 @@ _NOTHING_TO_WAIT_FOR = ("in clean status", "in unstable status", "Protected bran
 
 
 class OwnPulls:
+    """Implements `OwnPullsApi`."""
+
     def __init__(self, transport: Transport, pulls: PullsApi) -> None:
         self._transport = transport
         self._pulls = pulls
         self._host = transport.address.host
 
     def find(self, head: str, base: str) -> BranchPulls:
-        """The PRs from this repository's branch `head`."""
         return self._find(head, base)[1]
 
     def create(self, head: str, base: str, title: str, body: str, *, draft: bool = False) -> PullRequest:
-        """Open a PR. If one is already open for these branches, it is returned as it is."""
         fields = {"title": fit(title, TITLE_LIMIT), "body": fit(body, BODY_LIMIT), "draft": draft}
         repository, (earlier, _) = self._find(head, base)
         if earlier and earlier.state == "open":
@@ -46,8 +46,8 @@ class OwnPulls:
         def attempt() -> PullRequest:
             nonlocal sent
             # In any state: what a lost request opened may have been closed or merged during the wait.
-            if sent and (landed := self.find(head, base).latest) and (not earlier or landed.number != earlier.number):
-                return landed
+            if sent and (created := self.find(head, base).latest) and (not earlier or created.number != earlier.number):
+                return created
             sent = True
             try:
                 return self._mutate(
@@ -67,7 +67,6 @@ class OwnPulls:
         return self._mutate(queries.UPDATE_PULL, _EDIT, pullRequestId=pull.node_id, title=title, body=body)
 
     def add_labels(self, pull: PullRequest, labels: Sequence[str]) -> PullRequest:
-        """Labels that people added stay."""
         present = {label.casefold() for label in pull.labels}
         missing = [label for label in labels if label.casefold() not in present]
         if not missing:
@@ -76,7 +75,6 @@ class OwnPulls:
         return replace(pull, labels=tuple(label["name"] for label in reply))
 
     def request_reviews(self, pull: PullRequest, reviewers: Sequence[str]) -> None:
-        """Ask logins and `org/team` names. This notifies them each time, so call it for a new PR or head only."""
         # GitHub refuses the whole request if it names the author.
         author = (pull.author or "").casefold()
         people = [name for name in reviewers if "/" not in name and name.casefold() != author]
@@ -90,12 +88,6 @@ class OwnPulls:
         return self._change(pull, lambda pull: pull.draft == draft, mutation, _DRAFT)
 
     def set_auto_merge(self, pull: PullRequest, method: MergeMethod | None) -> PullRequest:
-        """Turn auto-merge on, or off with None.
-
-        GitHub does not queue a PR that no rule holds back. That one is returned open with `auto_merge` unset,
-        and whether to `merge` it is the caller's choice.
-        """
-
         def done(pull: PullRequest) -> bool:
             return pull.auto_merge == method or pull.state == "merged"
 
@@ -109,7 +101,6 @@ class OwnPulls:
             raise
 
     def merge(self, pull: PullRequest, method: MergeMethod) -> PullRequest:
-        """Merge exactly `pull.head`. On a branch with no rules, GitHub waits for neither reviews nor checks."""
         fields = {"mergeMethod": method.upper(), "expectedHeadOid": pull.head}
         try:
             return self._change(pull, lambda pull: pull.state == "merged", queries.MERGE_PULL, _MERGE, **fields)
@@ -120,7 +111,7 @@ class OwnPulls:
         return self._change(pull, lambda pull: pull.state != "open", queries.CLOSE_PULL, _EDIT)
 
     def _find(self, head: str, base: str) -> tuple[str, BranchPulls]:
-        """The repository's id too."""
+        """Also returns the repository's id, which `create` needs."""
         own: list[PullRequest] = []
         for page in self._transport.pages(queries.BRANCH_PULLS, READ_PULLS, "pullRequests", head=head, base=base):
             # Anyone can give a fork's branch the same name.

@@ -21,6 +21,8 @@ _PULLS_PER_CALL = 100
 
 
 class Pulls:
+    """Implements `PullsApi`."""
+
     def __init__(self, transport: Transport, access: AccessApi) -> None:
         self._transport = transport
         self._access = access
@@ -30,11 +32,9 @@ class Pulls:
         return read_pull(self._one(queries.pulls, READ_PULLS, number), self._host)
 
     def status(self, number: int) -> PullStatus:
-        """The PR's gates as they are now."""
         return self._read_status(self._one(queries.statuses, _READ_STATUS, number), None, {})
 
     def check_names(self, status: PullStatus) -> set[str]:
-        """The checks that have reported on the head, whatever they said."""
         if status.checks == "none":
             return set()
         path = "object", "statusCheckRollup", "contexts"
@@ -45,11 +45,9 @@ class Pulls:
         }
 
     def states(self, numbers: Iterable[int]) -> dict[int, PullState]:
-        """Numbers that name an issue, or nothing, are left out."""
         return {number: node["state"].lower() for number, node in self._many(queries.states, READ_PULLS, numbers)}
 
     def merged_by_commit(self, commits: Iterable[str], branch: str | None = None) -> dict[str, PullRequest]:
-        """The merged PR that brought in each commit that has one, by full id. One into `branch` is preferred."""
         numbers = {}
         for commit, reply, node in self._batches(queries.origins, READ_PULLS, commits, _COMMITS_PER_CALL):
             # A fork's commits also name the PRs of its parent, whose numbers mean something else here.
@@ -72,11 +70,9 @@ class Pulls:
         return {commit: pulls[number] for commit, number in numbers.items()}
 
     def poll(self, previous: PolledPulls | None = None) -> PolledPulls:
-        """All open PRs. Given the previous result, an idle poll costs one call.
+        """Reads what was updated since `previous`, so that an idle poll costs one call.
 
-        It reads what was updated since. A check that finishes does not count as an update, so it also
-        reads 100 more PRs in turn, pending ones first. With more open than that a status can lag by some
-        polls: confirm it with `status` before acting on it.
+        A check that finishes does not count as an update, so it also reads 100 more PRs in turn, pending ones first.
         """
         known = {status.pull.number: status for status in previous.statuses} if previous else {}
         due = _due_for_reading(known)

@@ -36,6 +36,8 @@ _STATUS_OF_GRAPHQL_ERROR = {
 
 
 class Transport:
+    """The REST and GraphQL calls for one repository, with its token."""
+
     def __init__(
         self, address: HostedRepo, api_url: str, credential: Token | AppInstallation, sleep: Callable[[float], None]
     ) -> None:
@@ -75,12 +77,12 @@ class Transport:
             cursor = connection["pageInfo"]["endCursor"]
 
     def mutate(self, mutation: str, purpose: Purpose, **fields: object) -> Json:
-        """One that is not safe to repeat belongs inside `retry`, after a read that tells whether it has landed."""
+        """Send a mutation. If it is not safe to repeat, call this inside `retry`, after checking for its effect."""
         result: Json = self.retry(lambda: self._graphql(mutation, {"input": fields}, purpose))["result"]
         return result
 
     def retry(self, attempt: Callable[[], T]) -> T:
-        """Run `attempt` from its start after each passing fault. The calls within it are not retried singly."""
+        """Run `attempt` from its start after each temporary fault. The calls within it are not retried singly."""
         if self._retrying:
             return attempt()
         from tenacity import Retrying, retry_if_exception_type

@@ -28,7 +28,7 @@ class _Kept(Struct):
     base: tuple[str | None, str] = (None, "")  # The monorepo's tip, and a digest of what it has of this mirror.
 
 
-class Memory:
+class OutcomeCache:
     """The cached outcomes. They only save calls: without them, each pull request is looked at again."""
 
     def __init__(self, session: Session, mirror: Mirror, upstream: Api) -> None:
@@ -42,7 +42,7 @@ class Memory:
         self._kept.open = self._upstream.pulls.poll(self._kept.open)
         return self._kept.open.statuses
 
-    def recall(self, number: int, pull: PullRequest | None) -> Settled | None:
+    def look_up(self, number: int, pull: PullRequest | None) -> Settled | None:
         """`pull` is None for one that has ended. Entries that a poll does not look up are dropped."""
         settled = self._earlier.get(number)
         if settled and settled.inputs == self._inputs(number, pull):
@@ -57,7 +57,7 @@ class Memory:
 
     def _inputs(self, number: int, pull: PullRequest | None) -> str:
         upstream = [pull.head, pull.title, pull.body, pull.approvers, self._base] if pull else None
-        tip = self._destination.heads().get(f"refs/heads/{bot_branch(self._destination, self._mirror.name, number)}")
+        tip = self._destination.heads().get(bot_branch(self._destination, self._mirror.name, number))
         return digest(upstream, tip, self._mirror, self._session.config.destination)
 
     @cached_property
@@ -67,5 +67,5 @@ class Memory:
             with open_mirror(self._session, self._mirror, self._destination) as (repos, rules):
                 position = read_history(repos, rules).position
                 files = repos.monorepo.files(repos.monorepo_tip, view_at(repos, rules, position).layout.mirror_roots)
-                self._kept.base = repos.monorepo_tip, digest(position.base, position.cherry_picked, files)
+                self._kept.base = repos.monorepo_tip, digest(position.at, position.cherry_picked, files)
         return self._kept.base[1]

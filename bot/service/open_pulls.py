@@ -9,12 +9,13 @@ from bot.delivery.pull_request import PullRequestDelivery
 from bot.engine.plan import pick_of_pull
 from bot.errors import ExternalError, MirrorError, UsageError
 from bot.forge import Api, PullRequest, PullState, PullStatus, UnavailableError
+from bot.jobs.pull_head import pick_open_pull
 from bot.provenance import Position, bot_branch
-from bot.pulls.gates import closed_gate, pick_open_pull
+from bot.pulls.gates import closed_gate
 from bot.pulls.holds import Dependencies
-from bot.pulls.memory import Memory
 from bot.report import MirroredPull, MirrorResult
 from bot.run import run
+from bot.service.open_pulls_cache import OutcomeCache
 from bot.session import Session, open_mirror
 
 
@@ -26,28 +27,29 @@ def mirror_open_pulls(session: Session, mirror: Mirror, synced: MirrorResult) ->
     branch = session.polled(mirror).branch
     if session.hosted_destination is not session.destination:
         session.hosted_destination.poll()
-    memory = Memory(session, mirror, upstream)
-    keeper = _Keeper(session, mirror, gates, upstream, memory)
-    statuses = {each.pull.number: each for each in memory.poll() if each.pull.base_branch == branch}
+    cache = OutcomeCache(session, mirror, upstream)
+    keeper = _Keeper(session, mirror, gates, upstream, cache)
+    statuses = {each.pull.number: each for each in cache.poll() if each.pull.base_branch == branch}
     outcomes = [*keeper.update(statuses), *keeper.close_all_but(statuses, synced)]
     if not session.options.dry_run:
-        memory.save()
+        cache.save()
     return sorted(filter(None, outcomes), key=lambda outcome: outcome.number)
 
 
 class _Keeper:
     """Opens, updates and closes the monorepo's pull requests, to match upstream's."""
 
-    def __init__(self, session: Session, mirror: Mirror, gates: OpenPulls, upstream: Api, memory: Memory) -> None:
+    def __init__(self, session: Session, mirror: Mirror, gates: OpenPulls, upstream: Api, cache: OutcomeCache) -> None:
         self._session, self._mirror, self._gates = session, mirror, gates
-        self._upstream, self._memory = upstream, memory
+        self._upstream, self._cache = upstream, cache
         self._destination = session.hosted_destination
         self._api = session.required_api("`open_pulls`")
+        self._branch = partial(bot_branch, self._destination, mirror.name)
 
     def update(self, statuses: dict[int, PullStatus]) -> list[MirroredPull | None]:
         reasons = {number: closed_gate(self._gates, status) for number, status in statuses.items()}
         passed = {number: status.pull for number, status in statuses.items() if not reasons[number]}
-        settled = {number: each for number, pull in passed.items() if (each := self._memory.recall(number, pull))}
+        settled = {number: each for number, pull in passed.items() if (each := self._cache.look_up(number, pull))}
         known = Dependencies(self._session, self._mirror)
         known.look_up(name for each in settled.values() for name in each.waits_for)
         settled = {number: each for number, each in settled.items() if not known.any_ended(each.waits_for)}
@@ -59,15 +61,15 @@ class _Keeper:
             elif number in touching:
                 outcomes.append(_on_its_own(number, partial(self._mirror_one, number)))
             else:
-                self._memory.settle(number, passed[number], None, [])
+                self._cache.settle(number, passed[number], None, [])
         return outcomes
 
     def close_all_but(self, statuses: dict[int, PullStatus], synced: MirrorResult) -> list[MirroredPull | None]:
         """Each branch of the bot's whose upstream pull request is no longer open still has to be closed."""
-        prefix = self._ref("")
-        names = (ref.removeprefix(prefix) for ref in self._destination.heads())
+        prefix = self._branch("")
+        names = (name.removeprefix(prefix) for name in self._destination.heads() if name.startswith(prefix))
         ended = {int(name) for name in names if name.isdecimal()} - statuses.keys()
-        settled = {number: each for number in ended if (each := self._memory.recall(number, None))}
+        settled = {number: each for number in ended if (each := self._cache.look_up(number, None))}
         states = self._upstream.pulls.states(ended - settled.keys())
         closed = [_on_its_own(number, partial(self._close, number, state, synced)) for number, state in states.items()]
         return [*closed, *(each.outcome for each in settled.values())]
@@ -94,11 +96,11 @@ class _Keeper:
                 outcome = MirroredPull(number, "landed", own.url)
                 self._comment(number, f"Landed through {own.url}.")
         if not result.stop or result.stop.is_resolvable:
-            self._memory.settle(number, pull, outcome, result.held.waits_for if result.held else [])
+            self._cache.settle(number, pull, outcome, result.held.waits_for if result.held else [])
         return outcome
 
     def _close(self, number: int, state: PullState, synced: MirrorResult) -> MirroredPull:
-        own, ref = self._find(number), self._ref(number)
+        own, branch = self._find(number), self._branch(number)
         why = "now goes into another branch" if state == "open" else f"is {state}"
         outcome = MirroredPull(number, "closed", own.url if own else None, f"upstream's {why}")
         if self._session.options.dry_run:
@@ -108,15 +110,15 @@ class _Keeper:
             own = pulls.close(pulls.update(own, own.title, closed_body(own.body, f"Upstream's pull request {why}.")))
         fate = self._fate(number, state, own, synced)
         self._comment(number, fate or "Merged here, and still on its way.")
-        tip = self._destination.heads()[ref]
+        tip = self._destination.heads()[branch]
         if not own or tip != (own.head if own.state == "merged" else Flags.of(own.body).replaceable):
             detail = f"{outcome.detail}; the branch stays, for it has work of people's, up to {tip[:12]}"
             outcome = MirroredPull(number, "closed", outcome.pull_request, detail)
             if fate:
-                self._memory.settle(number, None, outcome, [])
+                self._cache.settle(number, None, outcome, [])
         elif fate:
             with open_mirror(self._session, self._mirror, self._destination) as (repos, _):
-                self._destination.push(repos.monorepo, ref, tip, None)
+                self._destination.push(repos.monorepo, branch, tip, None)
         return outcome
 
     def _fate(self, number: int, state: str, own: PullRequest | None, synced: MirrorResult) -> str | None:
@@ -143,16 +145,12 @@ class _Keeper:
                 pull.number
                 for pull in pulls
                 if repos.objects.has_commit(pull.head) and upstream.merge_base(tip, pull.head)
-                if self._ref(pull.number) in self._destination.heads()
+                if self._branch(pull.number) in self._destination.heads()
                 or pick_of_pull(repos, rules, Position.initial(rules), pull.number, pull.head, tip).changes
             }
 
-    def _ref(self, number: int | str) -> str:
-        return f"refs/heads/{bot_branch(self._destination, self._mirror.name, number)}"
-
     def _find(self, number: int) -> PullRequest | None:
-        name = bot_branch(self._destination, self._mirror.name, number)
-        return self._api.own_pulls.find(name, str(self._destination.branch)).latest
+        return self._api.own_pulls.find(self._branch(number), str(self._destination.branch)).latest
 
     def _comment(self, number: int, text: str) -> None:
         if self._gates.comment and not self._session.options.dry_run:

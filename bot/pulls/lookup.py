@@ -1,13 +1,11 @@
-"""What `#N`, or a pull request's URL, stands for upstream, and picking its head."""
+"""What `#N`, or a pull request's URL, stands for upstream."""
 
 from msgspec import Struct
-from msgspec.structs import replace
 
-from bot.engine.plan import commits_naming_pull, pick_of_pull, squashed
+from bot.engine.plan import commits_naming_pull
 from bot.errors import NeedsPersonError, UsageError
 from bot.forge import Api, PullRequest, parse_pull
 from bot.git import FULL_ID, mainline
-from bot.jobs import Operations, Remarks, Series, prefetch
 from bot.provenance import Position
 from bot.repos import Repos
 from bot.rules import Rules
@@ -70,18 +68,6 @@ def find_pull(repos: Repos, api: Api | None, position: Position, number: int) ->
             return [link.commit]
     is_elsewhere = pull and pull.base_branch != upstream.repository.branch and upstream.fetch_commits(pull.base)
     return PullHead(number, head, pull.base if pull and is_elsewhere else tip, not pull or pull.state != "merged")
-
-
-def pick_head(series: Series, remarks: Remarks, pull: PullHead, *, squash: bool) -> Operations:
-    pick = pick_of_pull(series.repos, series.rules, series.position, pull.number, pull.head, pull.target)
-    if pull.head in series.position.picked_commits:
-        remarks.notes.append(f"#{pull.number} is already there.")
-    elif not pick.changes:
-        remarks.notes.append(f"#{pull.number} changes nothing that is mirrored.")
-    else:
-        pick = replace(squashed([pick]) if squash else pick, is_unmerged=pull.is_unmerged)
-        prefetch(series, [pick])
-        yield pick
 
 
 def _merged_as(repos: Repos, pull: PullRequest) -> list[str]:
