@@ -6,9 +6,9 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from functools import cache
 
-from msgspec import Struct
 from msgspec.structs import replace
 
+from bot.audit.log.run_summary import affected_tests
 from bot.config import Mirror
 from bot.delivery.lfs import Lfs
 from bot.delivery.preflight import preflight
@@ -19,20 +19,12 @@ from bot.errors import ExternalError, Words
 from bot.git import shown, sign
 from bot.jobs import Job, Series
 from bot.provenance import commit_or_none
-from bot.report import Landed, MirrorResult, Remarks, file_change, stop_for
+from bot.report import Landed, MirrorResult, file_change, stop_for
 from bot.repos import Repos
 from bot.rules import Rules
 from bot.session import Session, once_more_if_damaged, open_mirror
 
 MOST_RACES = 100
-
-
-class Attempt(Struct, frozen=True):
-    """What came of one try at a job."""
-
-    series: Series
-    remarks: Remarks
-    ids: list[str]  # Of the commits that were written. Empty on a dry run.
 
 
 @once_more_if_damaged
@@ -54,16 +46,18 @@ def run(
         with open_mirror(session, mirror, destination) as (repos, rules):
             answers, base = resolutions(repos), find_base(session, repos, rules, delivery)
             if session.options.dry_run:
-                attempt = rehearse(session, base, job, answers)
-                result = delivery.preview(base, attempt.series.commits, _result(session, attempt, resolve_with))
-                return replace(result, stop=result.stop or preflight(session, attempt.series.commits))
-            attempt = _attempt(session, base, job, answers, lfs, will_write=True)
-            head = attempt.ids[-1] if attempt.ids else None
-            if head:
+                series = rehearse(base, job, answers)
+                result = delivery.preview(base, series.commits, _result(session, series, [], resolve_with))
+                return replace(result, stop=result.stop or preflight(session, series.commits))
+            series = Series(base, answers, lfs.refusals, will_write=True)
+            ids = write(base.repos, rules, series.apply_all(job), base.reading.age)
+            if ids and session.config.destination.sign:
+                ids = sign(repos.scratch, repos.monorepo.repository, ids)
+            if head := ids[-1] if ids else None:
                 destination.stage(repos.monorepo, head)
-            if not lfs.check_and_upload(base.repos, rules, attempt.series.commits):
+            if not lfs.check_and_upload(base.repos, rules, series.commits):
                 continue  # The next try stops at the commit that was refused.
-            result = delivery.preview(base, attempt.series.commits, _result(session, attempt, resolve_with))
+            result = delivery.preview(base, series.commits, _result(session, series, ids, resolve_with))
             session.progress(f"Delivering {mirror.name}")
             if delivered := delivery.publish(base, head, result, resolve_with):
                 return delivered
@@ -85,37 +79,20 @@ def find_base(session: Session, repos: Repos, rules: Rules, delivery: Delivery) 
     return delivery.base(repos, rules)
 
 
-def rehearse(session: Session, base: Base, job: Job, resolutions: Resolutions | None = None) -> Attempt:
+def rehearse(base: Base, job: Job, resolutions: Resolutions | None = None) -> Series:
     """Does `job` in memory, up to where a real run would stop."""
     lfs = Lfs(dry_run=True)
     while True:
-        attempt, known = _attempt(session, base, job, resolutions or {}, lfs, will_write=False), len(lfs.refusals)
-        if lfs.check_and_upload(base.repos, base.rules, attempt.series.commits) or len(lfs.refusals) == known:
-            return attempt
+        series, known = Series(base, resolutions or {}, lfs.refusals, will_write=False), len(lfs.refusals)
+        deque(series.apply_all(job), maxlen=0)
+        if lfs.check_and_upload(base.repos, base.rules, series.commits) or len(lfs.refusals) == known:
+            return series
 
 
-def _attempt(
-    session: Session, base: Base, job: Job, resolutions: Resolutions, lfs: Lfs, *, will_write: bool
-) -> Attempt:
-    series, remarks = Series(base, resolutions, lfs.refusals, will_write=will_write), Remarks()
-    applied = series.apply_all(job(session, series, remarks))
-    if not will_write:
-        deque(applied, maxlen=0)
-        return Attempt(series, remarks, [])
-    ids = write(base.repos, base.rules, applied, base.reading.age)
-    if ids and session.config.destination.sign:
-        ids = sign(base.repos.scratch, base.repos.monorepo.repository, ids)
-    return Attempt(series, remarks, ids)
-
-
-def _result(session: Session, attempt: Attempt, resolve_with: Words) -> MirrorResult:
-    series, remarks, tests = attempt.series, attempt.remarks, []
-    if series.commits:
-        from bot.audit.log.run_summary import affected_tests  # An idle run does not pay for this import.
-
-        tests = affected_tests(series.repos, series.rules, series.position, series.commits)
+def _result(session: Session, series: Series, ids: list[str], resolve_with: Words) -> MirrorResult:
+    remarks, tests = series.remarks, affected_tests(series.repos, series.rules, series.position, series.commits)
     stop = stop_for(session, series.rules.mirror, series.error, resolve_with) if series.error else None
-    commits, tip = _landed(series.commits, attempt.ids), series.repos.monorepo.repository.tip
+    commits, tip = _landed(series.commits, ids), series.repos.monorepo.repository.tip
     return MirrorResult(series.rules.name, commits, tip, remarks.notes, stop, remarks.held, tests=tests)
 
 

@@ -6,7 +6,7 @@ from bot.engine.plan import check_paths_match
 from bot.errors import UsageError
 from bot.history import dropped_commits
 from bot.jobs import Operations, Series
-from bot.report import Remarks, Report
+from bot.report import Report
 from bot.run import run
 from bot.session import Options, Session
 
@@ -14,7 +14,7 @@ from bot.session import Options, Session
 def adopt(config: Config, revision: str, *, mirror: str | None = None, options: Options | None = None) -> Report:
     """Declares that the monorepo matches an upstream commit. Whatever differs is a local edit from then on."""
 
-    def job(session: Session, series: Series, remarks: Remarks) -> Operations:
+    def job(series: Series) -> Operations:
         repos, position = series.repos, series.position
         commit = repos.upstream.repository.resolve(revision)
         check_paths_match(repos, series.rules, position)
@@ -22,7 +22,7 @@ def adopt(config: Config, revision: str, *, mirror: str | None = None, options: 
             raise UsageError(f"{commit[:12]} is not on the upstream branch.")
         dropped = dropped_commits(repos, position)
         if commit == position.at and not (series.reading.ambiguity or dropped):
-            remarks.notes.append(f"The position is {commit[:12]} already.")
+            series.remarks.notes.append(f"The position is {commit[:12]} already.")
         else:
             yield Adopt(commit, dropped)
 

@@ -13,7 +13,7 @@ from bot.errors import NeedsPersonError, UsageError
 from bot.forge import parse_address
 from bot.jobs import Operations, Series, Sync
 from bot.provenance import Kind, Position
-from bot.report import Remarks, Stop, stop_for
+from bot.report import Stop, stop_for
 from bot.run import run
 from bot.service.ci_workflow import Workflow, plan_workflow, save_workflow
 from bot.session import Options, Session, open_mirror
@@ -101,9 +101,9 @@ def _first_sync(session: Session, name: str) -> tuple[int, str | None, Stop | No
     """How many commits it would bring, from which position, and where it would stop."""
     mirror, positions = session.config.one(name), []
 
-    def job(session: Session, series: Series, remarks: Remarks) -> Operations:
+    def job(series: Series) -> Operations:
         positions.append(series.position.at)
-        return Sync()(session, series, remarks)
+        return Sync(session)(series)
 
     try:
         result = run(session, mirror, job)

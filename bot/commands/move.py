@@ -12,7 +12,7 @@ from bot.errors import GuidedError, NeedsPersonError, UsageError
 from bot.git import SYMLINK, Change, Entry, ancestors, decode, is_under, is_under_any, shown, translate
 from bot.jobs import Operations, Series, require_certainty
 from bot.provenance import Position
-from bot.report import Remarks, Report
+from bot.report import Report
 from bot.repos import Repos
 from bot.rules import Layout, git_path, moves_after_rule_change, smallest_moves, table_of
 from bot.run import run
@@ -39,7 +39,7 @@ def move(config: Config, old: str, new: str, *, mirror: str | None = None, optio
     original = updated = config.file.read_bytes()
     mentions: list[str] = []
 
-    def job(session: Session, series: Series, remarks: Remarks) -> Operations:
+    def job(series: Series) -> Operations:
         nonlocal updated, mentions
         require_certainty(series.reading)
         if not series.position.follows(series.rules):

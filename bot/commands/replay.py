@@ -25,7 +25,8 @@ def replay_commits(
     With `squash`, each range or pull request is one commit. `delayed` is for a request that waited in a queue:
     an unmerged pull request may have moved since, so it has to be given as `#N@HEAD`.
     """
-    session, job = Session(config, options), Replay(revisions, squash, delayed=delayed)
+    session = Session(config, options)
+    job = Replay(session, revisions, squash, delayed=delayed)
     result = run(session, _chosen(session, mirror, revisions), job, [*revisions, *["--squash"] * squash])
     return Report([result], session.options.dry_run)
 

@@ -17,6 +17,7 @@ from msgspec.structs import replace
 
 from bot.config import Config, Mirror
 from bot.delivery.protocol import Delivery
+from bot.delivery.pull_request import PullRequestDelivery
 from bot.engine import BlockedError, Problem, Resolutions
 from bot.errors import NeedsPersonError, UsageError
 from bot.git import EXECUTABLE, FILE, FULL_ID, SUBMODULE, SYMLINK, Entry, Versions, is_binary, shown
@@ -25,7 +26,7 @@ from bot.jobs import Job, Operations, Replay, Series, Sync
 from bot.jobs.pull_head import pick_open_pull
 from bot.pulls.gates import closed_gate
 from bot.pulls.lookup import require_same_head
-from bot.report import Remarks, Report, StopPath, command_line, stop_for
+from bot.report import Report, StopPath, command_line, stop_for
 from bot.repos import Repos
 from bot.run import delivery_for, find_base, rehearse, run
 from bot.session import Options, Session, once_more_if_damaged, open_mirror
@@ -74,9 +75,9 @@ class _Request(Struct):
 
     def job(self, session: Session, mirror: Mirror) -> tuple[Job, Delivery]:
         if self.revisions:
-            return Replay(self.revisions, self.squash, self.heads), delivery_for(session)
+            return Replay(session, self.revisions, self.squash, self.heads), delivery_for(session)
         if not self.open_pull:
-            return Sync(accept_rewrite=self.accept_rewrite), delivery_for(session)
+            return Sync(session, accept_rewrite=self.accept_rewrite), delivery_for(session)
         api = session.upstream_api(mirror)
         if not api or not mirror.open_pulls:
             raise UsageError("--open-pull needs `open_pulls` in the mirror, and a token.")
@@ -85,10 +86,8 @@ class _Request(Struct):
             raise NeedsPersonError(f"#{self.open_pull} may not cross: {reason}.")
         require_same_head(self.heads, self.open_pull, status.pull.head)
         session.hosted_destination.poll()
-        from bot.delivery.pull_request import PullRequestDelivery
-
         delivery = PullRequestDelivery(session, asked_for=True, mirrored_pull=status.pull)
-        return partial(pick_open_pull, pull=status.pull), delivery
+        return partial(pick_open_pull, session, status.pull), delivery
 
 
 def conflict_folder(config: Config, mirror: Mirror) -> Path:
@@ -117,7 +116,7 @@ def resolve(
     request = _Request(list(revisions), open_pull, squash, accept_rewrite, session.options.push)
     job, delivery = request.job(session, chosen)
     with open_mirror(session, chosen, delivery.destination) as (repos, rules):
-        error = rehearse(session, find_base(session, repos, rules, delivery), job).series.error
+        error = rehearse(find_base(session, repos, rules, delivery), job).error
         if not error:
             return Conflict(chosen.name)
         stop = stop_for(session, chosen, error, request.words)
@@ -137,10 +136,10 @@ def resolve_continue(config: Config, *, mirror: str | None = None, options: Opti
     original_job, delivery = request.job(session, chosen)
     tries: list[Series] = []
 
-    def job(session: Session, series: Series, remarks: Remarks) -> Operations:
+    def job(series: Series) -> Operations:
         tries.append(series)
         try:
-            yield from original_job(session, series, remarks)
+            yield from original_job(series)
         except BlockedError as error:
             if series.is_resolved or error.blocked.commit != request.commit or not error.blocked.is_resolvable:
                 raise

@@ -6,7 +6,7 @@ from bot.engine.plan import Plan, RewrittenError
 from bot.errors import UsageError
 from bot.jobs import Operations, Series, require_certainty
 from bot.provenance import Position
-from bot.report import Remarks, Report
+from bot.report import Report
 from bot.repos import Repos
 from bot.rules import Rules
 from bot.run import run
@@ -23,11 +23,11 @@ def skip(
     if not 0 < len(reason) <= MAX_REASON:
         raise UsageError(f"Give a reason of 1 to {MAX_REASON} characters. It goes into the monorepo's history.")
 
-    def job(session: Session, series: Series, remarks: Remarks) -> Operations:
+    def job(series: Series) -> Operations:
         commit = series.repos.upstream.repository.resolve(revision)
         require_certainty(series.reading)
         if commit in series.position.skipped:
-            remarks.notes.append(f"{commit[:12]} is already skipped.")
+            series.remarks.notes.append(f"{commit[:12]} is already skipped.")
         elif _is_pending(series.repos, series.rules, series.position, commit):
             yield Skip(commit, reason)
         else:

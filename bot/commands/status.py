@@ -69,12 +69,12 @@ def _status_of(session: Session, mirror: Mirror) -> MirrorStatus:
     with open_mirror(session, mirror) as (repos, rules):
         delivery = delivery_for(session)
         base = find_base(session, repos, rules, delivery)
-        attempt, position = rehearse(session, base, Sync()), base.reading.position
-        planned, error = PendingEdits(base.repos, rules, position), attempt.series.error
+        series, position = rehearse(base, Sync(session)), base.reading.position
+        planned, error = PendingEdits(base.repos, rules, position), series.error
         pending: list[PendingCommit] = []
         reached = position
         for pick in planned.picks:
-            changes_submodules = gitmodules_change(pick.changes) and not attempt.series.echoes.named_by(pick)
+            changes_submodules = gitmodules_change(pick.changes) and not series.echoes.named_by(pick)
             if planned.edits_by_end[pick.end] or changes_submodules:
                 pending += [PendingCommit(commit.id, commit.subject) for commit in pick.originals]
             elif not pending:  # It has nothing to bring, so no commit records that it was passed.
@@ -92,7 +92,7 @@ def _status_of(session: Session, mirror: Mirror) -> MirrorStatus:
             [file_change(edit.path, edit.upstream_path, edit.change.action) for edit in edits],
             {shown(old): None if new is None else shown(new) for old, new in position.moves.items()},
             str(folder) if folder.exists() else None,
-            attempt.remarks.held,
+            series.remarks.held,
             delivery.open_pull_request,
             stop_for(session, mirror, error) if error else None,
         )

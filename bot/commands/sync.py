@@ -45,7 +45,7 @@ def sync_one(
         from bot.jobs import Sync
         from bot.run import delivery_for, run
 
-        job, flags = Sync(limit, until, accept_rewrite), ["--accept-rewrite"] if accept_rewrite else []
+        job, flags = Sync(session, limit, until, accept_rewrite), ["--accept-rewrite"] if accept_rewrite else []
         result = run(session, mirror, job, flags, delivery=delivery_for(session, asked_for=False))
         if is_plain:
             remember_ending(session, mirror, result)

@@ -163,7 +163,7 @@ def _under_changed_attributes(repos: Repos, rules: Rules, commit: NewCommit) -> 
 def _foreign_filters(repos: Repos, commits: Sequence[NewCommit]) -> Iterator[tuple[_Key, Problem]]:
     """Refuses upstream's attributes that name a filter of the user's, since updating the checkout would run it."""
     repository = repos.monorepo.repository
-    if not (isinstance(repository, LocalRepository) and repository.is_checked_out):
+    if not (isinstance(repository, LocalRepository) and repository.checked_out_in):
         return
     for commit in commits:
         for edit in commit.edits:

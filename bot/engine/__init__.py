@@ -5,7 +5,7 @@ from bot.engine.cherry_pick import cherry_pick
 from bot.engine.earlier_rules import are_superseded, unknown_rules
 from bot.engine.expected import (
     Listing, changes_of, commits_inside, expected_files, expected_listing, expected_paths, has_mirrored_files,
-    local_edits,
+    local_edits, read_spans,
 )  # fmt: skip
 from bot.engine.exports import Export, Exports
 from bot.engine.fixups.gitmodules import touches_submodules

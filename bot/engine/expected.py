@@ -11,8 +11,8 @@ from bot.config import Mirror
 from bot.engine.cherry_pick import Merged, cherry_pick
 from bot.engine.operations import Edit
 from bot.engine.view import View, view_at
-from bot.git import Change, Entry, Tree, is_under_any, net_changes, shown
-from bot.provenance import Position, Span, commit_or_none
+from bot.git import Change, Commit, Entry, GitError, Tree, is_under_any, net_changes, shown
+from bot.provenance import ROOT, Position, Span, commit_or_none
 from bot.repos import Repos
 from bot.rules import Rules, table_of
 
@@ -92,14 +92,24 @@ def known_skips(repos: Repos, position: Position) -> list[str]:
     return [commit for commit in position.skipped if repos.objects.has_commit(commit)]
 
 
-def changes_of(repos: Repos, view: View, picked: Sequence[Span]) -> dict[str, list[Change]]:
+def read_spans(repos: Repos, spans: Iterable[Span], within: Sequence[bytes] = ()) -> dict[Span, Commit]:
+    """The last commit of each span, with all of the span's changes. Those that upstream no longer has are left out."""
+    upstream, has = repos.upstream, repos.objects.has_commit
+    known = [x for x in dict.fromkeys(spans) if has(x.commit) and (x.base in (None, ROOT) or has(x.base or ""))]
+    # diff-tree --stdin remembers a parent that was overridden, so commits with their own parents go first.
+    known.sort(key=lambda span: bool(commit_or_none(span.base)))
+    pairs = [(span.commit, commit_or_none(span.base)) for span in known]
+    commits = dict(zip(known, upstream.diffs(pairs, within, empty_too=True), strict=True)) if known else {}
+    from_root = (span for span in known if span.base == ROOT)
+    return commits | {x: replace(commits[x], changes=upstream.diff(None, x.commit, within)) for x in from_root}
+
+
+def changes_of(repos: Repos, view: View, spans: Sequence[Span]) -> dict[str, list[Change]]:
     """The changes of each span to mirrored files, by its commit, in the given order."""
-    upstream, within = repos.upstream, view.layout.upstream_roots
-    changes: dict[str, list[Change]] = {each.commit: [] for each in picked}
-    if single := [each.commit for each in picked if not each.base]:
-        changes |= {commit.id: commit.changes for commit in upstream.commits(single, within)}
-    changes |= {x.commit: upstream.diff(commit_or_none(x.base), x.commit, within) for x in picked if x.base}
-    return {commit: view.relevant(batch) for commit, batch in changes.items()}
+    commits = read_spans(repos, spans, view.layout.upstream_roots)
+    if lost := next((span for span in spans if span.base and span not in commits), None):
+        raise GitError(f"Cannot read upstream's commits {lost.base}..{lost.commit}.")
+    return {span.commit: view.relevant(commits[span].changes) if span in commits else [] for span in spans}
 
 
 def reverts_of(repos: Repos, view: View, commits: Iterable[str]) -> dict[str, list[Change]]:

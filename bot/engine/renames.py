@@ -51,7 +51,7 @@ def _without_identical(deleted: Files, added: Files) -> tuple[Files, Files]:
 
 
 def _completed(similar: Mapping[bytes, RenamedTo], deleted: Files, added: Files) -> Renames:
-    """Adds to git's pairs: files with one identical copy, files that follow their folder, and the nearest twins."""
+    """Adds to git's pairs: files with one identical copy, files that follow their folder, and twins by name."""
     twins: dict[bytes, list[bytes]] = {}
     for path, entry in added.items():
         twins.setdefault(entry.oid, []).append(path)
@@ -68,7 +68,7 @@ def _completed(similar: Mapping[bytes, RenamedTo], deleted: Files, added: Files)
         if path in pairs or entry.oid == EMPTY_BLOB:
             continue
         free = [twin for twin in twins.get(entry.oid, ()) if twin not in taken]
-        scores = [_shared_ending(path, twin) for twin in free]
+        scores = [len(posixpath.commonprefix([path.split(b"/")[::-1], twin.split(b"/")[::-1]])) for twin in free]
         if free and scores.count(max(scores)) == 1:
             pairs[path] = free[scores.index(max(scores))]
             taken.add(pairs[path])
@@ -106,7 +106,3 @@ def _moved_folders(old: bytes, new: bytes) -> Iterator[tuple[bytes, bytes]]:
 def leaving(layout: Layout, changes: Collection[Change], paths: Container[bytes | None]) -> tuple[Files, Files]:
     """Upstream's deletions of `paths`, and its new files that are not mirrored. A rename between them is a move out."""
     return deleted_and_added([x for x in changes if (not layout.placement(x.path) if x.new else x.path in paths)])
-
-
-def _shared_ending(one: bytes, other: bytes) -> int:
-    return len(posixpath.commonprefix([one.split(b"/")[::-1], other.split(b"/")[::-1]]))

@@ -120,7 +120,4 @@ def view_at(repos: Repos, rules: Rules, position: Position) -> View:
 
 def gitmodules_change(changes: Iterable[Change]) -> Change | None:
     """The change to upstream's `.gitmodules`. It gives no edit, and yet the monorepo has to follow it."""
-    for change in changes:
-        if change.path == GITMODULES:
-            return change
-    return None
+    return next((change for change in changes if change.path == GITMODULES), None)

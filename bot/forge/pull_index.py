@@ -17,9 +17,6 @@ class PullIndex:
         self.numbers: dict[str, int | None] = {}  # By commit. None: the forge says that no pull request brought it.
         self.known: dict[int, PullRequest] = {}
 
-    def remember(self, pull: PullRequest) -> None:
-        self.known[pull.number] = pull
-
     def ask(self, commits: Iterable[str]) -> dict[str, int | None]:
         """If the forge fails, so does this: a marker is never written without a number that it should have."""
         commits = list(commits)

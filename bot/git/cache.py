@@ -37,18 +37,19 @@ class CacheEntry(Generic[_Value]):
         self._shape = shape
         self._file = entries_folder(sources) / digest(shape.__name__, key)
 
-    def read(self) -> _Value | None:
-        try:
-            return msgspec.msgpack.decode(self._file.read_bytes(), type=self._shape)
-        except (OSError, UnicodeError, msgspec.DecodeError):
-            return None
+    def read(self, inputs: str = "") -> _Value | None:
+        """The value, if it was written for the same `inputs`."""
+        with suppress(OSError, UnicodeError, msgspec.DecodeError):
+            written_for, _, data = self._file.read_bytes().partition(b"\n")
+            return msgspec.msgpack.decode(data, type=self._shape) if written_for == inputs.encode() else None
+        return None
 
-    def write(self, value: _Value) -> None:
+    def write(self, value: _Value, inputs: str = "") -> None:
         """Never fails: an entry that cannot be kept only costs time."""
         with suppress(OSError, UnicodeError):
             self._file.parent.mkdir(parents=True, exist_ok=True)
             unfinished = self._file.with_suffix(f".{os.getpid()}-{threading.get_ident()}")
-            unfinished.write_bytes(msgspec.msgpack.encode(value))
+            unfinished.write_bytes(b"%s\n%s" % (inputs.encode(), msgspec.msgpack.encode(value)))
             unfinished.replace(self._file)
 
 
@@ -100,10 +101,6 @@ def lay_out_bare(folder: Path, config: str) -> None:
 
 def is_laid_out(folder: Path, config: str) -> bool:
     with suppress(OSError):
-        has_folders = (folder / "objects/pack").is_dir() and (folder / "refs").is_dir()
-        return (
-            has_folders
-            and (folder / "HEAD").read_bytes() == _HEAD
-            and config.encode() in (folder / "config").read_bytes()
-        )
+        has_files = (folder / "HEAD").read_bytes() == _HEAD and config.encode() in (folder / "config").read_bytes()
+        return has_files and (folder / "objects/pack").is_dir() and (folder / "refs").is_dir()
     return False

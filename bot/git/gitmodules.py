@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
 
-from bot.git.config_blob import edit_config, read_config
+from msgspec import Struct
+from msgspec.structs import replace
+
 from bot.git.entries import Entry
 from bot.git.scratch import Scratch
 
@@ -16,7 +17,9 @@ _COMMENTS = re.compile(rb"^(?:[#;].*\n+)+(?=\[|\Z)", re.MULTILINE)
 _FENCE = b"[mirror-fence]\n"
 
 
-class Module(NamedTuple):
+class Module(Struct, frozen=True):
+    """One submodule's entry."""
+
     name: bytes
     path: bytes
     url: bytes | None = None
@@ -28,7 +31,7 @@ Modules = Mapping[bytes, Module]  # By path.
 
 def read_modules(scratch: Scratch, entry: Entry) -> Modules | None:
     """None if git cannot parse the file."""
-    config = read_config(scratch, entry) if entry.is_regular else None
+    config = scratch.read_config(entry) if entry.is_regular else None
     if config is None:
         return None
     return {
@@ -55,7 +58,7 @@ def edited_modules(scratch: Scratch, text: bytes, changes: list[tuple[Module | N
                 commands.append((b"--unset-all", name) if value is None else (b"--replace-all", name, value))
     # Git removes a section up to the next header, so the comments above that get a header of their own meanwhile.
     fenced = _COMMENTS.sub(lambda comments: _FENCE + comments[0], text)
-    text = edit_config(scratch, fenced, sorted(commands)).replace(_FENCE, b"")
+    text = scratch.edit_config(fenced, sorted(commands)).replace(_FENCE, b"")
     for old, new in changes:
         if new and not old:
             text = _inserted(text, _unique(new, text))
@@ -71,7 +74,7 @@ def _unique(module: Module, text: bytes) -> Module:
     while b'"%s"]' % _escaped(name) in text:
         number += 1
         name = b"%s-%d" % (module.name, number)
-    return module._replace(name=name)
+    return replace(module, name=name)
 
 
 def _inserted(text: bytes, module: Module) -> bytes:

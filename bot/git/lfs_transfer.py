@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 
 from bot.errors import NeedsPersonError
-from bot.git.config_blob import read_config
 from bot.git.history import History
 from bot.git.lfs_pointer import Pointer
 from bot.git.lfs_store import FolderStore, UrlStore, upload, upload_branch
@@ -78,7 +77,7 @@ class Transfer:
         """Where the monorepo's `.lfsconfig` says that its store is."""
         entry = Tree(self._scratch.objects, self._monorepo.repository.tip).get(b".lfsconfig")
         self._monorepo.prefetch([entry])
-        config = (read_config(self._scratch, entry) if entry else None) or {}
+        config = (self._scratch.read_config(entry) if entry else None) or {}
         keys = {b"remote.origin.lfsurl": "lfs.url", b"lfs.url": "lfs.url", b"lfs.pushurl": "lfs.pushurl"}
         return {setting: os.fsdecode(config[key]) for key, setting in keys.items() if key in config}
 

@@ -33,7 +33,7 @@ class LocalRepository(Repository):
         self._copying: dict[str, subprocess.Popen[bytes]] = {}
         self._own_tip: str | None = None  # With --push, `tip` is the remote's where that is ahead.
         self._remote_tip: str | None = None
-        self._checked_out_in: str | None = None
+        self.checked_out_in: str | None = None
         self._remote, self._remote_ref = "origin", ""
 
     @property
@@ -50,12 +50,12 @@ class LocalRepository(Repository):
             self.branch = current.removeprefix("refs/heads/")
         if self.ref in refs:
             self._own_tip, _, worktree, remote, self._remote_ref = refs[self.ref]
-            self._checked_out_in = worktree if worktree and Path(worktree, ".git").exists() else None
+            self.checked_out_in = worktree if worktree and Path(worktree, ".git").exists() else None
             self._remote = remote or "origin"
         elif refs:
             raise self._no_branch(list(refs))
         elif self.work_tree and self._head() == self.ref:
-            self._checked_out_in = str(self.work_tree)
+            self.checked_out_in = str(self.work_tree)
         self._set_tip(self._own_tip)
         if self._push:
             self._join_remote()
@@ -101,10 +101,6 @@ class LocalRepository(Repository):
     @property
     def is_ahead(self) -> bool:
         return self.out_of_step and self.tip == self._own_tip
-
-    @property
-    def is_checked_out(self) -> bool:
-        return bool(self._checked_out_in)
 
     def stage(self, source: ObjectSource, new: str) -> None:
         """HandCopies all that `new` reaches: fast-import leaves out the trees that upstream has too."""
@@ -182,8 +178,8 @@ class LocalRepository(Repository):
         return not self.git.attempt("merge-base", "--is-ancestor", ancestor, commit).code
 
     def _push_to_remote(self, new: str, advise: Advise) -> bool:
-        if self._checked_out_in and self._own_tip:
-            self._check_fast_forward(Path(self._checked_out_in), self._own_tip, new)
+        if self.checked_out_in and self._own_tip:
+            self._check_fast_forward(Path(self.checked_out_in), self._own_tip, new)
         planned_on = self._remote_tip
         refusal = network.push(self.git, self._remote, self._remote_ref, planned_on, new, advise)
         if refusal is None:
@@ -207,12 +203,12 @@ class LocalRepository(Repository):
 
     def _move_branch(self, new: str) -> bool:
         old = self._own_tip
-        if not self._checked_out_in:
+        if not self.checked_out_in:
             outcome = self.git.attempt("update-ref", "-m", "mirror", self.ref, new, old or "", detached=True)
         elif self.rev_parse(self.ref) != old:
             return False
         else:
-            checkout = Git.as_user(Path(self._checked_out_in)).configured({f"branch.{self.branch}.mergeOptions": ""})
+            checkout = Git.as_user(Path(self.checked_out_in)).configured({f"branch.{self.branch}.mergeOptions": ""})
             options = ("--quiet", "--no-autostash", "--no-verify-signatures", "--no-overwrite-ignore", "--no-stat")
             outcome = checkout.configured({"maintenance.auto": "false"}).attempt(
                 "merge", "--ff-only", *options, new, detached=True
@@ -221,7 +217,7 @@ class LocalRepository(Repository):
             return True
         if self.rev_parse(self.ref) != old:
             return False
-        if self._checked_out_in:
+        if self.checked_out_in:
             raise self._uncommitted_work(outcome.error)
         raise ExternalError(f"Cannot update `{self.branch}` in {self.label}. Nothing changed.\n  {outcome.error}")
 
@@ -230,9 +226,9 @@ class LocalRepository(Repository):
 
     def uncommitted_work_in(self, paths: Collection[bytes]) -> NeedsPersonError | None:
         """Why the checkout could not follow a change of these files. It writes nothing."""
-        if not self._checked_out_in or not paths:
+        if not self.checked_out_in or not paths:
             return None
-        checkout = Git.as_user(Path(self._checked_out_in)).using(GIT_OPTIONAL_LOCKS="0")
+        checkout = Git.as_user(Path(self.checked_out_in)).using(GIT_OPTIONAL_LOCKS="0")
         listing = checkout.run("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored")
         touched = {each for path in paths for each in ancestors(path)}
         work = (record[3:].rstrip(b"/") for record in listing.split(b"\0")[:-1] if not record.startswith(b" D"))
@@ -241,14 +237,14 @@ class LocalRepository(Repository):
 
     def _uncommitted_work(self, detail: str) -> NeedsPersonError:
         advice = "Commit or stash your work"
-        listing = Git.as_user(Path(self._checked_out_in or self.path)).attempt("ls-files", "--eol", "--modified").out
+        listing = Git.as_user(Path(self.checked_out_in or self.path)).attempt("ls-files", "--eol", "--modified").out
         if converted := re.search(rb"(?m)^i/(?:crlf|mixed) .*attr/(?:text(?!=auto)|eol).*\t(.*)", listing):
             advice = (
                 f"Git takes {os.fsdecode(converted[1])} for edited, since it has CRLF and .gitattributes converts it. "
                 "Commit a line there that gives the mirrored folder `-text`, such as `lib/** -text`"
             )
         return NeedsPersonError(
-            f"Cannot fast-forward the checkout {self._checked_out_in}, so it is unchanged. "
+            f"Cannot fast-forward the checkout {self.checked_out_in}, so it is unchanged. "
             f"{advice}, and run this again.\n  {detail}"
         )
 

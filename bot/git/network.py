@@ -3,7 +3,8 @@
 import re
 import tempfile
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 
 from bot.errors import ExternalError, MirrorError
@@ -47,26 +48,23 @@ _LASTING = re.compile(
 
 
 def attempt(git: Git, *arguments: str, stdin: bytes | None = None) -> Completed:
-    """The outcome of the last try."""
+    """Runs git, again after a temporary fault, and returns the outcome of the last try."""
     # From a shallow remote, a partial clone would fetch the missing parents, in a fetch that does the same, forever.
-    git = git.using(GIT_NO_LAZY_FETCH="1")
+    run = partial(git.using(GIT_NO_LAZY_FETCH="1").attempt, *arguments, stdin=stdin, timeout=PATIENCE_SECONDS)
     if arguments[0] == "fetch":
         _require_no_lazy_fetch()
-    outcome = git.attempt(*arguments, stdin=stdin, timeout=PATIENCE_SECONDS)
-    if not _is_transient(outcome):
-        return outcome
+    if not _is_transient(first := run()):
+        return first
     import tenacity  # Not on the path that works, where it would slow down every run.
 
-    earlier = [outcome]
     retrying = tenacity.Retrying(
         stop=tenacity.stop_after_attempt(ATTEMPTS),
         wait=tenacity.wait_exponential_jitter(multiplier=0.3, jitter=0.2),
         retry=tenacity.retry_if_result(_is_transient),
         retry_error_callback=lambda state: state.outcome and state.outcome.result(),
     )
-    return retrying(
-        lambda: earlier.pop() if earlier else git.attempt(*arguments, stdin=stdin, timeout=PATIENCE_SECONDS)
-    )
+    outcomes = chain([first], iter(run, None))  # The try above counts as the first.
+    return retrying(lambda: next(outcomes))
 
 
 def in_parallel(tasks: Sequence[Callable[[], None]]) -> list[MirrorError | None]:

@@ -80,7 +80,8 @@ class RemoteRepository(Repository):
             self._fetch(f"--depth={FIRST_DEPTH}" if first else "--update-shallow", f"+{self.ref}:{self.ref}")
             self.tip = self._fetched_tip()
             if len(list((self.git_dir / "objects/pack").glob("*.pack"))) > PACKS_BEFORE_REPACK:
-                self._repack()
+                # Every fetch adds a pack. Nothing is pruned: another run may be reading.
+                self._offline().run("repack", "-a", "-d", "-q", "--keep-unreachable", "--no-write-bitmap-index", "-n")
 
     def discard_clone(self) -> None:
         with self._locked():
@@ -145,18 +146,13 @@ class RemoteRepository(Repository):
 
     def _fetch_revision(self, revision: str) -> None:
         name = re.split(r"[~^]", revision)[0]
-        if name == "HEAD" or self._has(name):
-            return
-        if FULL_ID.fullmatch(name):
-            self.fetch_commits([name])
-        elif not self._has_all_refs:
+        if FULL_ID.fullmatch(name):  # Only a full id means the same whatever else has been fetched.
+            if self._offline().attempt("cat-file", "-e", name).code:
+                self.fetch_commits([name])
+        elif name != "HEAD" and not self._has_all_refs:
             with self._locked():
                 self._fetch("--prune", "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
             self._has_all_refs = True
-
-    def _has(self, name: str) -> bool:
-        """Only a full id means the same whatever else has been fetched."""
-        return bool(FULL_ID.fullmatch(name)) and not self._offline().attempt("cat-file", "-e", name).code
 
     def _offline(self) -> Git:
         return Git.sealed(self.git_dir).configured({"protocol.allow": "never"})
@@ -178,10 +174,6 @@ class RemoteRepository(Repository):
     def _fetched_tip(self) -> str | None:
         file = self.git_dir / self.ref
         return file.read_text(errors="replace").strip() if file.is_file() else None
-
-    def _repack(self) -> None:
-        """Every fetch adds a pack. Nothing is pruned: another run may be reading."""
-        self._offline().run("repack", "-a", "-d", "-q", "--keep-unreachable", "--no-write-bitmap-index", "-n")
 
     @contextmanager
     def _locked(self) -> Iterator[None]:

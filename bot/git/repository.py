@@ -79,7 +79,8 @@ class Repository:
         if not revision or re.search(r"^[-^]|[\x00-\x20:]", revision):
             raise UsageError(f"`{revision}` is not a revision.")
         self._fetch_revision(revision)
-        outcome = self.git.attempt("rev-parse", "--verify", "--end-of-options", f"{self._named(revision)}^{{commit}}")
+        named = re.sub(r"^HEAD(?=$|[~^])", self.tip or "HEAD", revision)  # HEAD means the mirrored branch.
+        outcome = self.git.attempt("rev-parse", "--verify", "--end-of-options", f"{named}^{{commit}}")
         if "ambiguous" in outcome.error:
             raise UsageError(f"`{revision}` is ambiguous in {self.label}. Give the full commit id.")
         if outcome.code:
@@ -88,10 +89,6 @@ class Repository:
 
     def _fetch_revision(self, revision: str) -> None:
         """Brings what `revision` may name outside the branch."""
-
-    def _named(self, revision: str) -> str:
-        """HEAD means the mirrored branch, whatever is checked out."""
-        return re.sub(r"^HEAD(?=$|[~^])", self.tip or "HEAD", revision)
 
     def shallow(self) -> list[str]:
         """The commits whose parents a shallow clone lacks."""

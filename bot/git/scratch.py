@@ -3,12 +3,13 @@
 import os
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 
 from bot.git.cache import lay_out_bare
+from bot.git.entries import Entry
 from bot.git.objects import Objects
 from bot.git.process import Git, quoted
 from bot.git.repository import Repository
@@ -44,6 +45,21 @@ class Scratch:
         starting = self.git.start("cat-file", "--batch-command", "--buffer", stdin=subprocess.PIPE)
         spool = Spool(self.processes.enter_context((self.folder / "spool").open("w+b")))
         return Objects(self.processes.enter_context(starting), self.folder / "objects", spool)
+
+    def read_config(self, entry: Entry) -> dict[bytes, bytes] | None:
+        """The last value of each key of a file in git's config syntax, or None if git cannot parse it."""
+        outcome = self.git.attempt("config", "--no-includes", "--blob", entry.oid, "-z", "--list")
+        if outcome.code:
+            return None
+        return dict(record.partition(b"\n")[::2] for record in outcome.out.split(b"\0")[:-1])
+
+    def edit_config(self, text: bytes, commands: Sequence[Sequence[bytes]]) -> bytes:
+        """Runs `git config` on `text` once for each command, which keeps its comments and layout."""
+        file = self.folder / "edited-config"
+        file.write_bytes(text)
+        for command in commands:
+            self.git.run("config", "--file", str(file), *command)
+        return file.read_bytes()
 
     def with_conflict_markers(self, base: bytes, ours: bytes, theirs: bytes) -> bytes:
         names = ("monorepo", "base", "upstream")

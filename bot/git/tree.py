@@ -26,7 +26,7 @@ class Tree:
         return entry
 
     def is_folder(self, path: bytes) -> bool:
-        self._read(path.rpartition(b"/")[0])
+        self.get(path)  # It reads the folder above.
         return path in self._unread or bool(self._sizes.get(path))
 
     def has(self, path: bytes) -> bool:
@@ -87,20 +87,15 @@ class Tree:
 
     def _read(self, folder: bytes) -> None:
         """Reads the folder, and first each folder above it that has not been read."""
-        if folder not in self._sizes:
-            for each in reversed([*takewhile(lambda above: above not in self._sizes, ancestors(folder))]):
-                self._read_entries(each)
-
-    def _read_entries(self, folder: bytes) -> None:
-        id = self._unread.pop(folder, None)
-        entries = self._objects.tree(id) if id else {}
-        self._sizes[folder] = len(entries)
-        prefix = folder + b"/" if folder else b""
-        for name, entry in entries.items():
-            if entry.mode == FOLDER:
-                self._unread[prefix + name] = entry.oid
-            else:
-                self._files[prefix + name] = entry
+        for each in reversed([*takewhile(lambda above: above not in self._sizes, ancestors(folder))]):
+            id = self._unread.pop(each, None)
+            entries, prefix = self._objects.tree(id) if id else {}, each and each + b"/"
+            self._sizes[each] = len(entries)
+            for name, entry in entries.items():
+                if entry.mode == FOLDER:
+                    self._unread[prefix + name] = entry.oid
+                else:
+                    self._files[prefix + name] = entry
 
 
 Readable = Tree | Mapping[bytes, Entry | None]  # Anything whose `get` gives the file at a path.

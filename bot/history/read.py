@@ -19,9 +19,9 @@ def read_history(repos: Repos, rules: Rules, squashed: SquashedMessages | None =
     # A mirror with nothing new writes no checkpoint, so the cache keeps one. It holds while the rules are the same
     # and, if commits were compared with upstream's pending ones, while upstream's tip is.
     cached = CacheEntry(bytes, f"position {monorepo.branch} {rules.name}", [monorepo.label])
-    by_rules, by_tip = digest(rules.mirror).encode(), digest(rules.mirror, repos.upstream_tip).encode()
-    key, _, checkpoint = (cached.read() or b"").partition(b"\n")
-    checkpoint = checkpoint if key in (by_rules, by_tip) and not squashed else b""
+    same_rules, same_tip = digest(rules.mirror), digest(rules.mirror, repos.upstream_tip)
+    for_this_tip = cached.read(same_tip)
+    checkpoint = b"" if squashed else for_this_tip or cached.read(same_rules) or b""
     trail = read_trail(repos, rules.name, tip, squashed or {}, checkpoint)
     if not trail.start:
         walk = Walk(repos, rules, Position(trail.stated.rules, trail.stated.paths) if trail.stated else initial)
@@ -34,6 +34,6 @@ def read_history(repos: Repos, rules: Rules, squashed: SquashedMessages | None =
     needs_checkpoint = walk.has_inferred or walk.has_compared or squashed or is_cached
     reading = walk.reading(CHECKPOINT_EVERY if needs_checkpoint else len(trail.line))
     if len(trail.line) > LONG_WALK and not (reading.ambiguity or reading.is_found or squashed):
-        key = by_tip if walk.has_compared or (is_cached and key != by_rules) else by_rules
-        cached.write(key + b"\n" + state_line(rules.name, tip, reading.position))
+        inputs = same_tip if walk.has_compared or (is_cached and for_this_tip) else same_rules
+        cached.write(state_line(rules.name, tip, reading.position), inputs)
     return reading

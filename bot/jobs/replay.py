@@ -14,21 +14,21 @@ from bot.jobs.pull_head import pick_head
 from bot.jobs.series import Operations, Series
 from bot.provenance import ROOT, CherryPicked
 from bot.pulls.lookup import PullHead, find_pull, pull_number, require_same_head, split_head
-from bot.report import Remarks
 from bot.session import Session
 
 
 class Replay(Struct, frozen=True):
     """Picks the named commits: in order where nothing pending comes before them, and otherwise ahead of the rest."""
 
+    session: Session
     revisions: Sequence[str]
     squash: bool
     heads: dict[int, str] = {}  # It gains the head of each pull request, and a later try has to find the same.
     delayed: bool = False
 
-    def __call__(self, session: Session, series: Series, remarks: Remarks) -> Operations:
+    def __call__(self, series: Series) -> Operations:
         squash = self.squash or series.rules.mirror.history == "squash"
-        targets = [_target(session, series, revision, delayed=self.delayed) for revision in self.revisions]
+        targets = [self._target(series, revision) for revision in self.revisions]
         pulls = [target for target in targets if isinstance(target, PullHead)]
         for pull in pulls:
             require_same_head(self.heads, pull.number, pull.head)
@@ -39,30 +39,29 @@ class Replay(Struct, frozen=True):
             if wanted := dict.fromkeys(commits):
                 plan = Plan(series.repos, series.rules, series.position)
                 picks = with_pull_numbers(series.repos, _next_in_line(series, plan, wanted))
-                yield from picks_in_order(session, series, plan, picks, None, "all" if squash else None)
+                yield from picks_in_order(self.session, series, plan, picks, None, "all" if squash else None)
                 yield from series.unrecorded()
-                yield from _out_of_order(series, remarks, wanted, squash=squash)
+                yield from _out_of_order(series, wanted, squash=squash)
         for pull in pulls:
             if pull.is_unmerged:
-                remarks.notes.append(f"Upstream has not merged #{pull.number}.")
-            yield from pick_head(series, remarks, pull, squash=squash)
+                series.remarks.notes.append(f"Upstream has not merged #{pull.number}.")
+            yield from pick_head(series, pull, squash=squash)
 
-
-def _target(session: Session, series: Series, revision: str, *, delayed: bool) -> list[str] | PullHead:
-    reference, seen = split_head(revision)
-    number = pull_number(series.rules, reference)
-    if not number:
-        return _commits_of(series.repos.upstream, revision)
-    target = find_pull(series.repos, session.upstream_api(series.rules.mirror), series.position, number)
-    if isinstance(target, PullHead) and target.is_unmerged:
-        if seen:
-            require_same_head({number: seen}, number, target.head)
-        elif delayed:
-            raise NeedsPersonError(
-                f"Upstream has not merged #{number}, so it may have moved since you asked. "
-                f"Look at its present head, and then ask for: #{number}@{target.head}"
-            )
-    return target
+    def _target(self, series: Series, revision: str) -> list[str] | PullHead:
+        reference, seen = split_head(revision)
+        number = pull_number(series.rules, reference)
+        if not number:
+            return _commits_of(series.repos.upstream, revision)
+        target = find_pull(series.repos, self.session.upstream_api(series.rules.mirror), series.position, number)
+        if isinstance(target, PullHead) and target.is_unmerged:
+            if seen:
+                require_same_head({number: seen}, number, target.head)
+            elif self.delayed:
+                raise NeedsPersonError(
+                    f"Upstream has not merged #{number}, so it may have moved since you asked. "
+                    f"Look at its present head, and then ask for: #{number}@{target.head}"
+                )
+        return target
 
 
 def _commits_of(upstream: History, revision: str) -> list[str]:
@@ -95,11 +94,11 @@ def _next_in_line(series: Series, plan: Plan, wanted: dict[str, None]) -> Iterat
             return
 
 
-def _out_of_order(series: Series, remarks: Remarks, wanted: Iterable[str], *, squash: bool) -> Operations:
+def _out_of_order(series: Series, wanted: Iterable[str], *, squash: bool) -> Operations:
     repos, plan = series.repos, Plan(series.repos, series.rules, series.position)
     ages = {commit: age for age, commit in enumerate(c for link in plan.line for c in link.commits)}
-    picks = picks_of(repos, series.view, _missing(series, remarks, plan, sorted(wanted, key=lambda c: ages.get(c, -1))))
-    remarks.notes += [f"{pick.end[:12]} touches nothing that is mirrored." for pick in picks if not pick.changes]
+    picks = picks_of(repos, series.view, _missing(series, plan, sorted(wanted, key=lambda c: ages.get(c, -1))))
+    series.remarks.notes += [f"{pick.end[:12]} touches nothing that is mirrored." for pick in picks if not pick.changes]
     picks = list(with_pull_numbers(repos, [pick for pick in picks if pick.changes]))
     prefetch(series, picks)
     picks = with_original_commits(repos, series.view, picks) if squash else picks
@@ -112,10 +111,10 @@ def _out_of_order(series: Series, remarks: Remarks, wanted: Iterable[str], *, sq
         if pick.changes or not plan.is_pending(pick.end):
             yield plan.skips.without(pick)
         else:
-            remarks.notes.append(f"{pick.end[:12]} changes nothing in what has been mirrored so far.")
+            series.remarks.notes.append(f"{pick.end[:12]} changes nothing in what has been mirrored so far.")
 
 
-def _missing(series: Series, remarks: Remarks, plan: Plan, commits: list[str]) -> list[str]:
+def _missing(series: Series, plan: Plan, commits: list[str]) -> list[str]:
     """Those of `commits` that the monorepo has yet to get."""
     position, missing = series.position, []
     for commit in commits:
@@ -125,7 +124,7 @@ def _missing(series: Series, remarks: Remarks, plan: Plan, commits: list[str]) -
             message = f"{commit[:12]} is part of the skipped merge {merge[:12]}."
             raise GuidedError(message, [("To bring that", ["replay", merge])], commit)
         if commit in plan.cherry_picked or (is_behind and commit not in position.skipped):
-            remarks.notes.append(f"{commit[:12]} is already there.")
+            series.remarks.notes.append(f"{commit[:12]} is already there.")
         else:
             missing.append(commit)
     return missing

@@ -11,7 +11,6 @@ from bot.errors import NeedsPersonError
 from bot.history import Echoes
 from bot.provenance import Position
 from bot.report import Remarks
-from bot.session import Session
 
 Operations = Generator[Operation, None, None]
 
@@ -27,6 +26,7 @@ class Series:
         self.is_first_import = not (self._position.at or has_mirrored_files(self.tree, self._position))
         self.echoes = Echoes(self.repos, self.rules, is_first_import=self.is_first_import)
         self.commits: list[NewCommit] = []
+        self.remarks = Remarks()  # A job adds to these.
         self.is_resolved = False  # A commit has used a person's resolution.
         self.error: NeedsPersonError | None = None  # What the job stopped at.
         self._options = ApplyOptions(self.echoes, resolutions, refusals)
@@ -62,9 +62,9 @@ class Series:
         self.tree.go_back(start)
         return count, outcome if isinstance(outcome, Blocked) else None
 
-    def apply_all(self, job: Operations) -> Iterator[Applied]:
+    def apply_all(self, job: "Job") -> Iterator[Applied]:
         """Yields each outcome that has commits. If an operation is blocked, the job's `yield` raises BlockedError."""
-        for operations in (job, self.unrecorded()):
+        for operations in (job(self), self.unrecorded()):
             try:
                 operation = next(operations)
                 while True:
@@ -102,4 +102,4 @@ class Series:
 
 
 # A job reads the series, and yields operations. Each is applied before the job goes on.
-Job = Callable[[Session, Series, Remarks], Operations]
+Job = Callable[[Series], Operations]

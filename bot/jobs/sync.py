@@ -11,23 +11,23 @@ from bot.jobs.in_order import Squash, picks_in_order
 from bot.jobs.prepare import follow_rules, prepare
 from bot.jobs.series import Operations, Series
 from bot.pulls.holds import until_held
-from bot.report import Remarks
 from bot.session import Session
 
 
 class Sync(Struct, frozen=True):
     """Picks all that is pending. It ends early at a pick that is held, or at a limit."""
 
+    session: Session
     limit: int | None = None
     until: str | None = None
     accept_rewrite: bool = False
 
-    def __call__(self, session: Session, series: Series, remarks: Remarks) -> Operations:
-        repos, rules = series.repos, series.rules
+    def __call__(self, series: Series) -> Operations:
+        session, repos, rules = self.session, series.repos, series.rules
         end = repos.upstream.repository.resolve(self.until) if self.until else None
 
         def allowed(plan: Plan) -> Iterator[Pick]:
-            return until_held(session, repos, rules, with_pull_numbers(repos, plan.picks()), remarks)
+            return until_held(session, repos, rules, with_pull_numbers(repos, plan.picks()), series.remarks)
 
         yield from prepare(series, end, allowed if self.accept_rewrite else None)
         plan = Plan(repos, rules, series.position, end)
@@ -47,7 +47,7 @@ class Sync(Struct, frozen=True):
         yield from _record_position(series)
         if series.commits and plan.line:
             was, now = repos.tree(plan.line[0].previous), repos.tree(series.position.at)
-            remarks.notes += [
+            series.remarks.notes += [
                 f"Upstream no longer has `{shown(root)}`. If it was renamed, point `paths` at the new name."
                 for root in series.position.paths
                 if root and not now.has(root) and was.has(root)

@@ -3,7 +3,6 @@
 import re
 import zlib
 from collections.abc import Iterator, Mapping
-from functools import cache
 from urllib.parse import quote, unquote_to_bytes
 
 from bot.errors import NeedsPersonError
@@ -13,7 +12,7 @@ from bot.provenance.position import ROOT, CherryPicked, Kind, Marker, Position, 
 SOURCE, STATE = "Mirror-Source", "Mirror-State"
 COPYBARA_TRAILER = "GitOrigin-RevId"
 
-_START = rb"(?<![\w-])"
+_START = r"(?<![\w-])"
 _END = rb"((?: (?!rules=)[a-z]++=[\w.~/%:-]*+)*+) rules=([0-9a-f]{8})(?!\w)"
 # Each starts with its literal, for speed, and then looks back to see that no word goes before it.
 _SOURCE_LINE = re.compile(rb"Mirror-Source(?<![\w-].{13}): ([\w.-]++) [\w./-]++ ([a-z]++)" + _END)
@@ -118,24 +117,16 @@ def read_checkpoints(message: bytes, name: str) -> Iterator[tuple[str | None, Po
 
 def read_origins(message: bytes, trailer: str) -> list[str]:
     """The commits that Copybara-style trailers name."""
-    return [commit.decode() for commit in _origin_line(trailer).findall(message)]
+    line = f"{_START}(?:{COPYBARA_TRAILER}|{trailer})(?:: |=)([0-9a-f]{{40}})(?!\\w)"
+    return [commit.decode() for commit in re.findall(line.encode(), message)]
 
 
 def defused(message: bytes, trailer: str) -> bytes:
     """`message` with `Upstream-` before each marker or origin trailer in it, so that none is read as ours."""
     if b"Mirror-S" in message or COPYBARA_TRAILER.encode() in message or trailer.encode() in message:
-        return _marker_start(trailer).sub(b"Upstream-", message)
+        start = f"{_START}(?=(?:{SOURCE}|{STATE}|{COPYBARA_TRAILER}|{trailer}) ?[:=])"
+        return re.sub(start.encode(), b"Upstream-", message)
     return message
-
-
-@cache
-def _origin_line(trailer: str) -> re.Pattern[bytes]:
-    return re.compile(_START + f"(?:{COPYBARA_TRAILER}|{trailer})(?:: |=)([0-9a-f]{{40}})(?!\\w)".encode())
-
-
-@cache
-def _marker_start(trailer: str) -> re.Pattern[bytes]:
-    return re.compile(_START + f"(?=(?:{SOURCE}|{STATE}|{COPYBARA_TRAILER}|{trailer}) ?[:=])".encode())
 
 
 class _Fields:

@@ -51,7 +51,7 @@ def find_pull(repos: Repos, api: Api | None, position: Position, number: int) ->
     """The commits of the upstream branch that a pull request became, oldest first. If there are none, its head."""
     upstream, tip, ref = repos.upstream, repos.upstream_tip, repos.forge.pull_ref.format(number)
     if pull := api and api.pulls.get(number):
-        repos.pulls.remember(pull)
+        repos.pulls.known[pull.number] = pull
     # Of several subjects that name it, the later ones are reverts or backports.
     commits = _merged_as(repos, pull) if pull else commits_naming_pull(repos, number)[-1:]
     # If it was picked while it was open, the difference to its final head is what is left to bring.

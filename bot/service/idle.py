@@ -1,6 +1,5 @@
 """Knowing, from the tips alone, that a sync would end as the last one did."""
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.config import Mirror
@@ -10,38 +9,33 @@ from bot.report import MirrorResult, command_line
 from bot.session import Session
 
 
-class _Ending(Struct):
-    inputs: str
-    result: MirrorResult
-
-
 def known_ending(session: Session, mirror: Mirror) -> MirrorResult | None:
-    inputs, endings = _inputs(session, mirror), (cached.read() for cached in _cache_entries(session, mirror))
-    ending = next((each for each in endings if each and each.inputs == inputs), None)
+    inputs, (plain, with_upstreams_text) = _inputs(session, mirror), _cache_entries(session, mirror)
+    ending = plain.read(inputs) or with_upstreams_text.read(inputs)
     if not ending or session.destination.out_of_step:
         return None
-    if held := ending.result.held:
+    if held := ending.held:
         from bot.pulls.holds import Dependencies  # It loads the engine.
 
         known = Dependencies(session, mirror)
         known.look_up(held.waits_for)
         if known.still_open(held.waits_for) != held.waits_for:
             return None
-    return ending.result
+    return ending
 
 
 def remember_ending(session: Session, mirror: Mirror, result: MirrorResult) -> None:
     """Caches the result, but no stop other than a conflict, which depends on the tips and rules alone."""
     if session.has_tips and (not result.stop or result.stop.is_resolvable):
-        ending = _Ending(_inputs(session, mirror), replace(result, commits=[], tests=[], notes=[]))
         plain, with_upstreams_text = _cache_entries(session, mirror)
-        (with_upstreams_text if result.stop or result.held else plain).write(ending)
+        ending = replace(result, commits=[], tests=[], notes=[])
+        (with_upstreams_text if result.stop or result.held else plain).write(ending, _inputs(session, mirror))
 
 
-def _cache_entries(session: Session, mirror: Mirror) -> tuple[CacheEntry[_Ending], CacheEntry[_Ending]]:
+def _cache_entries(session: Session, mirror: Mirror) -> list[CacheEntry[MirrorResult]]:
     """A result without upstream's text has its own entry, which CI may share even if upstream is private."""
     key = f"{session.config.file} {mirror.name}"
-    return CacheEntry(_Ending, key, [session.destination.label]), CacheEntry(_Ending, key, session.sources(mirror))
+    return [CacheEntry(MirrorResult, key, each) for each in ([session.destination.label], session.sources(mirror))]
 
 
 def _inputs(session: Session, mirror: Mirror) -> str:

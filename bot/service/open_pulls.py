@@ -80,7 +80,7 @@ class _Keeper:
             return MirroredPull(number, "waiting", detail=reason)
         session, pull = self._session, status.pull
         delivery = PullRequestDelivery(session, asked_for=False, mirrored_pull=pull)
-        job = partial(pick_open_pull, pull=pull)
+        job = partial(pick_open_pull, session, pull)
         result = run(session, self._mirror, job, ["--open-pull", str(number)], delivery=delivery)
         if result.stop:
             outcome = MirroredPull(number, "stopped", result.pull_request, result.stop.message)

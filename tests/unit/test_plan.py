@@ -3,7 +3,8 @@
 import pytest
 from msgspec.structs import replace
 
-from bot.engine import BlockedError, Edit, Pick, Shape, listing_diff
+from bot.engine import BlockedError, Edit, Pick, Shape
+from bot.engine.expected import listing_diff
 from bot.engine.plan import Plan, RewrittenError, squash_groups, squashed, unfold
 from bot.errors import UsageError
 from bot.git import Change, Commit, Entry

@@ -1,7 +1,5 @@
 """A mirror's log, from the cache if neither side has moved since it was made."""
 
-from msgspec import Struct
-
 from bot.audit.records import Log
 from bot.config import Mirror
 from bot.engine import unknown_rules
@@ -16,10 +14,8 @@ def mirror_log(session: Session, mirror: Mirror) -> Log:
     failure = upstream_failure(session, mirror)
     inputs = digest(LOG_VERSION, session.destination.tip, None if failure else session.upstream(mirror).tip, mirror)
     may_cache = not (session.pinned or session.options.previous_config or mirror.authors)
-    cached = CacheEntry(_Cached, f"audit {session.config.file} {mirror.name}", session.sources(mirror))
-    if may_cache and (found := cached.read()) and found.inputs == inputs:
-        log = found.log
-    else:
+    cached = CacheEntry(Log, f"audit {session.config.file} {mirror.name}", session.sources(mirror))
+    if not (log := cached.read(inputs) if may_cache else None):
         from bot.audit.log.follow import read_log  # An answer from the cache does not pay for this import.
 
         with open_read_only(session, mirror) as (repos, rules):
@@ -30,12 +26,7 @@ def mirror_log(session: Session, mirror: Mirror) -> Log:
                 "stand in for them. Give the earlier file with --previous-config."
             )
         elif may_cache:
-            cached.write(_Cached(inputs, log))
+            cached.write(log, inputs)
     if failure:
         log.notes.append(f"{mirror.name}: told without upstream, so `left` shows as `deleted`. {failure}")
     return log
-
-
-class _Cached(Struct):
-    inputs: str
-    log: Log

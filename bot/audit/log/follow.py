@@ -10,8 +10,7 @@ from bot.audit.log.copybara import with_copybara_past
 from bot.audit.log.events import Sighting, TrackedFile, events_of
 from bot.audit.log.origins import DELETED_BY, RULES_CHANGED, Cause, Origins, claims_of
 from bot.audit.records import EventKind, FileHistory, Log, TracedCommit
-from bot.audit.spans import read_spans
-from bot.engine import Renames, pair_renames
+from bot.engine import Renames, pair_renames, read_spans
 from bot.git import Commit, Entry, Files, deleted_and_added, is_under_any, shown
 from bot.history import CommitRecord, WholeHistory, own_changes
 from bot.provenance import Kind, Marker, Span, commit_or_none

@@ -8,9 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from bot.audit.log.events import MOVED_AWAY, Sighting, TrackedFile, events_of
 from bot.audit.log.origins import RULES_CHANGED
 from bot.audit.records import SummaryLine
-from bot.audit.spans import read_spans
 from bot.audit.summary import summarize
-from bot.engine import NewCommit, leaving, pair_renames, view_at
+from bot.engine import NewCommit, leaving, pair_renames, read_spans, view_at
 from bot.git import GITMODULES, Commit, Entry, deleted_and_added, shown
 from bot.provenance import Kind, Marker, Position
 from bot.repos import Repos
@@ -18,7 +17,8 @@ from bot.rules import Rules, glob_matcher
 
 
 def affected_tests(repos: Repos, rules: Rules, position: Position, commits: Sequence[NewCommit]) -> list[SummaryLine]:
-    return summarize(event for _, event in events_of(repos, rules, list(_sightings(repos, rules, position, commits))))
+    sightings = list(_sightings(repos, rules, position, commits)) if commits else []
+    return summarize(event for _, event in events_of(repos, rules, sightings))
 
 
 def _sightings(repos: Repos, rules: Rules, position: Position, commits: Sequence[NewCommit]) -> Iterator[Sighting]:

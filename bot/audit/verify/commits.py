@@ -6,11 +6,10 @@ from itertools import chain
 
 from msgspec import Struct
 
-from bot.audit.spans import read_spans
 from bot.audit.verify.bot_commits import BotCommits, check_quotes
 from bot.audit.verify.findings import RESOLVED, Proof
 from bot.audit.verify.markers import NoSuchOperationError, Reapplier
-from bot.engine import expected_paths, gitmodules_change, moved_along, touches_submodules
+from bot.engine import expected_paths, gitmodules_change, moved_along, read_spans, touches_submodules
 from bot.git import GITMODULES, Change, Commit, Entry, Tree, is_under_any
 from bot.history import CommitRecord, own_changes
 from bot.provenance import ROOT, Chain, Kind, Marker, read_origins

@@ -6,9 +6,8 @@ from itertools import takewhile
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bot.audit.spans import read_spans
 from bot.audit.verify.findings import Proof
-from bot.engine import Edit, pair_renames, view_at
+from bot.engine import Edit, pair_renames, read_spans, view_at
 from bot.git import GITMODULES, deleted_and_added, shown
 from bot.history import CommitRecord
 from bot.rules import glob_matcher

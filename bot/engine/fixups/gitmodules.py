@@ -4,7 +4,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
+import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.engine.expected import expected_files
 from bot.engine.exports import Export, Exports
@@ -83,13 +85,13 @@ class _Fixup(Struct, frozen=True):
             if path in old_paths and path in ours:
                 replacements.append((ours[path], None))  # A leftover entry, with no submodule.
             try:
-                result = current and current._replace(path=path)
+                result = current and replace(current, path=path)
                 if upstream_path is not None:
                     renamed = (edit.upstream_path for edit in edits if edit.old and edit.path == old_paths.get(path))
                     earlier = next(renamed, upstream_path)
                     result, base = self._merged(path, before.get(earlier), result, after.get(upstream_path))
                     if base and current:
-                        conflicts[path] = current, base._replace(path=current.path)
+                        conflicts[path] = current, replace(base, path=current.path)
                 if result and result != current:
                     self._check(result)
                     replacements.append((current, result))
@@ -121,9 +123,9 @@ class _Fixup(Struct, frozen=True):
                 was = None
             if ours and (now in (was, have) or now in self._exported(path, key)):
                 continue
-            result = _with(result, key, now)
+            result = replace(result, **{key: now})
             if ours and have != was:
-                base = _with(base, key, was)
+                base = replace(base, **{key: was})
         return result, base if ours and base != ours else None
 
     def _exported(self, path: bytes, key: str) -> Iterator[bytes | None]:
@@ -143,7 +145,7 @@ class _Fixup(Struct, frozen=True):
         return encode(upstream.branch or "") if value == b"." else value
 
     def _check(self, module: Module) -> None:
-        if re.search(rb"[\x00-\x1f]", b"".join(filter(None, module))):
+        if re.search(rb"[\x00-\x1f]", b"".join(filter(None, msgspec.structs.astuple(module)))):
             raise UnfitError("its path, URL or branch has a control character")
         if found := self.merge.view.content.forbidden(section(module)):
             raise UnfitError(f"its entry {found}")
@@ -162,10 +164,6 @@ class _Fixup(Struct, frozen=True):
         entry, objects = self.merge.tree.get(GITMODULES), self.repos.objects
         text = edited_modules(self.repos.scratch, objects.read(entry.oid) if entry else b"", replacements)
         return Entry(entry.mode if entry else FILE, objects.write(text)) if text.strip() else None
-
-
-def _with(module: Module, key: str, value: bytes | None) -> Module:
-    return module._replace(url=value) if key == "url" else module._replace(branch=value)
 
 
 def _is_submodule(entry: Entry | None) -> bool:

@@ -7,6 +7,7 @@ from bot.forge.github import queries
 from bot.forge.github.faults import ForbiddenError, NotFoundError, Purpose
 from bot.forge.github.replies import field
 from bot.forge.github.transport import Json, Transport
+from bot.forge.protocol import AccessApi
 from bot.forge.records import BranchRules, MergeMethod, RepositoryFacts
 
 _READ_SETTINGS = Purpose("read the settings", "contents: read")
@@ -19,9 +20,7 @@ _MERGE_SETTINGS: dict[MergeMethod, str] = {
 }
 
 
-class Access:
-    """Implements `AccessApi`."""
-
+class Access(AccessApi):
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
 

@@ -8,13 +8,12 @@ from bot.forge.github.faults import Purpose
 from bot.forge.github.replies import nodes
 from bot.forge.github.text import BODY_LIMIT, fit
 from bot.forge.github.transport import Json, Transport
+from bot.forge.protocol import CommentsApi
 
 _COMMENT = Purpose("comment", "pull-requests: write, issues: write")
 
 
-class Comments:
-    """Implements `CommentsApi`."""
-
+class Comments(CommentsApi):
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
 

@@ -8,6 +8,8 @@ from msgspec import Struct
 from bot.errors import ExternalError, MirrorError
 from bot.forge.protocol import UnavailableError
 
+Headers = Mapping[str, str]
+
 
 class RateLimitError(UnavailableError):
     """The token's quota is used up for now."""
@@ -36,12 +38,6 @@ class Purpose(Struct, frozen=True):
     permission: str
 
 
-class Failure(Struct, frozen=True):
-    status: int
-    message: str
-    headers: Mapping[str, str]
-
-
 _FIXES_BY_PHRASE = {
     "was archived": "Unarchive the repository, or take it out of mirror.toml.",
     "not permitted to create": (
@@ -58,28 +54,28 @@ _FIXES_BY_PHRASE = {
 }
 
 
-def explain(failure: Failure, purpose: Purpose, repository: str, source: str) -> MirrorError:
+def explain(status: int, message: str, headers: Headers, purpose: Purpose, repository: str, source: str) -> MirrorError:
     """`source` names where the token came from."""
-    said = failure.message.lower()
-    problem = f"cannot {purpose.action} in {repository}: {failure.message.rstrip('.')}."
-    wait = _requested_wait(failure.headers)
-    if failure.status == 429 or (failure.status == 403 and (wait is not None or "rate limit" in said)):
+    said = message.lower()
+    problem = f"cannot {purpose.action} in {repository}: {message.rstrip('.')}."
+    wait = _requested_wait(headers)
+    if status == 429 or (status == 403 and (wait is not None or "rate limit" in said)):
         when = "in a few minutes" if wait is None else f"in {wait:.0f} s"
         return RateLimitError(f"{problem} Try again {when}, or use a token with a larger quota than {source}.", wait)
-    if failure.status >= 500:
+    if status >= 500:
         return UnavailableError(f"{problem} GitHub's API is not answering; try again later.", wait)
-    if failure.status == 401:
+    if status == 401:
         return BadTokenError(f"{problem} The credentials in {source} are wrong, expired or revoked; replace them.")
-    if failure.status == 404:
+    if status == 404:
         return NotFoundError(f"{problem} Check the name, and that {source} has access to the repository.")
     fix = next((fix for phrase, fix in _FIXES_BY_PHRASE.items() if phrase in said), "")
-    if failure.status == 403:
-        permission = failure.headers.get("x-accepted-github-permissions") or purpose.permission
+    if status == 403:
+        permission = headers.get("x-accepted-github-permissions") or purpose.permission
         return ForbiddenError(f"{problem} {fix or f'Give {source} the permission `{permission}`.'}")
     return RefusedError(f"{problem} {fix}".rstrip())
 
 
-def _requested_wait(headers: Mapping[str, str]) -> float | None:
+def _requested_wait(headers: Headers) -> float | None:
     if (seconds := headers.get("retry-after", "")).isdecimal():
         return float(seconds)
     if headers.get("x-ratelimit-remaining") == "0" and (reset := headers.get("x-ratelimit-reset", "")).isdecimal():

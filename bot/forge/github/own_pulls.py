@@ -11,7 +11,7 @@ from bot.forge.github.pulls import READ_PULLS
 from bot.forge.github.replies import nodes, read_pull
 from bot.forge.github.text import BODY_LIMIT, TITLE_LIMIT, fit
 from bot.forge.github.transport import Transport
-from bot.forge.protocol import PullsApi
+from bot.forge.protocol import OwnPullsApi, PullsApi
 from bot.forge.records import BranchPulls, MergeMethod, PullRequest
 
 _OPEN = Purpose("open a pull request", "pull-requests: write")
@@ -25,9 +25,7 @@ _MERGE = Purpose("merge a pull request", "pull-requests: write, contents: write"
 _NOTHING_TO_WAIT_FOR = ("in clean status", "in unstable status", "Protected branch rules not configured")
 
 
-class OwnPulls:
-    """Implements `OwnPullsApi`."""
-
+class OwnPulls(OwnPullsApi):
     def __init__(self, transport: Transport, pulls: PullsApi) -> None:
         self._transport = transport
         self._pulls = pulls
@@ -115,9 +113,7 @@ class OwnPulls:
         own: list[PullRequest] = []
         for page in self._transport.pages(queries.BRANCH_PULLS, READ_PULLS, "pullRequests", head=head, base=base):
             # Anyone can give a fork's branch the same name.
-            own += [
-                read_pull(node, self._host) for node in nodes(page["pullRequests"]) if not node["isCrossRepository"]
-            ]
+            own += [read_pull(x, self._host) for x in nodes(page["pullRequests"]) if not x["isCrossRepository"]]
             if any(pull.state == "merged" for pull in own):
                 break
         latest = next((pull for pull in own if pull.state == "open"), own[0] if own else None)

@@ -9,7 +9,7 @@ from bot.forge.github import queries
 from bot.forge.github.faults import ForbiddenError, Purpose, RateLimitError
 from bot.forge.github.replies import field, nodes, read_checks, read_pull
 from bot.forge.github.transport import Json, Transport
-from bot.forge.protocol import AccessApi, UnavailableError
+from bot.forge.protocol import AccessApi, PullsApi, UnavailableError
 from bot.forge.records import PolledPulls, PullRequest, PullState, PullStatus
 
 Key = TypeVar("Key", int, str)
@@ -20,9 +20,7 @@ _COMMITS_PER_CALL = 250
 _PULLS_PER_CALL = 100
 
 
-class Pulls:
-    """Implements `PullsApi`."""
-
+class Pulls(PullsApi):
     def __init__(self, transport: Transport, access: AccessApi) -> None:
         self._transport = transport
         self._access = access
@@ -52,14 +50,9 @@ class Pulls:
         for commit, reply, node in self._batches(queries.origins, READ_PULLS, commits, _COMMITS_PER_CALL):
             # A fork's commits also name the PRs of its parent, whose numbers mean something else here.
             ranked = [
-                (
-                    pull["baseRefName"] != branch,
-                    field(pull["mergeCommit"], "oid") != commit,
-                    pull["mergedAt"],
-                    pull["number"],
-                )
-                for pull in nodes(node.get("associatedPullRequests"))
-                if pull["mergedAt"] and pull["repository"]["id"] == reply["id"]
+                (x["baseRefName"] != branch, field(x["mergeCommit"], "oid") != commit, x["mergedAt"], x["number"])
+                for x in nodes(node.get("associatedPullRequests"))
+                if x["mergedAt"] and x["repository"]["id"] == reply["id"]
             ]
             if ranked:
                 numbers[commit] = min(ranked)[-1]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from bot.errors import MirrorError
 from bot.forge.github.credentials import AppInstallation, Token
-from bot.forge.github.faults import BadTokenError, Failure, Purpose, RateLimitError, explain
+from bot.forge.github.faults import BadTokenError, Headers, Purpose, RateLimitError, explain
 from bot.forge.github.hosts import HostedRepo
 from bot.forge.protocol import UnavailableError
 
@@ -136,15 +136,13 @@ class Transport:
         for error in reply.get("errors") or ():
             if error.get("type") == "NOT_FOUND" and len(error.get("path") or ()) > 1:
                 continue
-            raise self._explain(Failure(_graphql_status(error), error["message"], headers), purpose, token)
+            raise self._explain(_graphql_status(error), error["message"], headers, purpose, token)
         data: Json | None = reply.get("data")
         if not data:
-            raise self._explain(Failure(502, "the reply holds no data", headers), purpose, token)
+            raise self._explain(502, "the reply holds no data", headers, purpose, token)
         return data
 
-    def _send(
-        self, method: str, url: str, token: Token, purpose: Purpose, body: Json | None
-    ) -> tuple[Any, Mapping[str, str]]:
+    def _send(self, method: str, url: str, token: Token, purpose: Purpose, body: Json | None) -> tuple[Any, Headers]:
         def request(url: str) -> tuple[int, Json, str]:
             headers = {"Authorization": f"Bearer {token.value}", "Accept": "application/vnd.github+json"}
             return self._requester.requestJson(method, url, headers=headers, input=body)
@@ -155,22 +153,22 @@ class Transport:
             if status == 307 and headers.get("location", "").startswith(f"{self._api_url}/"):
                 status, headers, text = request(headers["location"])
         except OSError as error:  # The base of all that `requests` raises.
-            raise self._explain(Failure(503, f"{type(error).__name__}: {error}", {}), purpose, token) from None
+            raise self._explain(503, f"{type(error).__name__}: {error}", {}, purpose, token) from None
         except RuntimeError as error:  # PyGithub refusing a redirect to another host.
-            raise self._explain(Failure(400, str(error), {}), purpose, token) from None
+            raise self._explain(400, str(error), {}, purpose, token) from None
         try:
             reply = json.loads(text)
         except ValueError:
             reply = None
         if status >= 300:
-            raise self._explain(Failure(status, _rest_message(status, reply), headers), purpose, token)
+            raise self._explain(status, _rest_message(status, reply), headers, purpose, token)
         if not isinstance(reply, dict | list):
-            raise self._explain(Failure(502, "the reply is not JSON", headers), purpose, token)
+            raise self._explain(502, "the reply is not JSON", headers, purpose, token)
         return reply, headers
 
-    def _explain(self, failure: Failure, purpose: Purpose, token: Token) -> MirrorError:
-        masked = Failure(failure.status, failure.message.replace(token.value, "***"), failure.headers)
-        return explain(masked, purpose, self.address.full_name, token.source)
+    def _explain(self, status: int, message: str, headers: Headers, purpose: Purpose, token: Token) -> MirrorError:
+        masked = message.replace(token.value, "***")
+        return explain(status, masked, headers, purpose, self.address.full_name, token.source)
 
 
 def _wait(state: "RetryCallState") -> float:
