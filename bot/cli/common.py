@@ -43,6 +43,7 @@ mirror_option = click.option(
     "--mirror", metavar="NAME", shell_complete=mirror_names, help="Which mirror, if the file has several."
 )
 push_option = click.option("--push", is_flag=True, help="Also push, if the destination is a path.")
+_json_option: Decorator = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 _SHARED: dict[str, Decorator] = {
     "dry_run": click.option("--dry-run", is_flag=True, help="Show what would be done, and change nothing."),
     "push": push_option,
@@ -82,9 +83,7 @@ def reports(render: Callable[[Any], None], *shared: str) -> Decorator:
             output.stops(result)
             sys.exit(getattr(result, "exit_code", 0))
 
-        decorated: Callable[..., Any] = click.option(
-            "--json", "as_json", is_flag=True, help="Print the result as JSON."
-        )(run)
+        decorated = _json_option(run)
         for name in reversed(shared):
             decorated = _SHARED[name](decorated)
         return decorated

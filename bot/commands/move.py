@@ -50,7 +50,7 @@ def move(config: Config, old: str, new: str, *, mirror: str | None = None, optio
         parse_config(updated.decode("utf-8-sig"), config.file)
         mentions = _mentions(series, start, target)
         changes = _moved_files(series.repos, start, target)
-        changes += _config_change(session, series, changes, original, updated)
+        changes += _config_change(config, series, changes, original, updated)
         yield Move(after, old=start, new=target, local_changes=changes, edits=_retargeted_links(series, after))
 
     result = run(session, chosen, job)
@@ -106,7 +106,7 @@ def _moved_files(repos: Repos, old: bytes, new: bytes) -> list[Change]:
 
 
 def _config_change(
-    session: Session, series: Series, moved: list[Change], original: bytes, updated: bytes
+    config: Config, series: Series, moved: list[Change], original: bytes, updated: bytes
 ) -> list[Change]:
     """The new `mirror.toml` joins the commit if the monorepo tracks it."""
     path, objects = series.rules.file.path, series.repos.objects
@@ -119,8 +119,8 @@ def _config_change(
         # A checkout may have CRLF where the commit has not.
         content = updated if b"\r\n" in committed else updated.replace(b"\r\n", b"\n")
         return [Change(path, entry, Entry(entry.mode, objects.write(content)))]
-    if not session.config.destination.url:
-        raise NeedsPersonError(f"{session.config.file} has changes that are not committed. Commit them first.")
+    if not config.destination.url:
+        raise NeedsPersonError(f"{config.file} has changes that are not committed. Commit them first.")
     return []
 
 

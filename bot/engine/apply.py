@@ -14,7 +14,7 @@ from bot.engine.outcomes import Applied, Blocked, CommitText, NewCommit, Problem
 from bot.engine.plan import unfold
 from bot.engine.tree_merge import TreeMerge
 from bot.engine.view import View, gitmodules_change, view_at
-from bot.git import Changes, Tree, encode
+from bot.git import Tree, encode
 from bot.provenance import Marker, Position
 from bot.repos import Repos
 from bot.rules import Rules
@@ -91,7 +91,7 @@ class _Applier(Struct, frozen=True, gc=False):
         # It changes nothing. A pick in order then needs no commit, since the next marker accounts for it.
         if self.options.is_recorded or not (pick.is_present or pick.out_of_order):
             return Applied([], before, before, was_present=bool(commit))
-        empty = self._described(pick, view, replace(marker, note="present"), {}, [])
+        empty = self._described(pick, view, replace(marker, note="present"))
         return empty if isinstance(empty, Blocked) else Applied([empty], before, pick.after(before))
 
     def _commit_for(self, pick: Pick, view: View, marker: Marker) -> NewCommit | Blocked | None:
@@ -106,7 +106,7 @@ class _Applier(Struct, frozen=True, gc=False):
             return Blocked.at(pick.commit, problems)
         if self.options.is_recorded or (not edits and not merge.changes and exports.named_by(pick)):
             return None
-        return self._described(pick, view, merge.noted(marker), merge.changes, edits)
+        return self._described(pick, view, marker, merge)
 
     def _start_merge(self, view: View, edits: Sequence[Edit]) -> TreeMerge:
         return TreeMerge(self.repos, view, self.tree, edits, self.options.resolutions)
@@ -132,7 +132,7 @@ class _Applier(Struct, frozen=True, gc=False):
             marker = replace(marker, pull=part.pull, note="unmerged" if pick.is_unmerged else None)
             commit = self._commit_for(part, view, marker)
             if not commit and part.members:  # The commits that were folded into it still get their credit.
-                commit = self._described(part, view, marker, {}, [])
+                commit = self._described(part, view, marker)
             if isinstance(commit, Blocked):
                 commits = []
                 break
@@ -146,10 +146,10 @@ class _Applier(Struct, frozen=True, gc=False):
         self.tree.update(whole.changes.values())
         return [whole]
 
-    def _described(
-        self, pick: Pick, view: View, marker: Marker, changes: Changes, edits: list[Edit]
-    ) -> NewCommit | Blocked:
+    def _described(self, pick: Pick, view: View, marker: Marker, merge: TreeMerge | None = None) -> NewCommit | Blocked:
+        """The commit, with its message. Without `merge`, it is empty."""
         if blocked := check_message_size(pick):
             return blocked
         text = commit_text(self.repos, self.rules, pick)
-        return check_text(view, pick, text) or NewCommit(text, marker, changes, edits)
+        commit = NewCommit(text, merge.noted(marker), merge.changes, merge.edits) if merge else NewCommit(text, marker)
+        return check_text(view, pick, text) or commit

@@ -21,10 +21,8 @@ def attribute_files(path: bytes) -> list[bytes]:
 
 
 def attribute_query(tree: Tree, path: bytes) -> AttributeQuery:
-    files = attribute_files(path)
-    return AttributeQuery(
-        path, tuple((file, entry) for file in files if (entry := tree.get(file)) and entry.is_regular)
-    )
+    found = ((file, tree.get(file)) for file in attribute_files(path))
+    return AttributeQuery(path, tuple((file, entry) for file, entry in found if entry and entry.is_regular))
 
 
 def in_lfs(side: History, queries: Iterable[AttributeQuery]) -> set[AttributeQuery]:
@@ -39,9 +37,8 @@ def in_lfs(side: History, queries: Iterable[AttributeQuery]) -> set[AttributeQue
     found: set[AttributeQuery] = set()
     for files, paths in groups.items():
         index.unlink(missing_ok=True)
-        git.run(
-            "update-index", "-z", "--index-info", stdin=b"".join(b"%s\t%s\0" % (bytes(e), file) for file, e in files)
-        )
+        listing = b"".join(b"%s\t%s\0" % (bytes(entry), file) for file, entry in files)
+        git.run("update-index", "-z", "--index-info", stdin=listing)
         fields = git.run("check-attr", "--cached", "-z", "--stdin", "filter", stdin=b"\0".join([*paths, b""]))
         answers = fields.split(b"\0")
         paths_in_lfs = (path for path, value in zip(answers[:-1:3], answers[2::3], strict=True) if value == b"lfs")

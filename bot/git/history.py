@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from bot.git.cache import CacheEntry
 from bot.git.entries import MODES, SUBMODULE, Change, Entry
-from bot.git.graph import Graph
+from bot.git.graph import Graph, Link, mainline
 from bot.git.limits import MAX_FILES_PER_COMMIT, OversizeError
 from bot.git.objects import EMPTY_TREE
 from bot.git.process import Git
@@ -78,6 +78,9 @@ class History:
                 return graph
             self.deepen()
 
+    def mainline(self, tip: str, base: str | None = None) -> list[Link]:
+        return mainline(self.graph(tip, beyond=base), tip, base) or []
+
     def newest_first(self, tip: str) -> Iterator[str]:
         for batch in self.git.records("log", "-z", "--format=%H", tip):
             yield from map(bytes.decode, batch)
@@ -145,10 +148,8 @@ class History:
         return commit
 
     def diff(self, old: str | None, new: str | None, within: Sequence[bytes] = ()) -> list[Change]:
-        fields: list[bytes] = []
-        for batch in self.git.records(
-            "diff-tree", *_RAW, old or EMPTY_TREE, new or EMPTY_TREE, *_limited(within), diffs=1
-        ):
+        fields, trees = list[bytes](), (old or EMPTY_TREE, new or EMPTY_TREE)
+        for batch in self.git.records("diff-tree", *_RAW, *trees, *_limited(within), diffs=1):
             fields += batch
             if len(fields) > 2 * MAX_FILES_PER_COMMIT:
                 raise OversizeError(new)

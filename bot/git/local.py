@@ -82,9 +82,8 @@ class LocalRepository(Repository):
 
     def has_filter(self, name: bytes) -> bool:
         """Whether the user's settings name a program for this value of the `filter` attribute."""
-        return any(
-            self.git.attempt("config", b"filter.%s.%s" % (name, x)).out for x in (b"smudge", b"clean", b"process")
-        )
+        keys = (b"filter.%s.%s" % (name, kind) for kind in (b"smudge", b"clean", b"process"))
+        return any(self.git.attempt("config", key).out for key in keys)
 
     def deepen(self) -> None:
         command = shlex.join(["git", "-C", str(self.path), "fetch", "--unshallow"])
@@ -160,9 +159,7 @@ class LocalRepository(Repository):
         remote_tip = self._remote_tip = tips.get(self._remote_ref)
         if not remote_tip or remote_tip == self._own_tip:
             return
-        network.read(
-            self.git, label, "fetch", "--progress", "--no-tags", "--no-write-fetch-head", "--", self._remote, remote_tip
-        )
+        network.read(self.git, label, *network.FETCH, "--", self._remote, remote_tip)
         if not self._own_tip or self._is_ancestor(self._own_tip, remote_tip):
             self.tip = remote_tip
         elif not self._is_ancestor(remote_tip, self._own_tip):
@@ -208,11 +205,10 @@ class LocalRepository(Repository):
         elif self.rev_parse(self.ref) != old:
             return False
         else:
-            checkout = Git.as_user(Path(self.checked_out_in)).configured({f"branch.{self.branch}.mergeOptions": ""})
+            settings = {f"branch.{self.branch}.mergeOptions": "", "maintenance.auto": "false"}
+            checkout = Git.as_user(Path(self.checked_out_in)).configured(settings)
             options = ("--quiet", "--no-autostash", "--no-verify-signatures", "--no-overwrite-ignore", "--no-stat")
-            outcome = checkout.configured({"maintenance.auto": "false"}).attempt(
-                "merge", "--ff-only", *options, new, detached=True
-            )
+            outcome = checkout.attempt("merge", "--ff-only", *options, new, detached=True)
         if not outcome.code:
             return True
         if self.rev_parse(self.ref) != old:

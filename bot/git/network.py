@@ -32,6 +32,7 @@ SETTINGS = {
     "http.lowSpeedTime": "120",
 }
 
+FETCH = ("fetch", "--progress", "--no-tags", "--no-write-fetch-head")
 Advise = Callable[[str], str | None]  # What to do about a server's refusal of a push, given its text.
 
 _DAMAGE = re.compile(
@@ -106,14 +107,13 @@ def read(git: Git, label: str, *arguments: str, stdin: bytes | None = None) -> b
 
 def fetch_objects(git: Git, label: str, remote: str, ids: list[str]) -> None:
     """Fetches blobs into a partial clone, in one round trip."""
-    options = "--progress", "--no-tags", "--no-write-fetch-head", "--filter=blob:none", "--stdin"
     git, wanted = git.configured({"fetch.negotiationAlgorithm": "noop"}), "".join(f"{id}\n" for id in ids)
-    read(git, label, "fetch", *options, "--", remote, stdin=wanted.encode())
+    read(git, label, *FETCH, "--filter=blob:none", "--stdin", "--", remote, stdin=wanted.encode())
 
 
 def fetch_commits(git: Git, label: str, remote: str, ids: list[str], *options: str) -> None:
     """Fetches those of the commits that the remote still has, in one round trip if it has them all."""
-    arguments = ("fetch", "--progress", "--no-tags", "--no-write-fetch-head", *options, "--stdin", "--", remote)
+    arguments = (*FETCH, *options, "--stdin", "--", remote)
     while ids:
         outcome = attempt(git, *arguments, stdin="".join(f"{id}\n" for id in ids).encode())
         if not outcome.code:

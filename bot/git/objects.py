@@ -76,9 +76,8 @@ class Objects:
 
     def tree(self, id: bytes) -> dict[bytes, Entry]:
         """One folder's entries, by name."""
-        return {
-            name: Entry(MODES.get(mode, mode), hexlify(oid)) for mode, name, oid in _TREE_ENTRY.findall(self.read(id))
-        }
+        entries = _TREE_ENTRY.findall(self.read(id))
+        return {name: Entry(MODES.get(mode, mode), hexlify(oid)) for mode, name, oid in entries}
 
     def read(self, id: bytes) -> bytes:
         if (content := self.spool.get(id)) is not None:

@@ -57,12 +57,10 @@ class RemoteRepository(Repository):
             with self._locked():
                 if not is_laid_out(self.git_dir, _CONFIG):
                     self._start_anew()
-        self._deepenings, self._has_all_refs = list(DEEPENINGS), False
-        self._heads = None
+        self._deepenings, self._has_all_refs, self._heads = list(DEEPENINGS), False, None
         # To tell its HEAD, the server lists every ref, those of all pull requests too.
-        refs = self._list(
-            *(("--symref", _REMOTE, "HEAD", "refs/heads/*") if self._follows_head else ("--heads", _REMOTE))
-        )
+        asked = ("--symref", _REMOTE, "HEAD", "refs/heads/*") if self._follows_head else ("--heads", _REMOTE)
+        refs = self._list(*asked)
         self._heads = _branches(refs)
         if self._follows_head and "symref" in refs:
             self.branch = refs["symref"].removeprefix("refs/heads/")
@@ -168,8 +166,7 @@ class RemoteRepository(Repository):
         return refs
 
     def _fetch(self, option: str, *refspecs: str) -> None:
-        options = ("--progress", "--no-tags", "--no-write-fetch-head", "--filter=blob:none", option)
-        network.read(self.git, self.label, "fetch", *options, _REMOTE, *refspecs)
+        network.read(self.git, self.label, *network.FETCH, "--filter=blob:none", option, _REMOTE, *refspecs)
 
     def _fetched_tip(self) -> str | None:
         file = self.git_dir / self.ref

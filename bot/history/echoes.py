@@ -6,7 +6,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from bot.engine import Edit, Export, Exports, Pick, Shape, View, cherry_pick, leaving, rename_targets, view_at
-from bot.git import Change, Changes, mainline, shown
+from bot.git import Change, Changes, shown
 from bot.history.unmarked_echoes import UnmarkedEchoes
 from bot.provenance import ROOT, Kind, Marker, Position, commit_or_none, is_bots_branch
 from bot.provenance.trailers import COPYBARA_TRAILER, SOURCE, read_markers, read_origins
@@ -131,8 +131,7 @@ class Echoes(Exports):
         imported, own_marker = two_way.imported if two_way else {}, f"{SOURCE}: {self._rules.name} ".encode()
         pairs: list[tuple[str, str | None]] = [(export.commit, None)]
         if export.base:
-            line = mainline(monorepo.graph(export.commit, beyond=export.base), export.commit, export.base) or []
-            pairs = [(link.commit, link.previous) for link in line]
+            pairs = [(link.commit, link.previous) for link in monorepo.mainline(export.commit, export.base)]
         elif export.commit not in imported:
             return [export]
         commits = list(monorepo.diffs(pairs, view.layout.mirror_roots))

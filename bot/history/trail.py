@@ -5,7 +5,7 @@ from itertools import chain
 
 from msgspec import Struct
 
-from bot.git import History, Link, mainline
+from bot.git import History, Link
 from bot.provenance import COPYBARA_TRAILER, SOURCE, STATE, Marker, Position, read_checkpoints, read_markers
 from bot.repos import Repos
 from bot.rules import Rules
@@ -42,7 +42,7 @@ def read_trail(repos: Repos, name: str, tip: str, squashed: SquashedMessages, ca
     on, start, messages = _find_checkpoint(repos, name, tip, {**squashed, tip: cached} if cached else squashed)
     if not (start or messages):
         return Trail()
-    line = mainline(monorepo.graph(tip, beyond=on), tip, on) or []
+    line = monorepo.mainline(tip, on)
     if start:
         messages = dict(monorepo.search(f"{SOURCE}: {name} ", tip, beyond=on))
     messages |= squashed

@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.engine import CHECKPOINT_EVERY, has_mirrored_files, view_at
-from bot.git import Change, Link, longest_match, mainline
+from bot.git import Change, Link, longest_match
 from bot.history.copies import HandCopies, Nearest
 from bot.history.explain import Explanation
 from bot.history.later import AuthorDates, LaterRecords
@@ -118,9 +118,7 @@ class Walk:
                 touched = {commit.id: commit.changes for commit in self._repos.monorepo.diffs(rest, list(roots))}
             if own or link.commit in touched:
                 changes = touched.get(link.commit, [])
-                commit = Explanation(
-                    self._repos, self._rules, link, changes, looks_bot_written=link.commit in bot_written
-                )
+                commit = Explanation(self._repos, self._rules, link, changes, is_bots=link.commit in bot_written)
                 confirmed = self._explain(link, commit, own, is_hand_copy)
                 self.visits[link.commit] = Visit(before, self._chain.position, confirmed)
 
@@ -136,9 +134,7 @@ class Walk:
             self.visits[start] = Visit(Chain(position), self._chain.position, [])
         copied = None if start else next(filter(tree.get, self._pending_at(position).new_paths()), None)
         if start or copied or self._pending_at(position).has_imports:
-            self.over(
-                mainline(repos.monorepo.graph(end, beyond=start), end, start) or [], {}, is_hand_copy=bool(copied)
-            )
+            self.over(repos.monorepo.mainline(end, start), {}, is_hand_copy=bool(copied))
         if copied and not self._chain.position.at:
             self._chain = Chain(self._copied_or_ambiguous(Ambiguity(end, copied), self._chain.position))
 

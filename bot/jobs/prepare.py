@@ -15,7 +15,6 @@ from bot.jobs.series import Operations, Series
 from bot.provenance import Position
 
 AllowedPicks = Callable[[Plan], Iterable[Pick]]  # Gives those of a plan's picks that this run may bring.
-_PicksFrom = Callable[[Position], Iterable[Pick]]
 
 
 def prepare(series: Series, until: str | None = None, allowed_picks: AllowedPicks | None = None) -> Operations:
@@ -28,7 +27,7 @@ def prepare(series: Series, until: str | None = None, allowed_picks: AllowedPick
     require_certainty(series.reading)
     dropped = dropped_commits(repos, series.position)
     if allowed_picks and (dropped or is_rewritten(repos, rules, series.position)):
-        yield _plan_rewind(series, dropped, lambda kept: allowed_picks(Plan(repos, rules, kept, until)))
+        yield _plan_rewind(series, dropped, until, allowed_picks)
     elif dropped:
         raise RewrittenError("".join(_dropped_line(series.position, commit) for commit in dropped))
     if not series.position.follows(rules) and are_superseded(repos, rules):
@@ -69,13 +68,16 @@ def _dropped_line(position: Position, commit: str) -> str:
     return f"\n  {commit[:12]}, which was replayed ahead."
 
 
-def _plan_rewind(series: Series, dropped: tuple[str, ...], picks_from: _PicksFrom) -> Rewind:
+def _plan_rewind(series: Series, dropped: tuple[str, ...], until: str | None, allowed: AllowedPicks) -> Rewind:
     """The one commit that undoes what upstream dropped. `dropped` are the position's `dropped_commits`."""
     repos, rules, position = series.repos, series.rules, series.position
     kept, received = kept_and_received(repos, rules, position, dropped)
     endangered = _endangered_edits(series, listing_diff(received, expected_listing(repos, rules, kept))[0])
-    should_search = endangered or (position.at and not kept.at)
-    target = _nearest_position(series, received, kept, endangered, picks_from) if should_search else kept
+    picks: list[Pick] = []
+    if endangered or (position.at and not kept.at):
+        with suppress(BlockedError):  # The sync reports it.
+            picks += allowed(Plan(repos, rules, kept, until))
+    target = _best_match(series, received, kept, endangered, picks) if picks else kept
     edits, _ = listing_diff(received, expected_listing(repos, rules, target))
     # Upstream may no longer serve what it dropped, so the old versions come from the monorepo.
     repos.monorepo.prefetch(series.tree.get(edit.path) for edit in edits)
@@ -96,15 +98,8 @@ def _endangered_edits(series: Series, undoing: list[Edit]) -> set[bytes]:
     return {*undone.conflicts, *redone.conflicts, *(path for path, x in redone.files.items() if x != tree.get(path))}
 
 
-def _nearest_position(
-    series: Series, received: Listing, kept: Position, endangered: set[bytes], picks_from: _PicksFrom
-) -> Position:
+def _best_match(series: Series, received: Listing, kept: Position, paths: set[bytes], picks: list[Pick]) -> Position:
     """Finds upstream's new commit that is most like the old files. Most likely it made the same changes anew."""
-    picks: list[Pick] = []
-    with suppress(BlockedError):  # The sync reports it.
-        picks += picks_from(kept)
-    if not picks:
-        return kept
     view = view_at(series.repos, series.rules, kept)
     view.prefetch(change for pick in picks for change in pick.changes)
     edits = [series.echoes.edits(view, pick) for pick in picks]
@@ -113,8 +108,6 @@ def _nearest_position(
     initial = sum(files.get(path) != entry for path, entry in first.items())
     differences = list(accumulate(map(partial(added_differences, files), edits), initial=initial))[1:]
     last = differences.index(min(differences))
-    if differences[last]:  # With no exact match, the endangered files go straight to upstream's newest version.
-        last = max(
-            [last, *(index for index, each in enumerate(edits) if any(edit.path in endangered for edit in each))]
-        )
+    if differences[last]:  # With no exact match, the endangered `paths` go straight to upstream's newest version.
+        last = max([last, *(index for index, each in enumerate(edits) if any(edit.path in paths for edit in each))])
     return kept.advanced(picks[last].end, (commit for pick in picks[: last + 1] for commit in pick.reached))

@@ -136,6 +136,6 @@ def _needs_earlier(series: Series, plan: Plan, commit: str, upstream_path: bytes
     earlier = next((each for each in touching if each not in done and plan.is_pending(each)), None)
     needs = f"{earlier[:12]} ({upstream.commit(earlier).subject})" if earlier else "an earlier commit"
     where = f"{shown(series.view.layout.path_of(upstream_path) or upstream_path)} (upstream: {shown(upstream_path)})"
-    holder = next((link.commit for link in plan.line if commit == link.commit or commit in link.merged), None)
+    holder = next((link.commit for link in plan.line if commit in link.commits), None)
     ways = [("To bring all up to it", ["sync", "--until", holder] if holder else ["sync"])]
     return GuidedError(f"{commit[:12]} needs {needs}, which is still pending: both change {where}.", ways, commit)

@@ -5,7 +5,7 @@ from msgspec import Struct
 from bot.engine.plan import commits_naming_pull
 from bot.errors import NeedsPersonError, UsageError
 from bot.forge import Api, PullRequest, parse_pull
-from bot.git import FULL_ID, mainline
+from bot.git import FULL_ID
 from bot.provenance import Position
 from bot.repos import Repos
 from bot.rules import Rules
@@ -63,8 +63,8 @@ def find_pull(repos: Repos, api: Api | None, position: Position, number: int) ->
         raise UsageError(f"{upstream.repository.label} has no pull request #{number}: it lacks {ref}.")
     if commits:
         return PullHead(number, head, repos.objects.header(commits[0]).parents[0], is_unmerged=False)
-    for link in (mainline(upstream.graph(tip), tip, None) or []) if upstream.is_ancestor(head, tip) else ():
-        if head == link.commit or head in link.merged:
+    for link in upstream.mainline(tip) if upstream.is_ancestor(head, tip) else ():
+        if head in link.commits:
             return [link.commit]
     is_elsewhere = pull and pull.base_branch != upstream.repository.branch and upstream.fetch_commits(pull.base)
     return PullHead(number, head, pull.base if pull and is_elsewhere else tip, not pull or pull.state != "merged")

@@ -45,9 +45,8 @@ def _destination(
         roots = {_without_ending(below(path, here or b""), after[rule_path]) for rule_path, path in left.items()}
         return roots.pop() if len(roots) == 1 and None not in roots and here is not None else here
     targets = {None if (path := after[rule_path]) is None else posixpath.dirname(path) for rule_path in departed}
-    only_renamed = (
-        len(departed) == 1 and _without_ending(posixpath.basename(left[departed[0]]), after[departed[0]]) is None
-    )
+    first = departed[0]
+    only_renamed = len(departed) == 1 and _without_ending(posixpath.basename(left[first]), after[first]) is None
     if here in targets or only_renamed:
         return here
     # The folder has moved if all that left went to one place, and most of its own files are now there.

@@ -104,9 +104,8 @@ class Layout:
 
     def upstream_path_of(self, path: bytes) -> bytes | None:
         """The one upstream path that leads to `path`, if the rules can be read backward."""
-        unmoved = [
-            join(old, below(path, to)) for old, to in self.moves.items() if to is not None and is_under(path, to)
-        ]
+        moves = self.moves.items()
+        unmoved = [join(old, below(path, to)) for old, to in moves if to is not None and is_under(path, to)]
         candidates = {
             join(upstream_root, below(rule_path, root))
             for rule_path in unmoved or [path]

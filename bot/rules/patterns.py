@@ -18,9 +18,7 @@ def glob_matcher(patterns: Sequence[str]) -> Callable[[bytes], bool]:
         if re.search(r"\\([\w.]|$)", pattern):
             raise UsageError(f"In the pattern `{pattern}` a backslash is an escape. Write folders with `/`.")
     try:
-        spec = pathspec.GitIgnoreSpec.from_lines(
-            pattern.removeprefix(".") if pattern[:2] == "./" else pattern for pattern in patterns
-        )
+        spec = pathspec.GitIgnoreSpec.from_lines(re.sub(r"^\./", "/", pattern) for pattern in patterns)
     except (ValueError, re.error) as error:
         raise UsageError(f"One of the patterns {', '.join(patterns)} is not valid: {error}") from error
     # pathspec's `.` does not match a newline.

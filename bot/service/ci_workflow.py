@@ -125,8 +125,7 @@ def _installed_from() -> str | None:
 
     for package in distributions(name="mirror"):
         origin = json.loads(package.read_text("direct_url.json") or "{}")
-        if (commit := origin.get("vcs_info", {}).get("commit_id")) and (
-            repo := parse_address(origin["url"], Path.cwd()).repo
-        ):
+        commit = origin.get("vcs_info", {}).get("commit_id")
+        if commit and (repo := parse_address(origin["url"], Path.cwd()).repo):
             return f"{repo}@{commit}"
     return None

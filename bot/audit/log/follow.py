@@ -93,9 +93,8 @@ class _Follower:
             self._present[target] = moved
             self.log.files[file.number].is_test |= moved.is_test
             facts: dict[str, Any] = {"old": deleted[path], "new": new, "from_path": path, "similarity": similarity}
-            if upstream_path != file.upstream_path or (
-                not upstream_path and origins.claims and record.looks_bot_written
-            ):
+            is_bots = origins.claims and record.looks_bot_written
+            if upstream_path != file.upstream_path or (is_bots and not upstream_path):
                 see("renamed", moved, target, **facts)
             else:
                 see("moved", moved, target, [], detail=RULES_CHANGED if origins.decision else None, **facts)
@@ -165,25 +164,21 @@ class _Follower:
         files = self._repos.monorepo.files(commit.id, layout.mirror_roots)
         if upstream_paths is None:
             upstream_paths = {path: upstream_path for path in files if (upstream_path := layout.upstream_path_of(path))}
-        causes = [Cause(Marker(Kind.ADOPT, position.at, position.rules))]
+        causes, see = [Cause(Marker(Kind.ADOPT, position.at, position.rules))], self.sightings.append
         for path, upstream_path in upstream_paths.items():
             if path in files and path not in self._present:
-                file = self._enter(path, upstream_path)
-                self.sightings.append(
-                    Sighting("imported", file, path, commit, origins, causes, new=files[path], detail="adopted")
-                )
+                file, new = self._enter(path, upstream_path), files[path]
+                see(Sighting("imported", file, path, commit, origins, causes, new=new, detail="adopted"))
 
     def _skip(self, origins: Origins, commit: Commit, marker: Marker) -> None:
         """Notes the files of a skipped commit. If upstream no longer has it, that gives one event with no path."""
-        skipped = self._spans.get(marker.span)
+        skipped, causes = self._spans.get(marker.span), [Cause(marker)]
         for upstream_path in [change.path for change in skipped.changes] if skipped else [b""]:
             if (path := origins.layout.path_of(upstream_path) if upstream_path else b"") is not None:
                 file = self._file_for(path, upstream_path or None)
                 if path and path not in self._present:
                     self._absent[path] = file
-                self.sightings.append(
-                    Sighting("skipped", file, path, commit, origins, [Cause(marker)], detail=marker.reason)
-                )
+                self.sightings.append(Sighting("skipped", file, path, commit, origins, causes, detail=marker.reason))
 
     def _list_commit(self, origins: Origins, commit: Commit, files: list[int]) -> None:
         confirmed = origins.record.confirmed

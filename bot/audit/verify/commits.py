@@ -109,9 +109,7 @@ class CommitChecks:
         for marker in (*decisions, *_interleaved(in_order, replays, proof.on_branch)):
             savepoint = tree.savepoint()
             try:
-                problems, missing = self.reapplier.reapply_marker(
-                    tree, chain.position, marker, in_order=marker in in_order
-                )
+                problems, missing = self.reapplier.apply(tree, chain.position, marker, in_order=marker in in_order)
             except NoSuchOperationError:
                 proof.add("mismatch", record.commit, marker.rev, first, "upstream's history has no such step")
                 return None
@@ -167,10 +165,8 @@ class CommitChecks:
                 origin = expected.makers.get(path, last).rev
                 proof.add("mismatch", record.commit, origin, path, "upstream's change to it is missing")
             elif is_exact:
-                detail = (
-                    "it differs from upstream's change" if path in wanted else "upstream's commit does not change it"
-                )
-                proof.add("mismatch", record.commit, last.rev, path, detail)
+                why = "it differs from upstream's change" if path in wanted else "upstream's commit does not change it"
+                proof.add("mismatch", record.commit, last.rev, path, why)
         proof.last_editor |= dict.fromkeys({*wrong, *expected.conflicts} - from_branch, record.commit)
 
     def _changes(self, commit: Commit | None, *, whole: bool) -> list[Change]:

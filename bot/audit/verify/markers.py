@@ -18,6 +18,9 @@ from bot.provenance import ROOT, CherryPicked, Kind, Marker, Position, Span, com
 from bot.repos import Repos
 from bot.rules import Rules
 
+# The picks that a marker goes past, and its operation, which is None if there is nothing to apply.
+_Found = tuple[list[Pick], Operation | None]
+
 
 class NoSuchOperationError(Exception):
     """Upstream's history has no change like the one that a marker claims."""
@@ -43,7 +46,7 @@ class Reapplier:
         self._merge: str | None = None  # The unfolded merge that `_parts` are the rest of.
         self._parts: deque[Pick] = deque()
 
-    def reapply_marker(
+    def apply(
         self, tree: Tree, position: Position, marker: Marker, *, in_order: bool
     ) -> tuple[Sequence[Problem], list[Missing]]:
         """Applies its operation. Returns the conflicts that a person must have resolved, and what is missing."""
@@ -68,10 +71,7 @@ class Reapplier:
         finally:
             self._cursor = None
 
-    def _operation(
-        self, tree: Tree, position: Position, marker: Marker, in_order: bool
-    ) -> tuple[list[Pick], Operation | None]:
-        """The picks that the marker goes past, and its operation, or None if there is nothing to apply."""
+    def _operation(self, tree: Tree, position: Position, marker: Marker, in_order: bool) -> _Found:
         if marker.kind == Kind.SYNC and in_order:
             return self._part_of_merge(position, marker) if marker.merge else self._next_pick(position, marker)
         self._cursor = None
@@ -90,7 +90,7 @@ class Reapplier:
             case _:
                 assert_never(marker.kind)
 
-    def _next_pick(self, position: Position, marker: Marker) -> tuple[list[Pick], Pick | None]:
+    def _next_pick(self, position: Position, marker: Marker) -> _Found:
         picks = self._picks_to(position, marker.target, from_nothing=marker.base == ROOT)
         assert self._cursor
         ranks = self._cursor.ranks
@@ -98,7 +98,7 @@ class Reapplier:
         claimed = [pick for pick in picks if ranks[pick.end] > start]
         return picks[: len(picks) - len(claimed)], squashed(claimed) if claimed[1:] else next(iter(claimed), None)
 
-    def _part_of_merge(self, position: Position, marker: Marker) -> tuple[list[Pick], Pick]:
+    def _part_of_merge(self, position: Position, marker: Marker) -> _Found:
         assert marker.merge
         earlier: list[Pick] = []
         if self._merge != marker.merge or marker.after == (position.at or ROOT):
@@ -108,7 +108,7 @@ class Reapplier:
             self._merge, self._parts = marker.merge, deque(unfold(self._repos, earlier.pop()))
         return self._next_part(marker, earlier)
 
-    def _pull(self, position: Position, marker: Marker, number: int, base: str) -> tuple[list[Pick], Pick]:
+    def _pull(self, position: Position, marker: Marker, number: int, base: str) -> _Found:
         if not marker.merge or self._merge != marker.merge:
             pick = pick_of_pull(self._repos, self._rules, position, number, marker.merge or marker.target, base)
             self._repos.upstream.prefetch_changes(pick.changes)
@@ -117,7 +117,7 @@ class Reapplier:
             self._merge, self._parts = marker.merge, deque(unfold(self._repos, pick))
         return self._next_part(marker, [])
 
-    def _next_part(self, marker: Marker, earlier: list[Pick]) -> tuple[list[Pick], Pick]:
+    def _next_part(self, marker: Marker, earlier: list[Pick]) -> _Found:
         if marker.to not in (None, marker.merge) or all(part.commit.id != marker.rev for part in self._parts):
             raise NoSuchOperationError
         while (part := self._parts.popleft()).commit.id != marker.rev:
@@ -138,7 +138,7 @@ class Reapplier:
         pick = replace(pick, merged=merged, out_of_order=picked if marker.kind == Kind.REPLAY else None)
         return Skips(repos, view, position).without(pick)
 
-    def _rule_change(self, tree: Tree, position: Position, marker: Marker) -> tuple[list[Pick], ChangeRules]:
+    def _rule_change(self, tree: Tree, position: Position, marker: Marker) -> _Found:
         repos, rules, old = self._repos, self._rules, position.advanced(commit_or_none(marker.rev))
         passed = self._picks_to(position, old.at) if old.at and old.at != position.at else []
         self._cursor, new = None, old.with_mapping_of(marker).without(marker.dropped)
@@ -172,10 +172,8 @@ class Reapplier:
         missing, start = [], tree.savepoint()
         for pick in picks:
             savepoint = tree.savepoint()
-            conflicts, changed = (
-                [x.path for x in self._apply(tree, position, pick)],
-                list(tree.changed_since(savepoint)),
-            )
+            conflicts = [problem.path for problem in self._apply(tree, position, pick)]
+            changed = list(tree.changed_since(savepoint))
             missing += [Missing(pick.commit.id, min(conflicts + changed), not changed)] if conflicts or changed else []
         tree.go_back(start)
         if missing and len(picks) > 1:  # A squash makes no commit for picks that cancel out.

@@ -63,11 +63,9 @@ class _Fixup(Struct, frozen=True):
     def follow(self, old: Modules | None, new: Modules | None) -> list[Problem]:
         """Follows upstream's submodules from `old` to `new`."""
         tree, changes, edits = self.merge.tree, self.merge.changes, self.merge.edits
-        before, after = old or {}, new or {}
+        before, after, path_of = old or {}, new or {}, self.merge.view.layout.path_of
         gone = sorted(x.path for x in changes.values() if _is_submodule(x.old) and not _is_submodule(x.new))
-        changed = {
-            self.merge.view.layout.path_of(p): p for p in sorted({*before, *after}) if before.get(p) != after.get(p)
-        }
+        changed = {path_of(each): each for each in sorted({*before, *after}) if before.get(each) != after.get(each)}
         changed |= {edit.path: edit.upstream_path for edit in edits if _is_submodule(edit.new)}
         wanted = {path: changed[path] for path in changed if path and _is_submodule(tree.get(path))}
         if not gone and not wanted:

@@ -165,9 +165,8 @@ class Plan:
         waiting = set(self._overlay.waiting)
         group: list[Pick] = []
         for pick in picks:
-            reached = [
-                c for c in (*self._squashed_or_rebased.get(pick.end, ()), *pick.merged, pick.end) if c in waiting
-            ]
+            brought = *self._squashed_or_rebased.get(pick.end, ()), *pick.merged, pick.end
+            reached = [commit for commit in brought if commit in waiting]
             members = [member for member in pick.members if member.id not in self.cherry_picked]
             group.append(replace(pick, reached=reached, members=members))
             changes = self._overlay.advance([change for each in group for change in each.changes], reached)

@@ -40,12 +40,10 @@ def plan_rule_change(
     if new.has_rules_of(old):
         return None
     new = replace(new, moves=moves_after_rule_change(old.moves, old.paths, new.paths))
-    old_layout, before = view_at(repos, rules, old).layout, _by_upstream_path(repos, rules, old)
+    old_path, before = view_at(repos, rules, old).layout.rule_path, _by_upstream_path(repos, rules, old)
     # A file that both sets of rules treat alike stays wherever the monorepo has it.
-    rule_path = view_at(repos, rules, new).layout.rule_path
-    staying = {
-        key: x.path for each, x in before.items() if (key := rule_path(each)) and key == old_layout.rule_path(each)
-    }
+    new_path = view_at(repos, rules, new).layout.rule_path
+    staying = {key: x.path for each, x in before.items() if (key := new_path(each)) and key == old_path(each)}
     new = replace(new, moves=smallest_moves(new.moves, staying))
     ended = _skips_to_end(repos, view_at(repos, rules, new), new, before)
     new = new.without(ended)
@@ -118,9 +116,8 @@ def _paths_for_now(repos: Repos, rules: Rules, position: Position) -> dict[bytes
     now, tip = repos.tree(position.at), repos.tree(repos.upstream_tip)
     awaited = [path for root, path in rules.paths.items() if root and not now.has(root) and tip.has(root)]
     old = position.paths.items() if position.at else ()
-    return {
-        root: path for root, path in old if any(is_under(path, x) or is_under(x, path) for x in awaited)
-    } | rules.paths
+    kept = {root: path for root, path in old if any(is_under(path, x) or is_under(x, path) for x in awaited)}
+    return kept | rules.paths
 
 
 def _after_commits_without_edits(repos: Repos, rules: Rules, position: Position, until: str | None) -> Position:

@@ -89,9 +89,8 @@ class Access(AccessApi):
         if pull_request and token.permissions is not None and token.permissions.get("pull_requests") != "write":
             found.append(f"{token.source} cannot open PRs in {name}; give it the permission `pull-requests: write`")
         if not pull_request and not rules.allows_push:
-            found.append(
-                f'{branch} of {name} is protected; set deliver = "pull-request", or let the bot bypass its rules'
-            )
+            fix = 'set deliver = "pull-request", or let the bot bypass its rules'
+            found.append(f"{branch} of {name} is protected; {fix}")
         if rules.requires_signatures and not signed:
             found.append(f"{branch} of {name} requires signed commits; give the bot a signing key")
         if auto_merge and not facts.auto_merge_allowed:

@@ -39,7 +39,7 @@ class OwnPulls(OwnPullsApi):
         repository, (earlier, _) = self._find(head, base)
         if earlier and earlier.state == "open":
             return earlier
-        sent = False
+        sent, branches = False, {"headRefName": head, "baseRefName": base}
 
         def attempt() -> PullRequest:
             nonlocal sent
@@ -48,9 +48,7 @@ class OwnPulls(OwnPullsApi):
                 return created
             sent = True
             try:
-                return self._mutate(
-                    queries.CREATE_PULL, _OPEN, repositoryId=repository, headRefName=head, baseRefName=base, **fields
-                )
+                return self._mutate(queries.CREATE_PULL, _OPEN, repositoryId=repository, **branches, **fields)
             except RefusedError as error:
                 if "already exists" in str(error) and (rival := self.find(head, base).latest) and rival.state == "open":
                     return rival

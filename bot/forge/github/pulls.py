@@ -72,11 +72,8 @@ class Pulls(PullsApi):
         fresh, updated_at = self._list_updated(previous.updated_at, due) if previous else self._list_open()
         writers: dict[str, bool] = {}
         kept = [status for number, status in known.items() if number not in fresh and number not in due]
-        read = [
-            self._read_status(node, known.get(number), writers)
-            for number, node in fresh.items()
-            if node["state"] == "OPEN"
-        ]
+        still_open = {number: node for number, node in fresh.items() if node["state"] == "OPEN"}
+        read = [self._read_status(node, known.get(number), writers) for number, node in still_open.items()]
         return PolledPulls((*kept, *read), updated_at)
 
     def _list_open(self) -> tuple[dict[int, Json], str]:
