@@ -39,11 +39,14 @@ def check_text(view: View, pick: Pick, text: CommitText) -> Blocked | None:
 
 
 def _unfit_files(repos: Repos, view: View, edits: Sequence[Edit]) -> list[Problem]:
-    problems = []
+    problems, may_refuse_any = [], view.content.forbids_any or view.too_large
     for edit in edits:
-        if edit.new and view.content.forbids_any and (found := view.content.forbidden(edit.path)):
+        placement = view.layout.placement(edit.upstream_path)
+        if not (edit.new and (may_refuse_any or (placement and placement.checked_as))):
+            continue
+        if found := view.content.forbidden(edit.path):
             problems.append(Problem(b"", b"", f"one of its paths {found}"))  # The path itself is the secret.
-        elif edit.new and (cause := _refusal(repos, view, edit.upstream_path, edit.new)):
+        elif cause := _refusal(repos, view, edit.upstream_path, edit.new):
             problems.append(Problem(edit.upstream_path, edit.path, cause))
     return problems
 
@@ -64,7 +67,7 @@ def _rivals(merge: TreeMerge, pick: Pick) -> list[Problem]:
 
 def _refusal(repos: Repos, view: View, upstream_path: bytes, entry: Entry) -> str | None:
     placement = view.layout.placement(upstream_path)
-    if view.was_too_large(upstream_path, entry):
+    if entry in view.too_large and view.reads(upstream_path, entry):
         return TOO_LARGE
     try:
         if placement and placement.checked_as and (refusal := _fsck_refusal(repos, placement, entry)):

@@ -24,7 +24,7 @@ class View:
         self._rewrites = cache(self.content.rewrites)
         self._rewritten: dict[tuple[object, Entry], Entry] = {}
         self._submodules: dict[Entry, Modules | None] = {}
-        self._too_large: set[Entry] = set()
+        self.too_large: set[Entry] = set()  # Files that were left as they are, being past the limit for a rewrite.
 
     def relevant(self, changes: Iterable[Change]) -> list[Change]:
         """The changes to mirrored files, and to what `.gitmodules` says of mirrored submodules."""
@@ -76,10 +76,6 @@ class View:
             self._rewritten[key] = self._rewrite(upstream_path, entry)
         return self._rewritten[key]
 
-    def was_too_large(self, upstream_path: bytes, entry: Entry) -> bool:
-        """Whether `entry` had to be left as it is, because it is past the size limit for a rewrite."""
-        return bool(self._too_large) and entry in self._too_large and self.reads(upstream_path, entry)
-
     def submodules(self, entry: Entry | None) -> Modules | None:
         """The mirrored submodules in one version of upstream's `.gitmodules`. None if git cannot parse it."""
         if not entry or entry.mode == SUBMODULE:
@@ -97,7 +93,7 @@ class View:
         try:
             original = self._scratch.objects.read_text(entry.oid)
         except TooLargeError:
-            self._too_large.add(entry)
+            self.too_large.add(entry)
             return entry
         if original is None or parse_pointer(original):
             return entry

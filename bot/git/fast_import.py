@@ -31,8 +31,7 @@ class FastImport:
         start = b"from %s\n" % self._parent.encode() if self._parent and self._count == 1 else b""
         deletions, updates = [], []
         for change in changes:
-            path, entry = change.path, change.new
-            name = quoted(path) if b"\n" in path or b'"' in path else path
+            name, entry = quoted(change.path), change.new
             if entry and self._spool and (content := self._spool.get(entry.oid)) is not None:
                 self._send(b"blob\ndata %d\n%s\n" % (len(content), content))
             if entry:

@@ -7,9 +7,10 @@ from bot.forge import pulls_in, without_ci_skips, without_closing_keywords
 from bot.git import decode, encode
 
 # Every repeat is bounded or possessive, so that the time is linear in the message.
+# Each alternative starts with a literal, which lets the search jump to those.
 _KEPT_OR_REFERENCE = re.compile(
     rb"```.*?(?:```|\Z)|`[^`\n]*+`|\n\n(?:(?: {4}|\t)[^\n]*+(?:\n(?= {4}|\t))?)++|://\S*+"
-    rb"|(?:#(?<![\w&]#)|[Gg][Hh]-(?<![\w/-]...))([1-9]\d{0,9})(?!\w)",
+    rb"|#(?<![\w&]#)%s|G[Hh]-(?<![\w/-]...)%s|g[Hh]-(?<![\w/-]...)%s" % (3 * (rb"([1-9]\d{0,9})(?!\w)",)),
     re.DOTALL,
 )
 _MENTION = re.compile(rb"@(?<![A-Za-z0-9]@)(?=[A-Za-z0-9])")
@@ -31,9 +32,7 @@ class Messages:
         """With the `scrub` patterns removed, and `#N` written as `owner/repo#N`."""
         for scrub in self._scrubs:
             message = encode(scrub.sub("", decode(message)))
-        if b"#" in message or b"gh-" in message.lower():
-            message = _KEPT_OR_REFERENCE.sub(self._qualify, message)
-        return message
+        return _KEPT_OR_REFERENCE.sub(self._qualify, message)
 
     def templated(self, message: bytes, author: bytes, commit: str) -> bytes:
         """With the user's template and prefix."""
@@ -57,7 +56,7 @@ class Messages:
         return text if "mentions" in self._rules.keep else _MENTION.sub("@\N{ZERO WIDTH SPACE}".encode(), text)
 
     def _qualify(self, found: re.Match[bytes]) -> bytes:
-        return self._qualifier + found[1] if found[1] else found[0]
+        return self._qualifier + found[found.lastindex] if found.lastindex else found[0]
 
 
 def dependencies(text: bytes) -> list[str]:
