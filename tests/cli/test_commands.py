@@ -109,6 +109,19 @@ def test_upstream_text_cannot_drive_the_terminal(world):
     assert not {"\x1b", "\x07", "\r"} & set(out)
 
 
+@pytest.mark.parametrize("mark", ["\u061c", "\u200e", "\u200f", "\u202e"], ids=ascii)
+def test_upstream_text_cannot_turn_a_line_around(world, mark):
+    world.up.commit({"a": "a"}, f"Before {mark} after")
+    assert f"Before {ascii(mark)[1:-1]} after" in world.sync().out
+
+
+def test_an_idle_sync_does_not_load_the_engine(world):
+    world.up.commit({"a": "a"})
+    world.sync()
+    script = f"import bot, sys; print(bot.sync(bot.load({str(world.file)!r})).exit_code, 'bot.engine' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=world.folder, text=True) == "0 False\n"
+
+
 def test_completion_offers_mirror_names(world):
     assert "_MIRROR_COMPLETE" in world.mirror("completion", "zsh").out
     asked = {"_MIRROR_COMPLETE": "bash_complete", "COMP_WORDS": f"mirror -c {world.file} sync l", "COMP_CWORD": "4"}

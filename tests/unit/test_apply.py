@@ -155,3 +155,11 @@ def test_forbidden_text_blocks_a_new_commit_but_not_a_recorded_one(lab):
     assert not case.apply(case.pick("merge")).is_resolvable
     assert not case.reapply(case.pick("merge"))
     assert case.files()["lib/d"] == "a secret"
+
+
+@pytest.mark.parametrize(("may_unfold", "parts"), [(True, ["add-c", "add-d"]), (False, ["merge"])])
+def test_a_merge_gives_the_same_files_unfolded_or_not(lab, may_unfold, parts):
+    case = Case(lab, {"lib/a": BASE})
+    commits = case.apply(case.pick("merge"), may_unfold=may_unfold).commits
+    assert [lab.name(commit.marker.rev) for commit in commits] == parts
+    assert case.files() == {"lib/a": BASE, "lib/c": "c", "lib/d": "a secret"}
