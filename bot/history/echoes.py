@@ -217,5 +217,7 @@ def _moved_out(repos: Repos, layout: Layout, pick: Pick, edits: Sequence[Edit]) 
     is_one = pick.shape is Shape.COMMIT
     changes = upstream.commit(pick.commit.id).changes if is_one else upstream.diff(pick.start, pick.end)
     cause = "it moved to {}, which is not mirrored. To keep it, point `paths` there"
-    moves = rename_targets(upstream, *leaving(layout, changes, paths)).items()
+    # Upstream may still have a file at such a path, if the commit that put it there was skipped.
+    deleted = {each.path: each.old for each in changes if each.old and each.path in paths}
+    moves = rename_targets(upstream, deleted, leaving(layout, changes, ())[1]).items()
     return {paths[old]: cause.format(shown(new) if new else "a place") for old, new in moves}

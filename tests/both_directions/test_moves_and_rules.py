@@ -44,6 +44,18 @@ def test_a_move_out_of_the_exported_paths_deletes_nothing_unasked(world):
     assert ("b" in world.up.files(), world.mono.files()["private/b"]) == (False, "b")
 
 
+def test_a_move_out_stops_though_a_skipped_commit_fills_its_old_path(world):
+    world.configure(exclude=["private/**"])
+    both_ways(world)
+    world.sync()
+    world.up.commit({"a": None, "private/a": lines()}, branch="topic", parents=[world.up.rev()])
+    stub = world.up.commit({"a": "stub"}, branch="topic")
+    world.up.merge("topic")
+    world.mirror("skip", stub, "--reason=No stub")
+    assert "moved to private/a" in world.sync(code=1).err
+    assert world.lib()["a"] == lines()
+
+
 @pytest.mark.slow_except_last
 @pytest.mark.parametrize("skipped", [False, True])
 @pytest.mark.parametrize("how", ["by hand", "command"])
