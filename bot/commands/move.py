@@ -51,7 +51,7 @@ def move(config: Config, old: str, new: str, *, mirror: str | None = None, optio
         mentions = _mentions(series, start, target)
         changes = _moved_files(series.repos, start, target)
         changes += _config_change(config, series, changes, original, updated)
-        yield Move(after, old=start, new=target, local_changes=changes, edits=_retargeted_links(series, after))
+        yield Move(after, old=start, new=target, direct_changes=changes, edits=_retargeted_links(series, after))
 
     result = run(session, chosen, job)
     if not (result.stop or session.options.dry_run) and config.file.read_bytes() == original:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from bot.config import Config, Mirror
 from bot.errors import MirrorError, UsageError
 from bot.report import MirrorResult, Report, stop_for
-from bot.service.idle import known_ending, remember_ending
+from bot.service.idle import cache_result, cached_result
 from bot.session import Options, Session
 
 
@@ -40,7 +40,7 @@ def sync_one(
 ) -> MirrorResult:
     """Syncs one mirror, and then its open pull requests. An idle run does not pay for the imports in here."""
     is_plain = limit is None and not (until or accept_rewrite or session.options.dry_run)
-    result = known_ending(session, mirror) if is_plain else None
+    result = cached_result(session, mirror) if is_plain else None
     if not result:
         from bot.jobs import Sync
         from bot.run import delivery_for, run
@@ -48,7 +48,7 @@ def sync_one(
         job, flags = Sync(session, limit, until, accept_rewrite), ["--accept-rewrite"] if accept_rewrite else []
         result = run(session, mirror, job, flags, delivery=delivery_for(session, asked_for=False))
         if is_plain:
-            remember_ending(session, mirror, result)
+            cache_result(session, mirror, result)
     if mirror.open_pulls:
         from bot.service.open_pulls import mirror_open_pulls
 

@@ -9,7 +9,7 @@ from bot.engine.checks import check_message_size, check_new_files, check_text
 from bot.engine.exports import Exports
 from bot.engine.fixups.gitmodules import fix_gitmodules
 from bot.engine.message import commit_text, disarmed
-from bot.engine.operations import Decision, Edit, Operation, Pick, Recall
+from bot.engine.operations import Decision, Operation, Pick, Recall
 from bot.engine.outcomes import Applied, Blocked, CommitText, NewCommit, Problem, Refusals, Resolutions
 from bot.engine.plan import unfold
 from bot.engine.tree_merge import TreeMerge
@@ -30,7 +30,7 @@ class ApplyOptions(Struct, frozen=True):
     refusals: Refusals = {}  # What an earlier try of this run could not deliver.
     # The monorepo has a commit for the operation already, and the caller only wants the files to compare with it.
     # The fixups and checks for a new commit are then left out, and no commit is made.
-    is_recorded: bool = False
+    recompute_only: bool = False
     may_unfold: bool = True  # False saves work where only the outcome matters, and not the commits.
 
 
@@ -50,8 +50,8 @@ def apply(
 def reapply(
     repos: Repos, rules: Rules, position: Position, tree: Tree, operation: Operation, exports: Exports | None = None
 ) -> Sequence[Problem]:
-    """Calls `apply` for an operation that is recorded already, and returns its problems."""
-    outcome = apply(repos, rules, position, tree, operation, ApplyOptions(exports or Exports(), is_recorded=True))
+    """Calls `apply` for an operation that has its commit already, and returns its problems."""
+    outcome = apply(repos, rules, position, tree, operation, ApplyOptions(exports or Exports(), recompute_only=True))
     return outcome.problems if isinstance(outcome, Blocked) else []
 
 
@@ -66,12 +66,13 @@ class _Applier(Struct, frozen=True, gc=False):
 
     def decision(self, decision: Decision) -> Applied | Blocked:
         before, after, message = self.position, decision.after(self.position), decision.message(self.rules)
-        merge = self._start_merge(view_at(self.repos, self.rules, after), decision.edits)
-        self.tree.update(decision.local_changes)
+        view = view_at(self.repos, self.rules, after)
+        merge = TreeMerge(self.repos, view, self.tree, decision.edits, self.options.resolutions)
+        self.tree.update(decision.direct_changes)
         merge.merge(decision.renames)
         if problems := self._finish_merge(merge, decision, lambda: decision.ambiguities):
             return Blocked(f"`{message.partition(chr(10))[0]}`", None, problems)
-        if self.options.is_recorded:
+        if self.options.recompute_only:
             return Applied([], before, after)
         self.repos.upstream.prefetch(edit.new for edit in decision.edits)
         self.repos.monorepo.prefetch(change.new for change in merge.changes.values())
@@ -89,36 +90,33 @@ class _Applier(Struct, frozen=True, gc=False):
             commits = self._unfolded(pick, view, commit, start) if unfolds else [commit]
             return Applied(commits, before, pick.after(before))
         # It changes nothing. A pick in order then needs no commit, since the next marker accounts for it.
-        if self.options.is_recorded or not (pick.is_present or pick.out_of_order):
+        if self.options.recompute_only or not (pick.is_present or pick.out_of_order):
             return Applied([], before, before, was_present=bool(commit))
         empty = self._described(pick, view, replace(marker, note="present"))
         return empty if isinstance(empty, Blocked) else Applied([empty], before, pick.after(before))
 
     def _commit_for(self, pick: Pick, view: View, marker: Marker) -> NewCommit | Blocked | None:
-        """Applies the pick as one commit. Returns None if it has nothing for the monorepo, or is recorded already."""
+        """Applies the pick as one commit. Returns None if it has nothing for the monorepo, or no commit is wanted."""
         exports = self.options.exports
         edits = exports.edits(view, pick)
         if not edits and not gitmodules_change(pick.changes):
             return None
-        merge = self._start_merge(view, edits)
+        merge = TreeMerge(self.repos, view, self.tree, edits, self.options.resolutions)
         merge.merge(None)
         if problems := self._finish_merge(merge, pick, lambda: exports.ambiguities(view, pick, edits, merge.changes)):
             return Blocked.at(pick.commit, problems)
-        if self.options.is_recorded or (not edits and not merge.changes and exports.named_by(pick)):
+        if self.options.recompute_only or (not edits and not merge.changes and exports.named_by(pick)):
             return None
         return self._described(pick, view, marker, merge)
-
-    def _start_merge(self, view: View, edits: Sequence[Edit]) -> TreeMerge:
-        return TreeMerge(self.repos, view, self.tree, edits, self.options.resolutions)
 
     def _finish_merge(self, merge: TreeMerge, operation: Operation, ambiguities: _Ambiguities) -> list[Problem]:
         """Checks the files, asks about ambiguities, and fixes up. It stops at the first step that finds a problem."""
         options = self.options
-        if not options.is_recorded:
+        if not options.recompute_only:
             merge.problems = check_new_files(merge, operation, options.refusals)
         if not merge.problems:
             merge.ask(ambiguities())
-        if not (merge.problems or options.is_recorded):
+        if not (merge.problems or options.recompute_only):
             fix_gitmodules(merge, self.rules, self.position, operation, options.exports)
         return merge.problems
 

@@ -98,7 +98,7 @@ class Decision(Struct, frozen=True, kw_only=True):
     edits: Sequence[Edit] = ()  # Merged into the monorepo's files, like those of a pick.
     renames: Mapping[bytes, bytes] | None = None  # Among `edits`. None: they are detected.
     ambiguities: Mapping[bytes, str] = {}  # The paths that it may change only on a person's word, and why.
-    local_changes: Sequence[Change] = ()  # Written to the tree without a merge, before `edits`.
+    direct_changes: Sequence[Change] = ()  # Written to the tree without a merge, before `edits`.
 
     def after(self, position: Position) -> Position:
         return Chain(position).follow([self.marker(position)]).position

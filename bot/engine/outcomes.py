@@ -33,7 +33,7 @@ class Applied(Struct, frozen=True, gc=False):
     commits: Sequence[NewCommit]
     before: Position
     after: Position
-    was_present: bool = False  # A pick had edits, but they changed nothing. See `Series.unrecorded`.
+    was_present: bool = False  # A pick had edits, but they changed nothing. See `Series.record_present_pick`.
 
 
 class Problem(Struct, frozen=True):

@@ -26,9 +26,9 @@ def write(repos: Repos, rules: Rules, applied: Iterator[Applied], age: int) -> l
     for unit, following in pairwise(chain([first], applied, [None])):
         assert unit
         checkpoint = b""
-        # A checkpoint has to wait for git to name the commit before it, so a long run has one only at each end.
-        is_due = age >= CHECKPOINT_EVERY and (unit is first or not following)
-        if is_due or not unit.commits[0].marker.is_pick:
+        # A checkpoint needs its parent's id, which stalls fast-import, so a long run has one only at each end.
+        needs_checkpoint = age >= CHECKPOINT_EVERY and (unit is first or not following)
+        if needs_checkpoint or not unit.commits[0].marker.is_pick:
             checkpoint, age = state_line(rules.name, output.head(), unit.before), 0
         for commit in unit.commits:
             marker, text, message = commit.marker, commit.text, commit.text.message

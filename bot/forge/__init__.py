@@ -3,7 +3,8 @@
 from bot.forge.address import Address, parse_address
 from bot.forge.choose import open_forge
 from bot.forge.conventions import (
-    CI_FOLDERS, parse_pull, pull_in_subject, pulls_in, title_in_message, without_ci_skips, without_closing_keywords,
+    CI_FOLDERS, parse_pull, pull_in_subject, pulls_in, title_in_message, with_full_references, without_ci_skips,
+    without_closing_keywords,
 )  # fmt: skip
 from bot.forge.protocol import Api, Forge, OwnPullsApi, UnavailableError
 from bot.forge.pull_index import COMMITS_AT_ONCE, PullIndex

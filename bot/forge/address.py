@@ -28,7 +28,7 @@ class Address(Struct, frozen=True):
     def __str__(self) -> str:
         return self.url or str(self.path)
 
-    def web_url(self, repo: str | None = None) -> str | None:
+    def web_url(self, repo: str | None) -> str | None:
         """Its page on the forge, or that of `repo` on the same host."""
         return self.repo and f"https://{self.host}/{repo or self.repo}"
 

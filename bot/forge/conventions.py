@@ -19,6 +19,12 @@ _CLOSING = re.compile(
     rb"(?=[\w./-]{0,200}#\d|GH-\d|<?https?://\S{1,300}/(?:issues|pull)/\d)",
     re.IGNORECASE,
 )
+# Matches code and URLs too, so that a reference inside them is kept. Each choice starts with a literal, for speed.
+_KEPT_OR_REFERENCE = re.compile(
+    rb"```.*?(?:```|\Z)|`[^`\n]*+`|\n\n(?:(?: {4}|\t)[^\n]*+(?:\n(?= {4}|\t))?)++|://\S*+"
+    rb"|#(?<![\w&]#)%s|G[Hh]-(?<![\w/-]...)%s|g[Hh]-(?<![\w/-]...)%s" % (3 * (rb"([1-9]\d{0,9})(?!\w)",)),
+    re.DOTALL,
+)
 _SKIP_CI = re.compile(rb"\[((?:skip|no)[ -](?:ci|actions)|(?:ci|actions)[ -]skip)\]", re.IGNORECASE)
 _SKIP_CHECKS = re.compile(rb"^(?=skip-checks: ?true)", re.IGNORECASE | re.MULTILINE)
 
@@ -58,6 +64,11 @@ def title_in_message(message: bytes) -> bytes:
     if subject.startswith(b"Merge pull request #") and body:
         return body.strip().partition(b"\n")[0]
     return subject.rpartition(b" (#")[0] if pull_in_subject(subject) and b" (#" in subject else subject
+
+
+def with_full_references(message: bytes, repo: bytes) -> bytes:
+    """Turns `#7` and `GH-7` into `owner/repo#7`, except in code and in URLs."""
+    return _KEPT_OR_REFERENCE.sub(lambda x: repo + b"#" + x[x.lastindex] if x.lastindex else x[0], message)
 
 
 def without_closing_keywords(message: bytes) -> bytes:

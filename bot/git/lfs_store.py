@@ -45,7 +45,7 @@ class FolderStore:
         return file.is_file() and file.stat().st_size == pointer.size
 
     def copy_to(self, target: "FolderStore", pointers: Sequence[Pointer]) -> str:
-        """HandCopies those that are here and intact. Returns what went wrong, if that is more than their absence."""
+        """Copies those that are here and intact. Returns what went wrong, if that is more than their absence."""
         fault = ""
         for pointer in filter(self.has, pointers):
             try:

@@ -53,7 +53,7 @@ class LocalRepository(Repository):
             self.checked_out_in = worktree if worktree and Path(worktree, ".git").exists() else None
             self._remote = remote or "origin"
         elif refs:
-            raise self._no_branch(list(refs))
+            raise self._no_branch([ref.removeprefix("refs/heads/") for ref in refs])
         elif self.work_tree and self._head() == self.ref:
             self.checked_out_in = str(self.work_tree)
         self._set_tip(self._own_tip)
@@ -102,7 +102,7 @@ class LocalRepository(Repository):
         return self.out_of_step and self.tip == self._own_tip
 
     def stage(self, source: ObjectSource, new: str) -> None:
-        """HandCopies all that `new` reaches: fast-import leaves out the trees that upstream has too."""
+        """Copies all that `new` reaches: fast-import leaves out the trees that upstream has too."""
         objects = self.git_dir / "objects"
         command = ("pack-objects", "--quiet", "--revs", "--window=0", "--delta-base-offset", str(objects / "pack/pack"))
         process = source.processes.enter_context(source.git.writing_to(objects).start(*command, stdin=subprocess.PIPE))

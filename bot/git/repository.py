@@ -106,7 +106,7 @@ class Repository:
         self.tip = tip
 
     def _no_branch(self, others: list[str]) -> UsageError:
-        names = ", ".join(ref.removeprefix("refs/heads/") for ref in others[:10])
+        names = ", ".join(others[:10])
         return UsageError(f"{self.label} has no branch `{self.branch or 'HEAD'}`. Set `branch` to one of: {names}.")
 
 

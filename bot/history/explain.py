@@ -101,7 +101,7 @@ class Explanation:
         return moves_after_commit(position.paths, position.moves, before, after)
 
     def _move(self, position: Position, changes: list[Change]) -> None:
-        reapply(self._repos, self._rules, position, self.expected, Move(position, local_changes=changes))
+        reapply(self._repos, self._rules, position, self.expected, Move(position, direct_changes=changes))
 
     def _has_arrived(self, change: Change) -> bool:
         """Whether the commit has the change, or something that conflicts with it."""

@@ -23,8 +23,8 @@ class AuthorDates:
         """Whether the commit can be read."""
         return commit in self._seconds
 
-    def has_upstreams_date(self, commit: str, marker: Marker) -> bool:
-        """The bot keeps upstream's author date, and a squash merge does not."""
+    def date_fits(self, commit: str, marker: Marker) -> bool:
+        """False if a pick lacks upstream's author date. The bot keeps that date, and a squash merge does not."""
         theirs = self._seconds.get(marker.rev) if marker.is_pick else None
         return theirs is None or theirs == self._seconds.get(commit)
 

@@ -139,9 +139,9 @@ class Walk:
             self._chain = Chain(self._copied_or_ambiguous(Ambiguity(end, copied), self._chain.position))
 
     def _looks_bot_written(self, link: Link, markers: list[Marker], dates: AuthorDates) -> bool:
-        """One marker and upstream's date. A change of rules has no such date, so an audit never trusts it."""
+        """Whether it is no merge, has one marker and keeps upstream's date. An audit checks any change of rules."""
         is_alone = not link.merged and len(markers) == 1 and not (self._later and markers[0].kind == Kind.RULES)
-        return is_alone and dates.has_upstreams_date(link.commit, markers[0])
+        return is_alone and dates.date_fits(link.commit, markers[0])
 
     def _look_ahead(self, later: LaterRecords, link: Link, markers: list[Marker], horizon: str | None) -> None:
         if stated := later.stated_before(link, self._chain.position):

@@ -27,7 +27,7 @@ class CommitRecord(Struct, frozen=True, gc=False):
     merged: Sequence["CommitRecord"] = ()  # The commits of the branch that it merges.
     parts: tuple[str, ...] = ()  # The parts before it, inside an unfolded merge.
     looks_bot_written: bool = False  # It is no merge, and has one marker and upstream's date.
-    is_adopted: bool = False  # The position moved by content, by Copybara's trailer, or on a person's word.
+    has_jumped: bool = False  # The position moved with no pick: it was adopted, or recognised.
     is_restated: bool = False  # `before` comes from a checkpoint that is ahead of the markers up to here.
 
     def sorted_markers(self) -> tuple[list[Marker], list[Marker]]:
@@ -120,7 +120,7 @@ class WholeHistory:
         unconfirmed = [marker for marker in own if marker not in visit.confirmed]
         if unconfirmed and f"\n{SOURCE}: {self._name} ".encode() not in self.messages[link.commit]:
             unconfirmed = []  # They are indented, or inside a line, and so plainly quoted.
-        is_adopted = after.at not in (None, visit.before.follow(visit.confirmed).position.at)
+        has_jumped = after.at not in (None, visit.before.follow(visit.confirmed).position.at)
         picked = set() if before is position else {*before.cherry_picked} - {*position.cherry_picked}
         gained = picked or before.at != position.at
         return CommitRecord(
@@ -131,8 +131,8 @@ class WholeHistory:
             visit.confirmed,
             unconfirmed,
             parts=visit.before.parts,
-            looks_bot_written=not link.merged and len(own) == 1 and self.dates.has_upstreams_date(link.commit, own[0]),
-            is_adopted=is_adopted or any(marker.kind == Kind.ADOPT for marker in visit.confirmed),
+            looks_bot_written=not link.merged and len(own) == 1 and self.dates.date_fits(link.commit, own[0]),
+            has_jumped=has_jumped or any(marker.kind == Kind.ADOPT for marker in visit.confirmed),
             is_restated=bool(gained),
         )
 

@@ -29,7 +29,7 @@ def prepare(series: Series, until: str | None = None, allowed_picks: AllowedPick
     if allowed_picks and (dropped or is_rewritten(repos, rules, series.position)):
         yield _plan_rewind(series, dropped, until, allowed_picks)
     elif dropped:
-        raise RewrittenError("".join(_dropped_line(series.position, commit) for commit in dropped))
+        raise RewrittenError(*(_dropped_line(series.position, commit) for commit in dropped))
     if not series.position.follows(rules) and are_superseded(repos, rules):
         raise NeedsPersonError(
             f"{rules.file.location} has rules that the monorepo has since replaced. "
@@ -41,7 +41,7 @@ def prepare(series: Series, until: str | None = None, allowed_picks: AllowedPick
 def follow_rules(series: Series, until: str | None) -> Operations:
     """Changes to today's rules, if the files follow others."""
     if not series.position.follows(series.rules):
-        yield from series.unrecorded()
+        yield from series.record_present_pick()
         if change := plan_rule_change(series.repos, series.rules, series.position, series.tree, until, series.echoes):
             yield change
 
@@ -64,8 +64,8 @@ def require_certainty(reading: Reading) -> None:
 
 def _dropped_line(position: Position, commit: str) -> str:
     if commit in position.skipped:
-        return f"\n  {commit[:12]}, which was skipped. If it is back under a new id, skip the new id first."
-    return f"\n  {commit[:12]}, which was replayed ahead."
+        return f"{commit[:12]}, which was skipped. If it is back under a new id, skip the new id first."
+    return f"{commit[:12]}, which was replayed ahead."
 
 
 def _plan_rewind(series: Series, dropped: tuple[str, ...], until: str | None, allowed: AllowedPicks) -> Rewind:

@@ -40,7 +40,7 @@ class Replay(Struct, frozen=True):
                 plan = Plan(series.repos, series.rules, series.position)
                 picks = with_pull_numbers(series.repos, _next_in_line(series, plan, wanted))
                 yield from picks_in_order(self.session, series, plan, picks, None, "all" if squash else None)
-                yield from series.unrecorded()
+                yield from series.record_present_pick()
                 yield from _out_of_order(series, wanted, squash=squash)
         for pull in pulls:
             if pull.is_unmerged:

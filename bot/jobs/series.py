@@ -42,7 +42,7 @@ class Series:
     def view(self) -> View:
         return view_at(self.repos, self.rules, self._position)
 
-    def unrecorded(self) -> Operations:
+    def record_present_pick(self) -> Operations:
         """If the monorepo already had the last pick's change, yields that pick again, to record it in an empty commit.
 
         Without that, a later sync would apply the change if the monorepo reverts it.
@@ -64,7 +64,7 @@ class Series:
 
     def apply_all(self, job: "Job") -> Iterator[Applied]:
         """Yields each outcome that has commits. If an operation is blocked, the job's `yield` raises BlockedError."""
-        for operations in (job(self), self.unrecorded()):
+        for operations in (job(self), self.record_present_pick()):
             try:
                 operation = next(operations)
                 while True:

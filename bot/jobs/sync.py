@@ -56,6 +56,6 @@ class Sync(Struct, frozen=True):
 
 def _record_position(series: Series) -> Operations:
     """Gives a marker to a position that was found by content. Otherwise a force-push there would go unnoticed."""
-    yield from series.unrecorded()
+    yield from series.record_present_pick()
     if series.reading.is_found and series.position.at and not series.commits:
         yield Record(series.position.at)

@@ -68,7 +68,7 @@ class Marker(Struct, frozen=True, gc=False):
 
     @property
     def resets_position(self) -> bool:
-        """Whether the position is set on a person's word, whatever the files are."""
+        """Whether the walk accepts the position that it gives without checking the commit's files."""
         return self.kind in (Kind.ADOPT, Kind.REWIND)
 
     @property
@@ -176,10 +176,11 @@ class Chain(Struct, frozen=True):
         return Chain(position.with_mapping_of(marker) if marker.kind == Kind.RULES else position)
 
     def add_loose(self, marker: Marker) -> "Chain":
-        """Follows a loose marker: a skip, or a cherry-pick. A merge's own last part does not stand for the merge."""
+        """Follows a skip or a cherry-pick. It ignores the other kinds, which count only in order."""
         position = self.position
         if marker.kind == Kind.SKIP:
             position = replace(position, skipped={**position.skipped, marker.rev: marker.reason or ""})
+        # The commit for an unfolded merge itself holds only what its parts left over, and not the whole merge.
         elif marker.is_pick and (marker.base or marker.rev != marker.merge):
             position = position.with_cherry_picked(marker.as_cherry_picked())
         return Chain(position, self.parts)

@@ -3,16 +3,10 @@
 import re
 
 from bot.config import PLACEHOLDER, Mirror
-from bot.forge import pulls_in, without_ci_skips, without_closing_keywords
+from bot.forge import pulls_in, with_full_references, without_ci_skips, without_closing_keywords
 from bot.git import decode, encode
 
 # Every repeat is bounded or possessive, so that the time is linear in the message.
-# Each alternative starts with a literal, which lets the search jump to those.
-_KEPT_OR_REFERENCE = re.compile(
-    rb"```.*?(?:```|\Z)|`[^`\n]*+`|\n\n(?:(?: {4}|\t)[^\n]*+(?:\n(?= {4}|\t))?)++|://\S*+"
-    rb"|#(?<![\w&]#)%s|G[Hh]-(?<![\w/-]...)%s|g[Hh]-(?<![\w/-]...)%s" % (3 * (rb"([1-9]\d{0,9})(?!\w)",)),
-    re.DOTALL,
-)
 _MENTION = re.compile(rb"@(?<![A-Za-z0-9]@)(?=[A-Za-z0-9])")
 _DEPENDS_ON = re.compile(rb"^[ \t*-]*+depends[ -]on\b([^\n]*+)", re.IGNORECASE | re.MULTILINE)
 _TRAILER = re.compile(rb"[A-Za-z0-9-]++:(?: |$)")
@@ -25,14 +19,13 @@ class Messages:
     def __init__(self, mirror: Mirror, repo: str | None) -> None:
         self._rules = mirror.message
         self._repo = repo or mirror.name
-        self._qualifier = encode(self._repo) + b"#"
         self._scrubs = [re.compile(pattern, re.MULTILINE) for pattern in self._rules.scrub]
 
     def qualified(self, message: bytes) -> bytes:
         """With the `scrub` patterns removed, and `#N` written as `owner/repo#N`."""
         for scrub in self._scrubs:
             message = encode(scrub.sub("", decode(message)))
-        return _KEPT_OR_REFERENCE.sub(self._qualify, message)
+        return with_full_references(message, encode(self._repo))
 
     def templated(self, message: bytes, author: bytes, commit: str) -> bytes:
         """With the user's template and prefix."""
@@ -54,9 +47,6 @@ class Messages:
     def unmentioned(self, text: bytes) -> bytes:
         """A pull request's text, with no @mention that would notify anyone."""
         return text if "mentions" in self._rules.keep else _MENTION.sub("@\N{ZERO WIDTH SPACE}".encode(), text)
-
-    def _qualify(self, found: re.Match[bytes]) -> bytes:
-        return self._qualifier + found[found.lastindex] if found.lastindex else found[0]
 
 
 def dependencies(text: bytes) -> list[str]:

@@ -9,27 +9,27 @@ from bot.report import MirrorResult, command_line
 from bot.session import Session
 
 
-def known_ending(session: Session, mirror: Mirror) -> MirrorResult | None:
+def cached_result(session: Session, mirror: Mirror) -> MirrorResult | None:
     inputs, (plain, with_upstreams_text) = _inputs(session, mirror), _cache_entries(session, mirror)
-    ending = plain.read(inputs) or with_upstreams_text.read(inputs)
-    if not ending or session.destination.out_of_step:
+    result = plain.read(inputs) or with_upstreams_text.read(inputs)
+    if not result or session.destination.out_of_step:
         return None
-    if held := ending.held:
+    if held := result.held:
         from bot.pulls.holds import Dependencies  # It loads the engine.
 
         known = Dependencies(session, mirror)
         known.look_up(held.waits_for)
         if known.still_open(held.waits_for) != held.waits_for:
             return None
-    return ending
+    return result
 
 
-def remember_ending(session: Session, mirror: Mirror, result: MirrorResult) -> None:
+def cache_result(session: Session, mirror: Mirror, result: MirrorResult) -> None:
     """Caches the result, but no stop other than a conflict, which depends on the tips and rules alone."""
     if session.has_tips and (not result.stop or result.stop.is_resolvable):
         plain, with_upstreams_text = _cache_entries(session, mirror)
-        ending = replace(result, commits=[], tests=[], notes=[])
-        (with_upstreams_text if result.stop or result.held else plain).write(ending, _inputs(session, mirror))
+        result = replace(result, commits=[], tests=[], notes=[])
+        (with_upstreams_text if result.stop or result.held else plain).write(result, _inputs(session, mirror))
 
 
 def _cache_entries(session: Session, mirror: Mirror) -> list[CacheEntry[MirrorResult]]:

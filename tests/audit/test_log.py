@@ -261,6 +261,16 @@ def test_a_merge_commit_logs_only_directives_that_neither_parent_has(either, lin
     assert [each["commit"] for each in events(world, "--event=disabled")] == [main, merge]
 
 
+def test_what_a_rewind_moves_or_deletes_is_put_down_to_the_rewrite(world):
+    base = world.up.commit({"a": lines()})
+    world.up.commit({"a": None, "b": lines(), "c": "c"})
+    world.sync()
+    world.up.git("update-ref", "refs/heads/main", base)
+    world.sync("--accept-rewrite")
+    assert story(world)[-2:] == [("moved", "lib/b", "lib/a"), ("deleted", None, "lib/c")]
+    assert [each["detail"] for each in events(world)[-2:]] == 2 * ["upstream was rewritten"]
+
+
 def test_an_edited_file_that_moves_with_its_folder_has_a_similarity(world):
     world.up.commit({"d/x.c": lines(), "d/y.c": lines()})
     world.sync()

@@ -46,7 +46,7 @@ class Case:
 
     def move(self):
         changes = [self.lab.change("lib/a", BOTTOM, None), self.lab.change("app/a", None, BOTTOM)]
-        return Move(replace(self.position, paths={b"": b"app"}), local_changes=changes)
+        return Move(replace(self.position, paths={b"": b"app"}), direct_changes=changes)
 
     def rewind(self):
         return Rewind(self.lab.ids["first"], edits=[Edit(b"a", b"lib/a", self.lab.entry(BASE), self.lab.entry(TOP))])

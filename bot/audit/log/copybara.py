@@ -31,7 +31,7 @@ def with_copybara_past(repos: Repos, rules: Rules, history: WholeHistory) -> lis
 def _markers(repos: Repos, rules: Rules, history: WholeHistory) -> dict[str, list[Marker]]:
     """By monorepo commit, oldest first."""
     past = history.unmarked_past
-    if not (past and history.mainline and history.mainline[0].is_adopted):
+    if not (past and history.mainline and history.mainline[0].has_jumped):
         return {}  # Nothing came before the mirror, so that history need not be searched.
     if not (messages := copybara_messages(repos, rules, history.start, past[-1].commit)):
         return {}

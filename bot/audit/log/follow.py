@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from bot.audit.log.copybara import with_copybara_past
 from bot.audit.log.events import Sighting, TrackedFile, events_of
-from bot.audit.log.origins import DELETED_BY, RULES_CHANGED, Cause, Origins, claims_of
+from bot.audit.log.origins import FILE_DECISIONS, Cause, Origins, claims_of
 from bot.audit.records import EventKind, FileHistory, Log, TracedCommit
 from bot.engine import Renames, pair_renames, read_spans
 from bot.git import Commit, Entry, Files, deleted_and_added, is_under_any, shown
@@ -47,7 +47,7 @@ class _Follower:
         self.moved_to: set[bytes] = set()
         read = list(self._read(records, list(roots)))
         self._spans = read_spans(repos, (span for record, commit in read for span in _spans_needed(record, commit)))
-        groups = [deleted_and_added(commit.changes if x.confirmed or x.is_adopted else ()) for x, commit in read]
+        groups = [deleted_and_added(commit.changes if x.confirmed or x.has_jumped else ()) for x, commit in read]
         for (record, commit), renames in zip(read, pair_renames(repos.monorepo, groups, by_folder=False), strict=True):
             self._follow(Origins(repos, rules, record, self._spans), commit, renames)
         for path, file in self._present.items():
@@ -57,7 +57,7 @@ class _Follower:
         """Each commit that matters, with its changes. A merge keeps only what its branch's commits do not tell."""
         monorepo = self._repos.monorepo
         commits = {commit.id: commit for commit in monorepo.diffs([(x.commit, x.previous) for x in records], within)}
-        marked = (each for each in records if each.confirmed or each.is_adopted)
+        marked = (each for each in records if each.confirmed or each.has_jumped)
         if empty := [(each.commit, each.previous) for each in marked if each.commit not in commits]:
             commits |= {commit.id: commit for commit in monorepo.diffs(empty, within, empty_too=True)}
         for record in records:
@@ -65,8 +65,8 @@ class _Follower:
                 merge = commits.get(record.commit) or monorepo.commit(record.commit, within)
                 changes = own_changes(self._repos, record, merge.changes, [x for each in branch for x in each.changes])
                 rest = [marker for marker in record.confirmed if all(marker not in x.confirmed for x in record.merged)]
-                is_adopted = record.is_adopted and not any(each.is_adopted for each in record.merged)
-                yield replace(record, confirmed=rest, is_adopted=is_adopted), replace(merge, changes=changes)
+                has_jumped = record.has_jumped and not any(each.has_jumped for each in record.merged)
+                yield replace(record, confirmed=rest, has_jumped=has_jumped), replace(merge, changes=changes)
             elif record.commit in commits:
                 yield record, commits[record.commit]
 
@@ -97,7 +97,7 @@ class _Follower:
             if upstream_path != file.upstream_path or (is_bots and not upstream_path):
                 see("renamed", moved, target, **facts)
             else:
-                see("moved", moved, target, [], detail=RULES_CHANGED if origins.decision else None, **facts)
+                see("moved", moved, target, [], detail=FILE_DECISIONS.get(origins.decision), **facts)
                 self.moved_to.add(target)
         for path, file in gone.items():
             kind, detail = _fate(path, origins, added)
@@ -112,7 +112,7 @@ class _Follower:
         for change in commit.changes:
             if change.old and change.new and change.path in self._present:
                 see(None, self._present[change.path], change.path, old=change.old, new=change.new)
-        if record.is_adopted or (record.is_restated and record.after.at):
+        if record.has_jumped or (record.is_restated and record.after.at):
             self._follow_existing(origins, commit)
         for marker in record.confirmed:
             if marker.kind == Kind.SKIP:
@@ -219,4 +219,6 @@ def _fate(path: bytes, origins: Origins, added: Files) -> tuple[EventKind, str |
         # Git sees no rename once less than half is the same, and neither does the log. It only gives a hint.
         heirs = [new for new in added if len(added) == 1 or posixpath.basename(new) == posixpath.basename(path)]
         return "deleted", f"the same commit adds {shown(heirs[0])}" if len(heirs) == 1 else None
-    return DELETED_BY[origins.decision] if origins.decision else ("deleted", BY_THE_MONOREPO)
+    return "left" if origins.decision == Kind.RULES else "deleted", FILE_DECISIONS.get(
+        origins.decision, BY_THE_MONOREPO
+    )

@@ -5,7 +5,6 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from bot.audit.records import EventKind
 from bot.engine import expected_paths, view_at
 from bot.git import GITMODULES, Change, Commit, deletions_first, is_under_any
 from bot.history import CommitRecord
@@ -13,12 +12,8 @@ from bot.provenance import ROOT, Kind, Marker, Span
 from bot.repos import Repos
 from bot.rules import Layout, Rules
 
-RULES_CHANGED = "the rules changed"
-# The decisions that add or delete files with no upstream commit, and the event for a file that they delete.
-DELETED_BY: dict[str, tuple[EventKind, str]] = {
-    Kind.RULES: ("left", RULES_CHANGED),
-    Kind.REWIND: ("deleted", "upstream was rewritten"),
-}
+# The decisions that add, move or delete files with no upstream commit, and the reason that the log gives for that.
+FILE_DECISIONS: dict[str | None, str] = {Kind.RULES: "the rules changed", Kind.REWIND: "upstream was rewritten"}
 
 
 class Cause(Struct, frozen=True, gc=False):
@@ -32,7 +27,7 @@ class Cause(Struct, frozen=True, gc=False):
 def claims_of(record: CommitRecord) -> list[Marker]:
     """The markers for the upstream changes in a commit. One that was recognised by content gets a marker here."""
     claims, base = [marker for marker in record.confirmed if marker.is_pick], record.after.at
-    if record.is_adopted and base and all(marker.kind != Kind.ADOPT for marker in record.confirmed):
+    if record.has_jumped and base and all(marker.kind != Kind.ADOPT for marker in record.confirmed):
         claims.insert(0, Marker(Kind.SYNC, base, record.after.rules, base=record.before.at or ROOT))
     return claims
 
@@ -44,7 +39,7 @@ class Origins:
         self._repos, self._rules, self.record = repos, rules, record
         self.claims = claims_of(record)
         self._commits = [spans.get(marker.span) for marker in self.claims]
-        self.decision = next((marker.kind for marker in record.confirmed if marker.kind in DELETED_BY), None)
+        self.decision = next((marker.kind for marker in record.confirmed if marker.kind in FILE_DECISIONS), None)
 
     @cached_property
     def layout(self) -> Layout:

@@ -6,7 +6,7 @@ Only tests that were there before are read, so the largest runs, which are first
 from collections.abc import Callable, Iterator, Sequence
 
 from bot.audit.log.events import MOVED_AWAY, Sighting, TrackedFile, events_of
-from bot.audit.log.origins import RULES_CHANGED
+from bot.audit.log.origins import FILE_DECISIONS
 from bot.audit.records import SummaryLine
 from bot.audit.summary import summarize
 from bot.engine import NewCommit, leaving, pair_renames, read_spans, view_at
@@ -56,7 +56,7 @@ def _sightings(repos: Repos, rules: Rules, position: Position, commits: Sequence
     found = pair_renames(repos.upstream, groups, by_folder=False)
     left = {old: MOVED_AWAY.format(shown(to.path)) for each in found for old, to in each.items() if to}
     for path, marker in gone.items():
-        detail = RULES_CHANGED if marker.kind == Kind.RULES else left.get(upstream_paths.get(path, b""))
+        detail = FILE_DECISIONS[Kind.RULES] if marker.kind == Kind.RULES else left.get(upstream_paths.get(path, b""))
         yield Sighting("left" if detail else "deleted", test, path, detail=detail)
     for marker in skips:
         for change in spans.get(marker.span, Commit("")).changes:

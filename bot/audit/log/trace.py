@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 
-from bot.audit.log.origins import DELETED_BY
+from bot.audit.log.origins import FILE_DECISIONS
 from bot.audit.records import FileHistory, Log, MirrorTrace, TracedCommit
 from bot.engine import view_at
 from bot.engine.plan import commits_naming_pull, picks_of
@@ -66,7 +66,7 @@ def trace_upstream(repos: Repos, rules: Rules, log: Log, query: str, pull: int |
 
 def _origin(traced: TracedCommit) -> str | None:
     """The upstream commit that it brings. A change of rules or a rewind only names one."""
-    return None if traced.kind in DELETED_BY else traced.upstream_commit
+    return None if traced.kind in FILE_DECISIONS else traced.upstream_commit
 
 
 def _was_at(file: FileHistory, path: str) -> bool:

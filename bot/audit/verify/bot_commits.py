@@ -32,7 +32,7 @@ class BotCommits:
             return bool(trailers) and b"\n" not in text and not pull_in_subject(text)
         if not marker.is_pick:
             return record.looks_bot_written
-        return self._history.dates.has_upstreams_date(commit.id, marker) or any(
+        return self._history.dates.date_fits(commit.id, marker) or any(
             text.author
             and _is_same_person(text.author, commit.author)
             and _subject(text.message) == _subject(commit.message)

@@ -49,7 +49,7 @@ class CommitChecks:
             self._check(check_quotes(proof, record, is_bots, self._spans), commits, may_be_dropped=number <= last_reset)
             # The files that were absent when a person or a first sync adopted the monorepo are not lost.
             is_declared = not record.before.at or any(marker.kind == Kind.ADOPT for marker in record.confirmed)
-            if record.is_adopted and is_declared and record.after.at in proof.on_branch:
+            if record.has_jumped and is_declared and record.after.at in proof.on_branch:
                 tree = self._repos.tree(record.commit)
                 paths = expected_paths(self._repos, proof.rules, record.after)
                 proof.decided |= {(record.commit, each) for each, path in paths.items() if not tree.get(path)}
@@ -60,9 +60,9 @@ class CommitChecks:
         branch = [change for each in record.merged for change in self._changes(commits.get(each.commit), whole=False)]
         own = own_changes(self._repos, record, changes, branch)
         # Remember which commit deleted each file, so that --range still reports the loss.
-        is_local = not record.confirmed and not record.is_adopted
+        is_local = not record.confirmed and not record.has_jumped
         for change in own:
-            if is_local or not change.new or (record.is_adopted and change.path not in proof.last_editor):
+            if is_local or not change.new or (record.has_jumped and change.path not in proof.last_editor):
                 proof.last_editor[change.path] = record.commit
         if not record.confirmed:
             return

@@ -58,7 +58,7 @@ class Reapplier:
             self._cursor = None
             raise NoSuchOperationError from error
         is_part = in_order if marker.kind == Kind.SYNC else marker.kind == Kind.REPLAY and marker.pull
-        if is_part and marker.merge and marker.to and self._merge == marker.merge:  # It goes past all that is left.
+        if is_part and marker.merge and marker.to and self._merge == marker.merge:  # The last part: none may be left.
             missing, self._merge = missing + self._missing(tree, position, list(self._parts)), None
         return problems, missing
 
@@ -154,7 +154,7 @@ class Reapplier:
         # A first commit that starts from nothing is the snapshot of a `since`, whatever the config says today.
         since = self._rules.mirror.since if position.skipped else target
         rules = Rules(replace(self._rules.mirror, since=since if from_nothing else None), file=self._rules.file)
-        # Later merges can change which way leads to the tip, so the plan of that day may end at the target.
+        # After later merges, today's mainline may bypass the target. Then plan as if the target were the tip.
         for tip in (self._repos.upstream_tip, target):
             if self._repos.upstream.is_ancestor(target, tip):
                 with suppress(RewrittenError):

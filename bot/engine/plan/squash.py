@@ -8,7 +8,7 @@ from bot.engine.operations import Pick, Shape
 from bot.git import Entry, net_changes
 
 
-def squash_groups(picks: Iterable[Pick], limit: int | None, *, by_pull: bool = True) -> Iterator[list[Pick]]:
+def squash_groups(picks: Iterable[Pick], limit: int | None, *, by_pull: bool) -> Iterator[list[Pick]]:
     """Groups the picks for each commit. `limit` counts upstream commits, but never splits a pull request."""
     group: list[Pick] = []
     files: dict[bytes, Entry | None] = {}
