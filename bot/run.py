@@ -8,7 +8,6 @@ from functools import cache
 
 from msgspec.structs import replace
 
-from bot.audit.log.run_summary import affected_tests
 from bot.config import Mirror
 from bot.delivery.lfs import Lfs
 from bot.delivery.preflight import preflight
@@ -90,6 +89,8 @@ def rehearse(base: Base, job: Job, resolutions: Resolutions | None = None) -> Se
 
 
 def _result(session: Session, series: Series, ids: list[str], resolve_with: Words) -> MirrorResult:
+    from bot.audit.log.run_summary import affected_tests  # By now git is copying objects, so this costs no time.
+
     remarks, tests = series.remarks, affected_tests(series.repos, series.rules, series.position, series.commits)
     stop = stop_for(session, series.rules.mirror, series.error, resolve_with) if series.error else None
     commits, tip = _landed(series.commits, ids), series.repos.monorepo.repository.tip

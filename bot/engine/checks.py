@@ -43,7 +43,7 @@ def _unfit_files(repos: Repos, view: View, edits: Sequence[Edit]) -> list[Proble
     for edit in edits:
         placement = view.layout.placement(edit.upstream_path)
         if not (edit.new and (may_refuse_any or (placement and placement.checked_as))):
-            continue
+            continue  # For speed: no check below could refuse it.
         if found := view.content.forbidden(edit.path):
             problems.append(Problem(b"", b"", f"one of its paths {found}"))  # The path itself is the secret.
         elif cause := _refusal(repos, view, edit.upstream_path, edit.new):

@@ -56,7 +56,7 @@ class Echoes(Exports):
         message = pick.commit.message
         if pick.members:
             message = b"\n".join([message, *(member.message for member in pick.members)])
-        if pick.pull and SOURCE.encode() not in message:
+        if pick.pull in self._repos.pulls.known and SOURCE.encode() not in message:
             message += self._squashed_messages(pick)
         for hint in self._hints:  # Much faster than parsing, and nearly every message has none.
             if hint in message and pick.shape is not Shape.SNAPSHOT:

@@ -14,8 +14,8 @@ from bot.rules import Rules, moves_after_commit
 class Explanation:
     """One commit, and how much of it is explained. `expected` starts as its parent, and gains each change found."""
 
-    def __init__(self, repos: Repos, rules: Rules, link: Link, changes: list[Change], is_bots: bool) -> None:
-        self._repos, self._rules, self._link, self._looks_bot_written = repos, rules, link, is_bots
+    def __init__(self, repos: Repos, rules: Rules, link: Link, changes: list[Change], looks_bot_written: bool) -> None:
+        self._repos, self._rules, self._link, self._looks_bot_written = repos, rules, link, looks_bot_written
         self._touched = {change.path for change in changes}
         self._actual = repos.tree(link.commit)
         self.expected = repos.tree(link.previous)

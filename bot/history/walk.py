@@ -118,7 +118,7 @@ class Walk:
                 touched = {commit.id: commit.changes for commit in self._repos.monorepo.diffs(rest, list(roots))}
             if own or link.commit in touched:
                 changes = touched.get(link.commit, [])
-                commit = Explanation(self._repos, self._rules, link, changes, is_bots=link.commit in bot_written)
+                commit = Explanation(self._repos, self._rules, link, changes, link.commit in bot_written)
                 confirmed = self._explain(link, commit, own, is_hand_copy)
                 self.visits[link.commit] = Visit(before, self._chain.position, confirmed)
 

@@ -38,8 +38,9 @@ def source_line(name: str, repo: str | None, marker: Marker, checksum: str | Non
     for key in ("after", "to", "merge", "base", "pull", "note"):
         if value := getattr(marker, key):
             line += f" {key}={value}"
-    line += "".join(f" reached={commit}" for commit in marker.reached)
-    line += "".join(f" dropped={commit}" for commit in marker.dropped)
+    for key, commits in (("reached", marker.reached), ("dropped", marker.dropped)):
+        for commit in commits:
+            line += f" {key}={commit}"
     if marker.is_due:
         line += " due=1"
     if marker.reason:
