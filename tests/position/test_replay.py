@@ -104,6 +104,18 @@ def test_a_file_changed_and_changed_back_around_a_replay_ends_at_upstreams_versi
     world.check()
 
 
+def test_a_file_added_and_renamed_around_a_replay_has_only_its_new_name(world):
+    world.up.commit({"keep": "keep\n"})
+    world.sync()
+    world.up.commit({"old": lines()})
+    edited = lines(l1="edited")
+    world.up.commit({"old": edited})
+    world.mirror("replay", world.up.commit({"old": None, "new": edited}))
+    world.sync()
+    assert world.lib() == {"keep": "keep\n", "new": edited}
+    world.check()
+
+
 def test_a_commit_that_undoes_what_a_replay_redid_is_not_held_back(world):
     world.up.commit({"a": "old\n"})
     world.sync()
