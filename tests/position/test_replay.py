@@ -107,10 +107,11 @@ def test_a_file_changed_and_changed_back_around_a_replay_ends_at_upstreams_versi
 def test_a_file_added_and_renamed_around_a_replay_has_only_its_new_name(world):
     world.up.commit({"keep": "keep\n"})
     world.sync()
-    world.up.commit({"old": lines()})
-    edited = lines(l1="edited")
-    world.up.commit({"old": edited})
-    world.mirror("replay", world.up.commit({"old": None, "new": edited}))
+    start, edited = world.up.commit({"old": lines()}), lines(l1="edited")
+    world.up.commit({"old": edited}, branch="side", parents=[start])
+    rename = world.up.commit({"old": None, "new": edited}, branch="side")
+    world.up.merge("side")
+    world.mirror("replay", rename)
     world.sync()
     assert world.lib() == {"keep": "keep\n", "new": edited}
     world.check()
