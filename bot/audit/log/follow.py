@@ -219,6 +219,5 @@ def _fate(path: bytes, origins: Origins, added: Files) -> tuple[EventKind, str |
         # Git sees no rename once less than half is the same, and neither does the log. It only gives a hint.
         heirs = [new for new in added if len(added) == 1 or posixpath.basename(new) == posixpath.basename(path)]
         return "deleted", f"the same commit adds {shown(heirs[0])}" if len(heirs) == 1 else None
-    return "left" if origins.decision == Kind.RULES else "deleted", FILE_DECISIONS.get(
-        origins.decision, BY_THE_MONOREPO
-    )
+    reason = FILE_DECISIONS.get(origins.decision, BY_THE_MONOREPO)
+    return "left" if origins.decision == Kind.RULES else "deleted", reason
