@@ -89,7 +89,7 @@ def rehearse(base: Base, job: Job, resolutions: Resolutions | None = None) -> Se
 
 
 def _result(session: Session, series: Series, ids: list[str], resolve_with: Words) -> MirrorResult:
-    from bot.audit.log.run_summary import affected_tests  # By now git is copying objects, so this costs no time.
+    from bot.audit.log.run_summary import affected_tests  # Late, so that it loads while git copies the objects.
 
     remarks, tests = series.remarks, affected_tests(series.repos, series.rules, series.position, series.commits)
     stop = stop_for(session, series.rules.mirror, series.error, resolve_with) if series.error else None

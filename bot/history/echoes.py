@@ -5,8 +5,9 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from bot.engine import Edit, Export, Exports, Pick, Shape, View, cherry_pick, leaving, rename_targets, view_at
-from bot.git import Change, Changes, shown
+from bot.engine import Edit, Export, Exports, Pick, Shape, View, cherry_pick, rename_targets, view_at
+from bot.forge import PullRequest
+from bot.git import Change, Changes, deleted_and_added, shown
 from bot.history.unmarked_echoes import UnmarkedEchoes
 from bot.provenance import ROOT, Kind, Marker, Position, commit_or_none, is_bots_branch
 from bot.provenance.trailers import COPYBARA_TRAILER, SOURCE, read_markers, read_origins
@@ -56,8 +57,8 @@ class Echoes(Exports):
         message = pick.commit.message
         if pick.members:
             message = b"\n".join([message, *(member.message for member in pick.members)])
-        if pick.pull in self._repos.pulls.known and SOURCE.encode() not in message:
-            message += self._squashed_messages(pick)
+        if (pull := self._repos.pulls.known.get(pick.pull or 0)) and SOURCE.encode() not in message:
+            message += self._squashed_messages(pick, pull)
         for hint in self._hints:  # Much faster than parsing, and nearly every message has none.
             if hint in message and pick.shape is not Shape.SNAPSHOT:
                 break
@@ -90,10 +91,10 @@ class Echoes(Exports):
             return False
         return self._repos.upstream.ever_mentions(f"{SOURCE}: ", self._repos.upstream_tip)
 
-    def _squashed_messages(self, pick: Pick) -> bytes:
+    def _squashed_messages(self, pick: Pick, pull: PullRequest) -> bytes:
         """The marked messages of the other direction's pull request, if upstream merged that as `pick`."""
-        pull, upstream = self._repos.pulls.known.get(pick.pull or 0), self._repos.upstream
-        if not pull or pull.merge_commit != pick.commit.id or not is_bots_branch(pull.head_branch):
+        upstream = self._repos.upstream
+        if pull.merge_commit != pick.commit.id or not is_bots_branch(pull.head_branch):
             return b""
         found = upstream.search(f"{SOURCE}: ", pull.head, pick.commit.id) if upstream.fetch_commits(pull.head) else ()
         return b"".join(b"\n" + message for _, message in found)
@@ -217,7 +218,8 @@ def _moved_out(repos: Repos, layout: Layout, pick: Pick, edits: Sequence[Edit]) 
     is_one = pick.shape is Shape.COMMIT
     changes = upstream.commit(pick.commit.id).changes if is_one else upstream.diff(pick.start, pick.end)
     cause = "it moved to {}, which is not mirrored. To keep it, point `paths` there"
-    # Upstream may still have a file at such a path, if the commit that put it there was skipped.
+    # Upstream's diff may show one of these paths as edited, if a skipped commit put a new file there.
     deleted = {each.path: each.old for each in changes if each.old and each.path in paths}
-    moves = rename_targets(upstream, deleted, leaving(layout, changes, ())[1]).items()
+    _, added_outside = deleted_and_added([each for each in changes if not layout.placement(each.path)])
+    moves = rename_targets(upstream, deleted, added_outside).items()
     return {paths[old]: cause.format(shown(new) if new else "a place") for old, new in moves}

@@ -139,7 +139,8 @@ class Walk:
             self._chain = Chain(self._copied_or_ambiguous(Ambiguity(end, copied), self._chain.position))
 
     def _looks_bot_written(self, link: Link, markers: list[Marker], dates: AuthorDates) -> bool:
-        """Whether it is no merge, has one marker and keeps upstream's date. An audit checks any change of rules."""
+        """Whether the commit is no merge, has one marker and keeps upstream's author date."""
+        # A change of rules has no upstream date to compare, so `audit` and `verify` always check it.
         is_alone = not link.merged and len(markers) == 1 and not (self._later and markers[0].kind == Kind.RULES)
         return is_alone and dates.date_fits(link.commit, markers[0])
 

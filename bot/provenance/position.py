@@ -68,7 +68,7 @@ class Marker(Struct, frozen=True, gc=False):
 
     @property
     def resets_position(self) -> bool:
-        """Whether the walk accepts the position that it gives without checking the commit's files."""
+        """Whether the marker sets the position outright, so that the commit's files are not checked against it."""
         return self.kind in (Kind.ADOPT, Kind.REWIND)
 
     @property

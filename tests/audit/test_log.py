@@ -261,7 +261,7 @@ def test_a_merge_commit_logs_only_directives_that_neither_parent_has(either, lin
     assert [each["commit"] for each in events(world, "--event=disabled")] == [main, merge]
 
 
-def test_what_a_rewind_moves_or_deletes_is_put_down_to_the_rewrite(world):
+def test_a_rewinds_moves_and_deletions_give_the_rewrite_as_their_reason(world):
     base = world.up.commit({"a": lines()})
     world.up.commit({"a": None, "b": lines(), "c": "c"})
     world.sync()

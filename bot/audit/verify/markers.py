@@ -58,7 +58,8 @@ class Reapplier:
             self._cursor = None
             raise NoSuchOperationError from error
         is_part = in_order if marker.kind == Kind.SYNC else marker.kind == Kind.REPLAY and marker.pull
-        if is_part and marker.merge and marker.to and self._merge == marker.merge:  # The last part: none may be left.
+        # After the last part of a merge, any other part that still changes files is missing.
+        if is_part and marker.merge and marker.to and self._merge == marker.merge:
             missing, self._merge = missing + self._missing(tree, position, list(self._parts)), None
         return problems, missing
 

@@ -20,8 +20,8 @@ from bot.rules import Rules
 class RewrittenError(GuidedError):
     """Upstream was force-pushed, and its branch has lost a commit that the position names."""
 
-    def __init__(self, *lines: str) -> None:
-        lost = "".join(f"\n  {line}" for line in lines) or " the commit that was mirrored last."
+    def __init__(self, *dropped: str) -> None:
+        lost = "".join(f"\n  {line}" for line in dropped) or " the commit that was mirrored last."
         ways = [("If that was meant, undo the dropped commits and go on", ["sync", "--accept-rewrite"])]
         super().__init__(f"Upstream was rewritten: its branch no longer has{lost}", ways)
 
