@@ -122,14 +122,6 @@ def read_origins(message: bytes, trailer: str) -> list[str]:
     return [commit.decode() for commit in re.findall(line.encode(), message)]
 
 
-def defused(message: bytes, trailer: str) -> bytes:
-    """`message` with `Upstream-` before each marker or origin trailer in it, so that none is read as ours."""
-    if b"Mirror-S" in message or COPYBARA_TRAILER.encode() in message or trailer.encode() in message:
-        start = f"{_START}(?=(?:{SOURCE}|{STATE}|{COPYBARA_TRAILER}|{trailer}) ?[:=])"
-        return re.sub(start.encode(), b"Upstream-", message)
-    return message
-
-
 class _Fields:
     """The `key=value` words of one line."""
 

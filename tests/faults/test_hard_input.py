@@ -10,7 +10,8 @@ import pytest
 
 from bot.forge import pull_in_subject
 from bot.git import objects
-from bot.provenance.trailers import defused, read_checkpoints, read_markers, read_origins
+from bot.provenance.foreign import defused
+from bot.provenance.trailers import read_checkpoints, read_markers, read_origins
 from bot.rules.messages import co_authors, dependencies, split_trailers
 from tests.support.messages import MESSAGES
 from tests.support.repos import World, executable, lines

@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bot.provenance.foreign import defused
 from bot.provenance.position import CherryPicked, Marker, Position
-from bot.provenance.trailers import defused, read_checkpoints, read_markers, read_origins, source_line, state_line
+from bot.provenance.trailers import read_checkpoints, read_markers, read_origins, source_line, state_line
 from tests.support.histories import bot_branch, sync_first_commit
 from tests.support.messages import MESSAGES
 from tests.support.repos import Repo
