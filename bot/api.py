@@ -5,8 +5,9 @@ from bot.audit.render.text import summary_markdown
 from bot.commands.adopt import adopt
 from bot.commands.audit import Format, audit_log, render_audit
 from bot.commands.comment import Answer, Comment, obey
+from bot.commands.confirm import confirm_deletion, confirm_move
 from bot.commands.init import Initialized, init, init_action
-from bot.commands.move import Moved, move
+from bot.commands.move import Moved, follow_rename, move
 from bot.commands.replay import replay_commits
 from bot.commands.resolve import Conflict, resolve, resolve_abort, resolve_continue
 from bot.commands.skip import skip
@@ -28,7 +29,8 @@ __all__ = [
     "Answer", "Audit", "AuditEvent", "Comment", "Config", "Conflict", "Event", "ExternalError", "FileChange", "Finding",
     "Format", "Held", "Initialized", "Landed", "MirrorError", "MirrorResult", "MirrorStatus", "MirroredPull", "Moved",
     "NeedsPersonError", "Options", "Report", "Status", "Stop", "SummaryLine", "Trace", "UsageError", "Verdict",
-    "Workflow", "adopt", "audit_log", "config_schema", "fenced", "init", "init_action", "load", "move", "obey",
-    "on_runner", "render_audit", "replay_commits", "report_markdown", "resolve", "resolve_abort", "resolve_continue",
-    "share_cache", "skip", "status", "summary_markdown", "sync", "trace", "verdict_markdown", "verify", "watch",
+    "Workflow", "adopt", "audit_log", "config_schema", "confirm_deletion", "confirm_move", "fenced", "follow_rename",
+    "init", "init_action", "load", "move", "obey", "on_runner", "render_audit", "replay_commits", "report_markdown",
+    "resolve", "resolve_abort", "resolve_continue", "share_cache", "skip", "status", "summary_markdown", "sync",
+    "trace", "verdict_markdown", "verify", "watch",
 ]  # fmt: skip

@@ -18,3 +18,8 @@ def counted(number: int, noun: str) -> str:
 
 def markdown_table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (head, ["---"] * len(head), *rows))
+
+
+def as_argument(path: str) -> str:
+    """A path for a suggested command, in which it must not be read as an option."""
+    return f"./{path}" if path.startswith("-") else path or "."

@@ -6,8 +6,9 @@ import signal
 
 from bot.cli.audit_commands import audit, trace, verify
 from bot.cli.commands import cli
+from bot.cli.decision_commands import adopt, confirm, move, skip
 
-for command in (audit, trace, verify):
+for command in (adopt, audit, confirm, move, skip, trace, verify):
     cli.add_command(command)
 
 

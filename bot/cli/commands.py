@@ -23,6 +23,7 @@ from bot.cli.common import (
 )
 
 accept_rewrite = click.option("--accept-rewrite", is_flag=True, help="Undo the commits that upstream dropped.")
+end_skips = click.option("--end-skips", is_flag=True, help="With --accept-rewrite: no dropped skip is to go on.")
 squash = click.option("--squash", is_flag=True, help="One commit for each range or pull request.")
 
 
@@ -74,6 +75,7 @@ def init(
 @click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Stop after N commits. A merge lands whole.")
 @click.option("--until", metavar="REV", help="Stop after this upstream commit.")
 @accept_rewrite
+@end_skips
 @writes(output.report)
 def sync(**arguments: Any) -> bot.Report:
     """Replay all that is pending."""
@@ -105,6 +107,7 @@ def status(**arguments: Any) -> bot.Status:
 @click.option("--open-pull", type=int, metavar="N", help="The conflict in the mirror of this open pull request.")
 @squash
 @accept_rewrite
+@end_skips
 @mirror_option
 @writes(output.resolution)
 def resolve(finish: bool, abort: bool, mirror: str | None, options: bot.Options, **job: Any) -> object:
@@ -114,35 +117,6 @@ def resolve(finish: bool, abort: bool, mirror: str | None, options: bot.Options,
     if finish or abort:
         return (bot.resolve_continue if finish else bot.resolve_abort)(load_config(), mirror=mirror, options=options)
     return bot.resolve(load_config(), mirror=mirror, options=options, **job)
-
-
-@cli.command()
-@click.argument("revision", metavar="REV")
-@click.option("--reason", required=True, help="Why. It goes into the monorepo's history.")
-@mirror_option
-@writes(output.report)
-def skip(**arguments: Any) -> bot.Report:
-    """Pass over a pending commit. `replay` can still bring it."""
-    return bot.skip(load_config(), **arguments)
-
-
-@cli.command()
-@click.argument("revision", metavar="REV")
-@mirror_option
-@writes(output.report)
-def adopt(**arguments: Any) -> bot.Report:
-    """Declare that the monorepo matches upstream's REV."""
-    return bot.adopt(load_config(), **arguments)
-
-
-@cli.command()
-@click.argument("old")
-@click.argument("new")
-@mirror_option
-@writes(output.moved)
-def move(**arguments: Any) -> bot.Moved:
-    """Move mirrored files and update the rules, in one commit. Paths start at the monorepo's root."""
-    return bot.move(load_config(), **arguments)
 
 
 @cli.command()

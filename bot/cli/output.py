@@ -138,6 +138,11 @@ def status(result: bot.Status) -> None:
             "Followed moves",
             (f"{old or '.'} -> {'several places' if new is None else new or '.'}" for old, new in each.moves.items()),
         )
+        section(
+            "Possible moves, not followed",
+            (f"{old or '.'} -> {new or '.'}" for old, new in each.possible_moves.items()),
+        )
+        section("Deleted for good", each.deleted)
         section("Local edits", (f"{edit.action:8}  {edit.path}" for edit in each.local_edits))
         if each.resolving:
             say(f"  A conflict is laid out in {each.resolving}")

@@ -6,15 +6,17 @@ from itertools import takewhile
 
 from msgspec.structs import replace
 
-from bot.config import Config, Mirror, clean_path, parse_config
-from bot.engine import Edit, Move, expected_files, expected_paths, view_at
+from bot.commands.arguments import owner_of, typed_path
+from bot.config import Config, parse_config
+from bot.engine import ChangeRules, Edit, Move, expected_files, expected_paths, view_at
+from bot.engine.plan import check_paths_match, plan_rule_change
 from bot.errors import GuidedError, NeedsPersonError, UsageError
-from bot.git import SYMLINK, Change, Entry, ancestors, decode, is_under, is_under_any, shown, translate
+from bot.git import SYMLINK, Change, Entry, ancestors, decode, is_under, shown, translate
 from bot.jobs import Operations, Series, require_certainty
 from bot.provenance import Position
 from bot.report import Report
 from bot.repos import Repos
-from bot.rules import Layout, git_path, moves_after_rule_change, smallest_moves, table_of
+from bot.rules import Layout, moves_after_rule_change, smallest_moves, table_of
 from bot.run import run
 from bot.session import Options, Session
 
@@ -29,13 +31,10 @@ def move(config: Config, old: str, new: str, *, mirror: str | None = None, optio
     """`old` and `new` are paths from the monorepo's root. The monorepo's own files under `old` go along."""
     from bot.config import edit  # tomlkit is slow to import.
 
-    try:
-        start, target = git_path(clean_path(old)), git_path(clean_path(new))
-    except ValueError as error:
-        raise UsageError(str(error)) from error
+    start, target = typed_path(old), typed_path(new)
     if not start or not target or start == target:
         raise UsageError("OLD and NEW must be two paths below the monorepo's root.")
-    session, chosen = Session(config, options), _owner(config, mirror, start)
+    session, chosen = Session(config, options), owner_of(config, mirror, start)
     original = updated = config.file.read_bytes()
     mentions: list[str] = []
 
@@ -59,13 +58,35 @@ def move(config: Config, old: str, new: str, *, mirror: str | None = None, optio
     return Moved([result], session.options.dry_run, [] if result.stop else mentions)
 
 
-def _owner(config: Config, name: str | None, old: bytes) -> Mirror:
-    roots = {mirror.name: table_of(mirror).values() for mirror in config.mirrors}
-    inside = [name for name, paths in roots.items() if any(is_under(path, old) for path in paths)]
-    if len(inside) > 1:
-        raise UsageError(f"{shown(old)} holds the mirrors {', '.join(inside)}. Move them one at a time.")
-    owners = inside or [name for name, paths in roots.items() if is_under_any(old, paths)]
-    return config.one(name or (owners[0] if len(owners) == 1 else None))
+def follow_rename(
+    config: Config, old: str, new: str, *, mirror: str | None = None, options: Options | None = None
+) -> Moved:
+    """Points `paths` at upstream's new name for a folder. The next sync brings the rename, and moves no file."""
+    from bot.config import edit  # tomlkit is slow to import.
+
+    start, target, chosen = typed_path(old), typed_path(new), config.one(mirror)
+    if not start or start == target or not any(is_under(root, start) for root in table_of(chosen)):
+        raise UsageError(
+            f"OLD must be on the left side of an entry in `paths` of `{chosen.name}`, and differ from NEW."
+        )
+    original, names = config.file.read_bytes(), (decode(start), decode(target))
+    updated = edit.edited_config(original, lambda document: edit.rename_upstream_path(document, chosen.name, *names))
+    options = options or Options()
+    # The file on disk has the earlier rules until the commit has landed.
+    options = replace(options, previous_config=options.previous_config or config.file)
+    session = Session(parse_config(updated.decode("utf-8-sig"), config.file), options)
+
+    def job(series: Series) -> Operations:
+        repos, rules, position = series.repos, series.rules, series.position
+        require_certainty(series.reading)
+        check_paths_match(repos, rules, position)
+        change = plan_rule_change(repos, rules, position, series.tree, None, series.echoes) or ChangeRules(position)
+        yield replace(change, direct_changes=_config_change(config, series, [], original, updated))
+
+    result = run(session, session.config.one(chosen.name), job)
+    if not (result.stop or session.options.dry_run) and config.file.read_bytes() == original:
+        edit.save_config(config.file, updated)
+    return Moved([result], session.options.dry_run)
 
 
 def _position_after(series: Series, old: bytes, new: bytes) -> Position:

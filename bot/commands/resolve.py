@@ -67,17 +67,19 @@ class _Request(Struct):
     commit: str | None = None
     heads: dict[int, str] = {}  # Of the pull requests, as the person was shown them.
     files: list[_File] = []
+    end_skips: bool = False
 
     @property
     def words(self) -> list[str]:
         pull = ["--open-pull", str(self.open_pull)] if self.open_pull else []
-        return [*self.revisions, *pull, *["--squash"] * self.squash, *["--accept-rewrite"] * self.accept_rewrite]
+        rewrite = ["--accept-rewrite"] * self.accept_rewrite + ["--end-skips"] * self.end_skips
+        return [*self.revisions, *pull, *["--squash"] * self.squash, *rewrite]
 
     def job(self, session: Session, mirror: Mirror) -> tuple[Job, Delivery]:
         if self.revisions:
             return Replay(session, self.revisions, self.squash, self.heads), delivery_for(session)
         if not self.open_pull:
-            return Sync(session, accept_rewrite=self.accept_rewrite), delivery_for(session)
+            return Sync(session, accept_rewrite=self.accept_rewrite, end_skips=self.end_skips), delivery_for(session)
         api = session.upstream_api(mirror)
         if not api or not mirror.open_pulls:
             raise UsageError("--open-pull needs `open_pulls` in the mirror, and a token.")
@@ -103,6 +105,7 @@ def resolve(
     open_pull: int | None = None,
     squash: bool = False,
     accept_rewrite: bool = False,
+    end_skips: bool = False,
     options: Options | None = None,
 ) -> Conflict:
     """Lays out the conflict at which `sync`, a `replay` of `revisions`, or the mirror of `open_pull` stops."""
@@ -113,7 +116,7 @@ def resolve(
     if _request_file(folder).exists():
         message = f"A conflict is laid out in {folder} already. Finish it, or drop it:"
         raise NeedsPersonError("\n  ".join([message, *commands]))
-    request = _Request(list(revisions), open_pull, squash, accept_rewrite, session.options.push)
+    request = _Request(list(revisions), open_pull, squash, accept_rewrite, session.options.push, end_skips=end_skips)
     job, delivery = request.job(session, chosen)
     with open_mirror(session, chosen, delivery.destination) as (repos, rules):
         error = rehearse(find_base(session, repos, rules, delivery), job).error

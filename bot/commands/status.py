@@ -37,6 +37,8 @@ class MirrorStatus(Struct, frozen=True):
     held: Held | None = None
     pull_request: str | None = None  # The bot's open one. The rest counts its commits as landed.
     stop: Stop | None = None  # Where the next sync will stop.
+    possible_moves: dict[str, str] = {}  # Only a look-alike suggests them. `confirm_move` makes one count.
+    deleted: list[str] = []  # The upstream paths of the files that are to stay deleted.
 
 
 class Status(Struct, frozen=True):
@@ -95,4 +97,6 @@ def _status_of(session: Session, mirror: Mirror) -> MirrorStatus:
             series.remarks.held,
             delivery.open_pull_request,
             stop_for(session, mirror, error) if error else None,
+            {shown(old): shown(new) for old, new in position.possible_moves.items()},
+            [shown(upstream_path) for upstream_path in position.deleted],
         )

@@ -45,6 +45,18 @@ def set_paths(document: Any, name: str, paths: Mapping[str, str]) -> None:
             table[spellings[upstream_path]] = path
 
 
+def rename_upstream_path(document: Any, name: str, old: str, new: str) -> None:
+    """Renames the left side of `paths` entries. A pattern that starts with `old` gets a twin for the new name."""
+    mirror = next(mirror for mirror in document["mirror"] if mirror["name"] == name)
+    for spelling in list(mirror["paths"]):
+        if f"{(path := clean_path(spelling))}/".startswith(f"{old}/"):
+            mirror["paths"][_quoted_key(clean_path(f"{new or '.'}{path[len(old) :]}"))] = mirror["paths"].pop(spelling)
+    start = re.compile(rf"(!?)(?:\.?/)?{re.escape(old)}(/.+)")
+    for patterns in (mirror.get("exclude"), mirror.get("tests"), *(x.get("files") for x in mirror.get("replace", ()))):
+        for found in filter(None, [start.fullmatch(pattern) for pattern in patterns or ()]):
+            patterns.append(found[1] + new + found[2])
+
+
 def save_config(file: Path, content: bytes) -> None:
     """All or nothing."""
     target = file.resolve()

@@ -15,7 +15,7 @@ from bot.errors import Words
 from bot.forge import PullRequest
 from bot.git import GITMODULES, Change, Commit, encode, longest_match, shown, translate
 from bot.provenance import Marker, Position, read_markers
-from bot.report import Stop, ways_past, with_mirror_name
+from bot.report import Stop, with_mirror_name
 from bot.report.markdown import code, escaped
 from bot.rules import ContentRules, Rules
 
@@ -87,10 +87,7 @@ def stopped_section(name: str, stop: Stop, resolve_with: Words) -> str:
     """Tells of a conflict. It makes its own commands, since the stop's may name files on the machine that ran it."""
     what = f"Upstream's commit {stop.upstream_commit}" if stop.upstream_commit else "The next step"
     lines = [f"- {code(each.path) + ': ' if each.path else ''}{escaped(each.cause)}" for each in stop.paths[:MOST_ROWS]]
-    ways = [
-        f"# {purpose}\n{shlex.join(['mirror', *with_mirror_name(words, name)])}"
-        for purpose, words in ways_past(stop.upstream_commit, resolve_with, is_resolvable=stop.is_resolvable)
-    ]
+    ways = [f"# {purpose}\n{shlex.join(['mirror', *with_mirror_name(words, name)])}" for purpose, words in stop.ways]
     advice = ["", "```sh", *ways, "```"]
     return "\n".join(["### Stopped", "", f"{what} cannot be applied, and is not here.", "", *lines, *advice])
 

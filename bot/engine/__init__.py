@@ -10,8 +10,10 @@ from bot.engine.expected import (
 from bot.engine.exports import Export, Exports
 from bot.engine.fixups.gitmodules import touches_submodules
 from bot.engine.message import commit_text, disarmed
-from bot.engine.operations import Adopt, ChangeRules, Edit, Move, Operation, Pick, Recall, Record, Rewind, Shape, Skip
-from bot.engine.outcomes import BlockedError, CommitText, NewCommit, Problem, Resolutions
+from bot.engine.operations import (
+    Adopt, ChangeRules, ConfirmDeletion, ConfirmMove, Edit, Move, Operation, Pick, Recall, Record, Rewind, Shape, Skip,
+)  # fmt: skip
+from bot.engine.outcomes import Blocked, BlockedError, CommitText, NewCommit, Problem, Resolutions
 from bot.engine.renames import Renames, leaving, moved_along, pair_renames, rename_targets
 from bot.engine.view import View, gitmodules_change, view_at
 from bot.engine.write import CHECKPOINT_EVERY, write

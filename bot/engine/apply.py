@@ -9,7 +9,7 @@ from bot.engine.checks import check_message_size, check_new_files, check_text
 from bot.engine.exports import Exports
 from bot.engine.fixups.gitmodules import fix_gitmodules
 from bot.engine.message import commit_text, disarmed
-from bot.engine.operations import Decision, Operation, Pick, Recall
+from bot.engine.operations import Decision, Edit, Operation, Pick, Recall
 from bot.engine.outcomes import Applied, Blocked, CommitText, NewCommit, Problem, Refusals, Resolutions
 from bot.engine.plan import unfold
 from bot.engine.tree_merge import TreeMerge
@@ -31,6 +31,7 @@ class ApplyOptions(Struct, frozen=True):
     # The monorepo has a commit for the operation already, and the caller only wants the files to compare with it.
     # The fixups and checks for a new commit are then left out, and no commit is made.
     recompute_only: bool = False
+    with_fixups: bool = False  # With `recompute_only`: make the fixups all the same.
     may_unfold: bool = True  # False saves work where only the outcome matters, and not the commits.
 
 
@@ -67,7 +68,7 @@ class _Applier(Struct, frozen=True, gc=False):
     def decision(self, decision: Decision) -> Applied | Blocked:
         before, after, message = self.position, decision.after(self.position), decision.message(self.rules)
         view = view_at(self.repos, self.rules, after)
-        merge = TreeMerge(self.repos, view, self.tree, decision.edits, self.options.resolutions)
+        merge = TreeMerge(self.repos, view, self.tree, self._wanted(decision.edits), self.options.resolutions)
         self.tree.update(decision.direct_changes)
         merge.merge(decision.renames)
         if problems := self._finish_merge(merge, decision, lambda: decision.ambiguities):
@@ -98,16 +99,24 @@ class _Applier(Struct, frozen=True, gc=False):
     def _commit_for(self, pick: Pick, view: View, marker: Marker) -> NewCommit | Blocked | None:
         """Applies the pick as one commit. Returns None if it has nothing for the monorepo, or no commit is wanted."""
         exports = self.options.exports
-        edits = exports.edits(view, pick)
+        edits = self._wanted(exports.edits(view, pick))
+        if self.position.reworks:
+            edits = exports.without_reworked(view, self.position, self.tree, pick, edits)
         if not edits and not gitmodules_change(pick.changes):
             return None
         merge = TreeMerge(self.repos, view, self.tree, edits, self.options.resolutions)
-        merge.merge(None)
+        merge.merge(None, pick.conflicts)
         if problems := self._finish_merge(merge, pick, lambda: exports.ambiguities(view, pick, edits, merge.changes)):
             return Blocked.at(pick.commit, problems)
         if self.options.recompute_only or (not edits and not merge.changes and exports.named_by(pick)):
             return None
         return self._described(pick, view, marker, merge)
+
+    def _wanted(self, edits: Sequence[Edit]) -> list[Edit]:
+        """Leaves out the edits that would bring back a file that is to stay deleted."""
+        if not (deleted := set(self.position.deleted)):
+            return list(edits)
+        return [x for x in edits if not (x.upstream_path in deleted and x.new and not self.tree.get(x.path))]
 
     def _finish_merge(self, merge: TreeMerge, operation: Operation, ambiguities: _Ambiguities) -> list[Problem]:
         """Checks the files, asks about ambiguities, and fixes up. It stops at the first step that finds a problem."""
@@ -116,7 +125,7 @@ class _Applier(Struct, frozen=True, gc=False):
             merge.problems = check_new_files(merge, operation, options.refusals)
         if not merge.problems:
             merge.ask(ambiguities())
-        if not (merge.problems or options.recompute_only):
+        if not merge.problems and (options.with_fixups or not options.recompute_only):
             fix_gitmodules(merge, self.rules, self.position, operation, options.exports)
         return merge.problems
 

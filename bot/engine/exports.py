@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from bot.engine.operations import Edit, Pick
 from bot.engine.view import View
-from bot.git import Changes, Readable
+from bot.git import Changes, Readable, Tree
 from bot.provenance import Position
 
 
@@ -25,6 +25,10 @@ class Exports:
     def edits(self, view: View, pick: Pick) -> list[Edit]:
         """The pick's edits, less what only comes back from the monorepo."""
         return view.edits(pick.changes)
+
+    def without_reworked(self, view: View, position: Position, tree: Tree, pick: Pick, edits: list[Edit]) -> list[Edit]:
+        """`edits`, less what the monorepo once had by a commit of its own, and has gone on from."""
+        return edits
 
     def is_two_way(self, position: Position) -> bool:
         """Whether there is a sign of a mirror in the other direction."""

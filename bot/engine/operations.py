@@ -10,7 +10,7 @@ from functools import reduce
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bot.git import Change, Commit, Entry, decode
+from bot.git import Change, Commit, Entry, decode, shown
 from bot.provenance import ROOT, Chain, CherryPicked, Kind, Marker, Position
 from bot.rules import Rules
 
@@ -53,6 +53,8 @@ class Pick(Struct, frozen=True, gc=False):
     out_of_order: CherryPicked | None = None  # None: it is next in line, and moves the position to `end`.
     is_unmerged: bool = False  # It is a pull request that upstream has not merged.
     is_present: bool = False  # The monorepo has the change already, so it only gets an empty commit, as a record.
+    conflicts: Mapping[bytes, str] = {}  # The upstream paths where it cannot do without a skipped commit, and why.
+    is_named: bool = False  # A person asked for this very commit, which answers the question whether to bring it.
 
     @classmethod
     def bare(cls, commit: str, changes: list[Change]) -> "Pick":
@@ -67,7 +69,8 @@ class Pick(Struct, frozen=True, gc=False):
     @property
     def can_unfold(self) -> bool:
         """Whether it is a merge whose branch commits may each get a commit of their own."""
-        return self.shape is Shape.MERGE and bool(self.members and (not self.out_of_order or self.out_of_order.base))
+        has_parts = self.shape is Shape.MERGE and self.members and not self.conflicts
+        return bool(has_parts and (not self.out_of_order or self.out_of_order.base))
 
     def after(self, position: Position) -> Position:
         picked = self.out_of_order
@@ -147,6 +150,37 @@ class Record(Decision, frozen=True):
     def message(self, rules: Rules) -> str:
         body = "The monorepo has upstream's changes up to there, and no marker said so."
         return f"Record that {rules.name} is at {self.commit[:12]}\n\n{body}"
+
+
+class ConfirmMove(Decision, frozen=True):
+    """Makes later changes follow a move, on a person's word that it was one."""
+
+    rule_path: bytes
+    old: bytes
+    new: bytes
+
+    def marker(self, position: Position) -> Marker:
+        return Marker(Kind.MOVED, position.at or ROOT, position.rules, moves={self.rule_path: self.new})
+
+    def message(self, rules: Rules) -> str:
+        return f"Confirm that {shown(self.old)} moved to {shown(self.new)}"
+
+
+class ConfirmDeletion(Decision, frozen=True):
+    """Makes later syncs leave out the changes to files that the monorepo has deleted."""
+
+    paths: tuple[bytes, ...]  # As the person named them.
+    upstream_paths: tuple[bytes, ...]
+    refuted: tuple[bytes, ...]  # The possible moves that this ends.
+
+    def marker(self, position: Position) -> Marker:
+        return Marker(
+            Kind.DELETED, position.at or ROOT, position.rules, deleted=self.upstream_paths, refuted=self.refuted
+        )
+
+    def message(self, rules: Rules) -> str:
+        more = f" and {len(self.paths) - 1} more" if self.paths[1:] else ""
+        return f"Confirm the deletion of {shown(self.paths[0])}{more}"
 
 
 class ChangeRules(Decision, frozen=True):

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 
 from bot.engine.operations import Edit
-from bot.errors import NeedsPersonError
+from bot.errors import NeedsPersonError, Ways
 from bot.git import Changes, Commit, Entry, Versions
 from bot.provenance import Marker, Position
 
@@ -51,14 +51,15 @@ class Blocked(Struct, frozen=True):
     what: str
     commit: str | None  # Upstream's. None for a decision.
     problems: Sequence[Problem]
+    answers: Ways = ()  # Set if it waits for the answer to a question, and not for a resolution.
 
     @classmethod
-    def at(cls, commit: Commit, problems: Sequence[Problem]) -> "Blocked":
-        return cls(f"{commit.id[:12]} ({commit.subject[:100]})", commit.id, problems)
+    def at(cls, commit: Commit, problems: Sequence[Problem], answers: Ways = ()) -> "Blocked":
+        return cls(f"{commit.id[:12]} ({commit.subject[:100]})", commit.id, problems, answers)
 
     @property
     def is_resolvable(self) -> bool:
-        return all(problem.versions for problem in self.problems)
+        return not self.answers and all(problem.versions for problem in self.problems)
 
 
 class BlockedError(NeedsPersonError):

@@ -28,6 +28,7 @@ class TreeMerge:
         self.problems: list[Problem] = []
         self.collisions: list[tuple[bytes, bytes]] = []  # The upstream path of a new file, and the path in its way.
         self._is_resolved = False
+        self._conflicts: Mapping[bytes, str] = {}
 
     @property
     def changes(self) -> Changes:
@@ -40,12 +41,20 @@ class TreeMerge:
         """The marker, with a note if a person's resolution was used."""
         return replace(marker, note="resolved") if self._is_resolved else marker
 
-    def merge(self, renames: Mapping[bytes, bytes] | None) -> None:
-        """Merges the edits into the tree. It detects the renames among them, unless those are given."""
+    def merge(self, renames: Mapping[bytes, bytes] | None, conflicts: Mapping[bytes, str] = {}) -> None:
+        """Merges the edits into the tree. It detects the renames among them, unless those are given.
+
+        `conflicts` are upstream paths that need a person even if they merge, and why.
+        """
+        self._conflicts = conflicts
         tree, layout, deletions, updates = self.tree, self.view.layout, [], []
         for edit in self.edits:
             is_unedited = edit.old and tree.get(edit.path) == edit.old and not layout.refusal_of(edit.upstream_path)
-            if is_unedited and (edit.new or not layout.was_moved_alone(edit.upstream_path)):
+            if (
+                is_unedited
+                and edit.upstream_path not in conflicts
+                and (edit.new or not layout.was_moved_alone(edit.upstream_path))
+            ):
                 tree.set(edit.path, edit.new)
             elif edit.new:
                 updates.append(edit)
@@ -79,7 +88,7 @@ class TreeMerge:
 
     def merge_file(self, edit: Edit, versions: Versions, ambiguity: str | None) -> None:
         """Merges one file into the tree. An `ambiguity` makes it a conflict, even if the versions merge."""
-        path, result, cause = edit.path, versions.theirs, ambiguity
+        path, result, cause = edit.path, versions.theirs, ambiguity or self._conflicts.get(edit.upstream_path)
         if versions.ours != versions.base:
             change = Change(path, versions.base, versions.theirs)
             merged = cherry_pick(self.repos, [change], {path: versions.ours}, self.repos.monorepo)

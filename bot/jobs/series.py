@@ -9,6 +9,7 @@ from bot.engine import ApplyOptions, Operation, Pick, View, apply, has_mirrored_
 from bot.engine.outcomes import Applied, Blocked, BlockedError, NewCommit, Refusals, Resolutions
 from bot.errors import NeedsPersonError
 from bot.history import Echoes
+from bot.jobs.questions import Questions
 from bot.provenance import Position
 from bot.report import Remarks
 
@@ -30,6 +31,7 @@ class Series:
         self.is_resolved = False  # A commit has used a person's resolution.
         self.error: NeedsPersonError | None = None  # What the job stopped at.
         self._options = ApplyOptions(self.echoes, resolutions, refusals)
+        self._questions = Questions(self.repos, self.rules, self.echoes)
         self._reached: list[str] = []  # Cherry-picks that the last picks reached without making a commit.
         self._present: Pick | None = None  # The last pick that made no commit because the monorepo had its change.
 
@@ -55,7 +57,7 @@ class Series:
         start, count, outcome = self.tree.savepoint(), 0, None
         options = replace(self._options, may_unfold=False)
         for operation in operations:
-            outcome = apply(self.repos, self.rules, self._position, self.tree, operation, options)
+            outcome = self._outcome(operation, options)
             if isinstance(outcome, Blocked):
                 break
             count += 1
@@ -79,12 +81,16 @@ class Series:
                 self.error = error
                 operations.close()
 
+    def _outcome(self, operation: Operation, options: ApplyOptions) -> Applied | Blocked:
+        question = self._questions.about(self._position, self.tree, operation)
+        return question or apply(self.repos, self.rules, self._position, self.tree, operation, options)
+
     def _apply(self, operation: Operation) -> Applied | Blocked:
         pick = operation if isinstance(operation, Pick) and not operation.out_of_order else None
         if pick and self._reached and not pick.is_present:
             pick = operation = replace(pick, reached=[*self._reached, *pick.reached])
         self.tree.forget_savepoints()
-        outcome = apply(self.repos, self.rules, self._position, self.tree, operation, self._options)
+        outcome = self._outcome(operation, self._options)
         if isinstance(outcome, Blocked):
             self.tree.go_back(0)
             return outcome

@@ -21,6 +21,7 @@ class Sync(Struct, frozen=True):
     limit: int | None = None
     until: str | None = None
     accept_rewrite: bool = False
+    end_skips: bool = False
 
     def __call__(self, series: Series) -> Operations:
         session, repos, rules = self.session, series.repos, series.rules

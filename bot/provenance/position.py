@@ -7,7 +7,8 @@ from functools import reduce
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bot.rules import Rules
+from bot.git import Change
+from bot.rules import Rules, smallest_moves
 
 ROOT = "root"  # In a marker, stands for the time before the first commit.
 
@@ -29,6 +30,8 @@ class Kind(StrEnum):
     RULES = "rules"  # ChangeRules or Move.
     REWIND = "rewind"
     FOUND = "found"  # Record.
+    MOVED = "moved"  # ConfirmMove.
+    DELETED = "deleted"  # ConfirmDeletion.
 
 
 class Marker(Struct, frozen=True, gc=False):
@@ -49,6 +52,8 @@ class Marker(Struct, frozen=True, gc=False):
     reason: str | None = None
     paths: dict[bytes, bytes] | None = None
     moves: dict[bytes, bytes | None] | None = None
+    deleted: tuple[bytes, ...] = ()  # Upstream's paths.
+    refuted: tuple[bytes, ...] = ()  # The keys of possible moves that were none.
 
     @property
     def target(self) -> str:
@@ -86,6 +91,13 @@ class CherryPicked(Span, frozen=True):
     is_due: bool = False  # It was on upstream's branch, so a sync will reach it unless upstream is rewritten.
 
 
+class Rework(Struct, frozen=True):
+    """A commit of the monorepo's own that undid or altered an earlier one's edit to a file."""
+
+    commit: str
+    change: Change  # Its path is upstream's.
+
+
 class Position(Struct, frozen=True):
     """What the monorepo has of upstream, and under which rules."""
 
@@ -95,6 +107,10 @@ class Position(Struct, frozen=True):
     moves: dict[bytes, bytes | None] = {}
     cherry_picked: tuple[CherryPicked, ...] = ()
     skipped: dict[str, str] = {}  # The reason, by commit.
+    possible_moves: dict[bytes, bytes] = {}  # Like `moves`, but only a look-alike suggests them. Nothing follows them.
+    deleted: tuple[bytes, ...] = ()  # The upstream paths of the files that a person has said are to stay deleted.
+    undone: dict[str, str] = {}  # Recognised commits that wait for a decision, each with the commit that undid it.
+    reworks: tuple[Rework, ...] = ()  # Oldest first.
 
     @classmethod
     def initial(cls, rules: Rules) -> "Position":
@@ -127,16 +143,29 @@ class Position(Struct, frozen=True):
         return replace(self, at=at, cherry_picked=tuple(x for x in self.cherry_picked if x.commit not in gone))
 
     def without(self, dropped: Collection[str]) -> "Position":
-        """Forgets that these commits were skipped or cherry-picked."""
+        """Forgets that these commits were skipped, cherry-picked or undone."""
+        undone = {commit: own for commit, own in self.undone.items() if commit not in dropped}
         skipped = {commit: reason for commit, reason in self.skipped.items() if commit not in dropped}
         kept = tuple(each for each in self.cherry_picked if each.commit not in dropped)
-        return replace(self, cherry_picked=kept, skipped=skipped)
+        return replace(self, cherry_picked=kept, skipped=skipped, undone=undone)
 
     def with_cherry_picked(self, new: CherryPicked) -> "Position":
         """Adds `new`, and ends any skip of that commit. A whole pull request replaces its earlier heads."""
         position = self.without([new.commit])
         others = [each for each in position.cherry_picked if not (new.base and new.pull and each.pull == new.pull)]
         return replace(position, cherry_picked=(*others, new))
+
+    def with_confirmation(self, marker: Marker) -> "Position":
+        """Adds what a person has said of files that are gone from their place."""
+        moves = marker.moves or {}
+        return replace(
+            self,
+            moves=smallest_moves(self.moves, moves),
+            possible_moves={
+                old: new for old, new in self.possible_moves.items() if old not in (*moves, *marker.refuted)
+            },
+            deleted=tuple(sorted({*self.deleted, *marker.deleted})),
+        )
 
 
 class Chain(Struct, frozen=True):
@@ -173,13 +202,17 @@ class Chain(Struct, frozen=True):
         position = self.position.advanced(commit_or_none(marker.target), (*marker.reached, *parts))
         if marker.dropped:
             position = position.without(marker.dropped)
-        return Chain(position.with_mapping_of(marker) if marker.kind == Kind.RULES else position)
+        return Chain(position.with_mapping_of(marker) if marker.paths else position)
 
     def add_loose(self, marker: Marker) -> "Chain":
-        """Follows a skip or a cherry-pick. It ignores the other kinds, which count only in order."""
+        """Follows a skip, a confirmation or a cherry-pick. It ignores the other kinds, which count only in order."""
         position = self.position
         if marker.kind == Kind.SKIP:
-            position = replace(position, skipped={**position.skipped, marker.rev: marker.reason or ""})
+            skipped = {**position.skipped, marker.rev: marker.reason or ""}
+            undone = {commit: own for commit, own in position.undone.items() if commit != marker.rev}
+            position = replace(position, skipped=skipped, undone=undone)
+        elif marker.kind in (Kind.MOVED, Kind.DELETED):
+            position = position.with_confirmation(marker)
         # The commit for an unfolded merge itself holds only what its parts left over, and not the whole merge.
         elif marker.is_pick and (marker.base or marker.rev != marker.merge):
             position = position.with_cherry_picked(marker.as_cherry_picked())

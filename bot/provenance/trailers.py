@@ -2,12 +2,12 @@
 
 import re
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from urllib.parse import quote, unquote_to_bytes
 
 from bot.errors import NeedsPersonError
-from bot.git import Changes
-from bot.provenance.position import ROOT, CherryPicked, Kind, Marker, Position, commit_or_none
+from bot.git import Change, Changes, Entry
+from bot.provenance.position import ROOT, CherryPicked, Kind, Marker, Position, Rework, commit_or_none
 
 SOURCE, STATE = "Mirror-Source", "Mirror-State"
 COPYBARA_TRAILER = "GitOrigin-RevId"
@@ -19,6 +19,8 @@ _SOURCE_LINE = re.compile(rb"Mirror-Source(?<![\w-].{13}): ([\w.-]++) [\w./-]++ 
 _STATE_LINE = re.compile(rb"Mirror-State(?<![\w-].{12}): ([\w.-]++)" + _END)
 _COMMIT = re.compile(r"[0-9a-f]{40}|root")
 _KINDS = {kind.value: kind for kind in Kind}
+_CHECKABLE = (Kind.SYNC, Kind.REPLAY, Kind.RULES)  # The commit's files show whether such a marker is only quoted.
+_ENTRY = re.compile(r"([0-7]{6})-([0-9a-f]{40})")
 _NUMBER = re.compile(r"\d{1,10}")
 
 
@@ -45,18 +47,23 @@ def source_line(name: str, repo: str | None, marker: Marker, checksum: str | Non
         line += " due=1"
     if marker.reason:
         line += f" reason={_quoted(marker.reason)}"
-    if marker.paths:
-        line += _tables(marker.paths, marker.moves or {})
+    if not marker.is_pick:
+        line += _table("path", marker.paths or {}) + _table("move", marker.moves or {})
+        line += _paths("deleted", marker.deleted) + _paths("refuted", marker.refuted)
     if checksum:
         line += f" sum={checksum}"
     return f"{line} rules={marker.rules}\n".encode()
 
 
 def state_line(name: str, on: str | None, position: Position) -> bytes:
-    line = f"{STATE}: {name} on={on or ROOT} at={position.at or ROOT}{_tables(position.paths, position.moves)}"
+    line = f"{STATE}: {name} on={on or ROOT} at={position.at or ROOT}"
+    line += _table("path", position.paths) + _table("move", position.moves) + _table("maybe", position.possible_moves)
+    line += _paths("deleted", position.deleted)
     line += "".join(f" ahead={each.commit}:{each.base or ''}:{each.pull or ''}" for each in position.cherry_picked)
     line += "".join(f" due={each.commit}" for each in position.cherry_picked if each.is_due)
     line += "".join(f" skip={commit}:{_quoted(reason)}" for commit, reason in position.skipped.items())
+    line += "".join(f" undone={commit}:{own}" for commit, own in position.undone.items())
+    line += "".join(f" rework={_rework_text(each)}" for each in position.reworks)
     return f"{line} rules={position.rules}\n".encode()
 
 
@@ -70,7 +77,7 @@ def read_markers(message: bytes, name: str | None) -> list[Marker]:
         if not kind or fields.is_newer:
             if name:
                 raise _newer_format(name)
-        elif rev := fields.commit("rev"):
+        elif (rev := fields.commit("rev")) and (kind in _CHECKABLE or not _is_quoted(message, found.start())):
             markers[found[0]] = Marker(
                 kind,
                 rev,
@@ -85,8 +92,10 @@ def read_markers(message: bytes, name: str | None) -> list[Marker]:
                 dropped=fields.commits("dropped"),
                 is_due=bool(fields.one("due")),
                 reason=_text(fields.one("reason") or "") or None,
-                paths=fields.paths() or None,
+                paths=fields.table("path") or None,
                 moves=fields.moves() or None,
+                deleted=fields.paths("deleted"),
+                refuted=fields.paths("refuted"),
             )
     return list(markers.values())
 
@@ -103,7 +112,7 @@ def read_checkpoints(message: bytes, name: str) -> Iterator[tuple[str | None, Po
         fields = _Fields(found[2])
         if fields.is_newer:
             raise _newer_format(name)
-        on, at, paths = fields.commit("on"), fields.commit("at"), fields.paths()
+        on, at, paths = fields.commit("on"), fields.commit("at"), fields.table("path")
         if on and at and paths:
             due = set(fields.commits("due"))
             picked = tuple(
@@ -112,7 +121,18 @@ def read_checkpoints(message: bytes, name: str) -> Iterator[tuple[str | None, Po
                 if _COMMIT.fullmatch(commit)
             )
             skipped = {commit: _text(reason) for commit, reason in fields.lists("skip", 2)}
-            position = Position(found[3].decode(), paths, commit_or_none(at), fields.moves(), picked, skipped)
+            position = Position(
+                found[3].decode(),
+                paths,
+                commit_or_none(at),
+                fields.moves(),
+                picked,
+                skipped,
+                fields.table("maybe"),
+                fields.paths("deleted"),
+                {commit: own for commit, own in fields.lists("undone", 2) if _COMMIT.fullmatch(commit)},
+                tuple(_rework(*items) for items in fields.lists("rework", 4)),
+            )
             yield commit_or_none(on), position
 
 
@@ -145,20 +165,39 @@ class _Fields:
     def lists(self, key: str, length: int) -> list[list[str]]:
         return [items for value in self._values.get(key, ()) if len(items := value.split(":")) == length]
 
-    def paths(self) -> dict[bytes, bytes]:
-        return {unquote_to_bytes(old): unquote_to_bytes(new) for old, new in self.lists("path", 2)}
+    def paths(self, key: str) -> tuple[bytes, ...]:
+        return tuple(unquote_to_bytes(path) for (path,) in self.lists(key, 1))
+
+    def table(self, key: str) -> dict[bytes, bytes]:
+        return {unquote_to_bytes(old): unquote_to_bytes(new) for old, new in self.lists(key, 2)}
 
     def moves(self) -> dict[bytes, bytes | None]:
-        ambiguous = {unquote_to_bytes(rule_path): None for (rule_path,) in self.lists("move", 1)}
-        return ambiguous | {unquote_to_bytes(old): unquote_to_bytes(new) for old, new in self.lists("move", 2)}
+        return {**dict.fromkeys(self.paths("move")), **self.table("move")}
 
 
-def _tables(paths: Mapping[bytes, bytes], moves: Mapping[bytes, bytes | None]) -> str:
+def _is_quoted(message: bytes, start: int) -> bool:
+    """Whether the line starts with `>`. A squash merge may indent a marker, but it does not do that."""
+    return message[message.rfind(b"\n", 0, start) + 1 : start].lstrip().startswith(b">")
+
+
+def _table(key: str, table: Mapping[bytes, bytes | None]) -> str:
     return "".join(
-        f" {key}={_quoted(old)}" + ("" if new is None else f":{_quoted(new)}")
-        for key, table in (("path", paths), ("move", moves))
-        for old, new in sorted(table.items())
+        f" {key}={_quoted(old)}" + ("" if new is None else f":{_quoted(new)}") for old, new in sorted(table.items())
     )
+
+
+def _paths(key: str, paths: Iterable[bytes]) -> str:
+    return _table(key, dict.fromkeys(paths))
+
+
+def _rework_text(rework: Rework) -> str:
+    versions = (f"{x.mode.decode()}-{x.oid.decode()}" if x else "" for x in (rework.change.old, rework.change.new))
+    return ":".join([rework.commit, _quoted(rework.change.path), *versions])
+
+
+def _rework(commit: str, path: str, *versions: str) -> Rework:
+    old, new = (Entry(x[1].encode(), x[2].encode()) if x else None for x in map(_ENTRY.fullmatch, versions))
+    return Rework(commit, Change(unquote_to_bytes(path), old, new))
 
 
 def _quoted(item: str | bytes) -> str:

@@ -3,4 +3,4 @@
 from bot.report.results import (
     FileChange, Held, Landed, MirroredPull, MirrorResult, Remarks, Report, Stop, StopPath, file_change,
 )  # fmt: skip
-from bot.report.stops import command_line, stop_for, ways_past, with_mirror_name
+from bot.report.stops import command_line, stop_for, with_mirror_name

@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from bot.audit.records import SummaryLine
+from bot.errors import Ways
 from bot.git import Action, shown
 
 
@@ -45,6 +46,7 @@ class Stop(Struct, frozen=True):
     commands: list[str] = []  # The ways to go on, as `message` gives them.
     is_resolvable: bool = False  # `mirror resolve` can lay it out.
     retry_after: float | None = None  # Seconds, if a remote said when to come back.
+    ways: Ways = ()  # The purpose and the words of each of `commands`, without the options of this run.
 
 
 class Held(Struct, frozen=True):

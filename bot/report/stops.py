@@ -1,13 +1,15 @@
 """Telling a person why a run stopped, and which commands go on from there."""
 
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 
 from bot.config import Mirror, nearest_config
 from bot.errors import GuidedError, MirrorError, Ways, Words
-from bot.git import shown
+from bot.git import ConflictKind, shown
 from bot.report.results import Stop, StopPath
 from bot.session import Session
+from bot.text import as_argument
 
 MOST_PATHS_SHOWN = 20
 
@@ -24,19 +26,27 @@ def stop_for(session: Session, mirror: Mirror, error: MirrorError, resolve_with:
         commit, is_resolvable = error.blocked.commit, error.blocked.is_resolvable
         paths = [StopPath(shown(each.path), shown(each.upstream_path), each.cause) for each in error.blocked.problems]
         message = f"Cannot apply {error}. Nothing of it landed.\n{_listed(paths)}"
-        ways = ways_past(commit, resolve_with, is_resolvable=is_resolvable)
+        ways = error.blocked.answers or _ways_past(commit, resolve_with, paths, is_resolvable=is_resolvable)
     commands = [command_line(session, mirror, words) for _, words in ways]
     advice = "".join(f"\n{purpose}:\n  {line}" for (purpose, _), line in zip(ways, commands, strict=True))
-    return Stop(error.exit_code, message + advice, commit, paths, commands, is_resolvable, error.wait)
+    return Stop(error.exit_code, message + advice, commit, paths, commands, is_resolvable, error.wait, ways)
 
 
-def ways_past(commit: str | None, resolve_with: Words, *, is_resolvable: bool) -> Ways:
+def _ways_past(commit: str | None, resolve_with: Words, paths: Sequence[StopPath], *, is_resolvable: bool) -> Ways:
     """The advice at a blocked operation. For a replay `resolve_with` starts with revisions; for a sync it has none."""
     is_replay = bool(resolve_with) and not resolve_with[0].startswith("--")
     ways: list[tuple[str, Words]] = [("To finish it by hand", ["resolve", *resolve_with])]
     if not is_resolvable:
-        again = ["replay", *resolve_with] if is_replay else ["sync", *{"--accept-rewrite"}.intersection(resolve_with)]
+        again = (
+            ["replay", *resolve_with]
+            if is_replay
+            else ["sync", *(x for x in resolve_with if x in ("--accept-rewrite", "--end-skips"))]
+        )
         ways = [("Remove the cause, and then", again)]
+    if deleted := [each.path for each in paths if each.cause == ConflictKind.WE_DELETED.value][:MOST_PATHS_SHOWN]:
+        ways.append(
+            ("If what the monorepo deleted is to stay deleted", ["confirm", *map(as_argument, deleted), "--deleted"])
+        )
     if commit and not is_replay and "--open-pull" not in resolve_with:
         ways.append(("To pass over this commit", ["skip", commit, "--reason", "not wanted here"]))
     return ways

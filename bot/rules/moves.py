@@ -7,6 +7,12 @@ from bot.git import ancestors, below, is_under, is_under_any, join, longest_matc
 from bot.rules.paths import Moves, PathTable
 
 
+def place_of(moves: Moves, rule_path: bytes) -> bytes:
+    """Where a file or a folder is now. After an ambiguous move: where the rules put it."""
+    path = translate(moves, rule_path)
+    return rule_path if path is None else path
+
+
 def moves_after_commit(
     table: PathTable, moves: Moves, before: Mapping[bytes, bytes], after: Moves
 ) -> dict[bytes, bytes | None]:

@@ -84,8 +84,8 @@ class Reapplier:
                 return [], self._out_of_order(position, marker)
             case Kind.RULES if in_order:
                 return self._rule_change(tree, position, marker)
-            case Kind.SKIP | Kind.ADOPT | Kind.FOUND | Kind.RULES:  # No file changes, or the walk ignores the marker.
-                return [], None
+            case Kind.SKIP | Kind.ADOPT | Kind.FOUND | Kind.MOVED | Kind.DELETED | Kind.RULES:
+                return [], None  # No file changes, or the walk ignores the marker.
             case Kind.REWIND:  # Computing it again would need the commits that upstream dropped.
                 return [], None
             case _:

@@ -1,0 +1,89 @@
+"""`mirror confirm`: a person says what became of mirrored files that are gone from their place."""
+
+from collections.abc import Sequence
+
+from bot.commands.arguments import owner_of, typed_path
+from bot.config import Config
+from bot.engine import ConfirmDeletion, ConfirmMove, expected_paths
+from bot.errors import UsageError
+from bot.git import ancestors, is_under, is_under_any, longest_match, shown, translate
+from bot.history import PendingEdits
+from bot.jobs import Operations, Series, require_certainty
+from bot.report import Report
+from bot.rules import place_of
+from bot.run import run
+from bot.session import Options, Session
+
+
+def confirm_move(
+    config: Config, old: str, new: str, *, mirror: str | None = None, options: Options | None = None
+) -> Report:
+    """Declares that the monorepo has moved a file or a folder from `old` to `new`. It changes no file."""
+    start, target = typed_path(old), typed_path(new)
+
+    def job(series: Series) -> Operations:
+        require_certainty(series.reading)
+        position, layout = series.position, series.view.layout
+        files = expected_paths(series.repos, series.rules, position)
+        gone = [upstream_path for upstream_path, path in files.items() if is_under(path, start)]
+        places = (each for upstream_path in gone for each in ancestors(layout.rule_path(upstream_path) or b""))
+        rule_path = next((each for each in places if place_of(position.moves, each) == start), None)
+        if rule_path is None:
+            if position.moves.get(start) != target:
+                raise UsageError(f"No file of `{series.rules.name}` belongs at {shown(start) or '.'}.")
+            series.remarks.notes.append(f"The move to {shown(target)} is followed already.")
+            return
+        _require_gone(series, [files[each] for each in gone])
+        if target and not series.tree.has(target):
+            raise UsageError(f"The monorepo has nothing at {shown(target)}.")
+        if taken := set(files.values()).intersection(translate({start: target}, files[each]) for each in gone):
+            raise UsageError(f"{shown(min(taken))} is the place of another mirrored file.")
+        yield ConfirmMove(rule_path, start, target)
+
+    session = Session(config, options)
+    return Report([run(session, owner_of(config, mirror, start), job)], session.options.dry_run)
+
+
+def confirm_deletion(
+    config: Config, paths: Sequence[str], *, mirror: str | None = None, options: Options | None = None
+) -> Report:
+    """Declares that the mirrored files that are missing at or below `paths` are to stay deleted."""
+    named = tuple(map(typed_path, paths))
+    if not named:
+        raise UsageError("Name at least one file or folder.")
+
+    def job(series: Series) -> Operations:
+        require_certainty(series.reading)
+        position, files = series.position, _missing_files(series, named)
+        rule_paths = (series.view.layout.rule_path(each) or b"" for each in files)
+        keys = {longest_match(position.possible_moves, each) for each in rule_paths}
+        refuted = sorted(x for x in keys if x is not None and is_under_any(place_of(position.moves, x), named))
+        if refuted or files - set(position.deleted):
+            yield ConfirmDeletion(named, tuple(sorted(files)), tuple(refuted))
+        else:
+            series.remarks.notes.append("That deletion is confirmed already.")
+
+    session = Session(config, options)
+    return Report([run(session, owner_of(config, mirror, named[0]), job)], session.options.dry_run)
+
+
+def _missing_files(series: Series, named: Sequence[bytes]) -> set[bytes]:
+    """Their upstream paths. A file may also be named by the path that a pending commit gives it."""
+    repos, rules, position = series.repos, series.rules, series.position
+    files, missing = expected_paths(repos, rules, position), set()
+    for name in named:
+        found = {upstream_path: path for upstream_path, path in files.items() if is_under(path, name)}
+        if not found:
+            pending = PendingEdits(repos, rules, position).edits_by_end.values()
+            found = {edit.upstream_path: edit.path for edits in pending for edit in edits if edit.path == name}
+        if not found:
+            raise UsageError(f"No file of `{rules.name}` belongs at {shown(name) or '.'}.")
+        if not (absent := {upstream_path for upstream_path, path in found.items() if not series.tree.get(path)}):
+            _require_gone(series, list(found.values()))
+        missing |= absent
+    return missing
+
+
+def _require_gone(series: Series, paths: list[bytes]) -> None:
+    if present := next(filter(series.tree.get, paths), None):
+        raise UsageError(f"The monorepo still has {shown(present)}. Commit its move or its deletion first.")
