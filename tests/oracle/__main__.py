@@ -1,0 +1,73 @@
+"""Plays many rounds and prints the figures, or plays one and prints its transcript."""
+
+import argparse
+import os
+import sys
+import tempfile
+import time
+import traceback
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from tests.oracle.rounds import play
+from tests.oracle.table import DEAD_END, NEEDLESS, WRONG, Result
+
+BROKEN = "error in the oracle"
+MOST_NEEDLESS = 0.01
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m tests.oracle", description=__doc__)
+    parser.add_argument("--rounds", type=int, default=100)
+    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument("--seed", type=int, help="play only this round")
+    parser.add_argument("--verbose", action="store_true", help="print transcripts, and keep the repositories")
+    options = parser.parse_args()
+    seeds = range(options.first_seed, options.first_seed + options.rounds) if options.seed is None else [options.seed]
+    start = time.monotonic()
+    with ProcessPoolExecutor(min(options.jobs, len(seeds))) as pool:
+        results = list(pool.map(_play_aloud if options.verbose else _play_quietly, seeds))
+    if options.seed is None:
+        _print_features(results)
+    counts = _print_faults(results)
+    cpu = sum(os.times()[:4]) / len(results)
+    print(f"\n{len(results)} rounds in {time.monotonic() - start:.0f} s, with {cpu:.2f} s of CPU each")
+    for verdict in (WRONG, DEAD_END, NEEDLESS):
+        print(f"{verdict + 's':15} {counts[verdict]:5} ({counts[verdict] / len(results):.2%})")
+    return int(any(counts[each] for each in (WRONG, DEAD_END, BROKEN)) or counts[NEEDLESS] > MOST_NEEDLESS * len(seeds))
+
+
+def _play_quietly(seed: int) -> Result:
+    with tempfile.TemporaryDirectory(prefix="oracle-") as root:
+        try:
+            result = play(seed, Path(root))
+        except Exception:  # The other rounds of a long run are still worth having.
+            return Result(seed, {BROKEN: " ".join(traceback.format_exc(limit=-1).split())})
+    return Result(seed, result.faults, result.occurred)
+
+
+def _play_aloud(seed: int) -> Result:
+    root = tempfile.mkdtemp(prefix=f"oracle-{seed}-")
+    result = play(seed, Path(root))
+    print("\n".join(result.transcript), f"The repositories are in {root}", sep="\n", flush=True)
+    return result
+
+
+def _print_features(results: list[Result]) -> None:
+    rounds = Counter(feature for result in results for feature in result.occurred)
+    print("rounds  times")
+    for feature, times in sorted(sum((result.occurred for result in results), Counter()).items()):
+        print(f"{rounds[feature]:6} {times:6}  {feature}")
+
+
+def _print_faults(results: list[Result]) -> Counter[str]:
+    faults = sorted((verdict, reason, x.seed) for x in results for verdict, reason in x.faults.items())
+    for verdict, reason, seed in faults:
+        print(f"seed {seed}: {verdict}: {reason}")
+    return Counter(verdict for verdict, _, _ in faults)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

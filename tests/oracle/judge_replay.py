@@ -1,0 +1,41 @@
+"""Plays a replay as `git cherry-pick` does, and judges its stops."""
+
+from tests.oracle import questions
+from tests.oracle.person import Visit
+from tests.oracle.plain_git import changed, overlaid
+from tests.oracle.store import Files
+from tests.oracle.table import WRONG, FaultError
+from tests.oracle.truth import Ahead, Truth
+from tests.oracle.upstream import Commit, mainline, with_branches
+from tests.oracle.view import Change
+
+
+def judge_replay(truth: Truth, visit: Visit, commit: Commit, before: Files, after: Files) -> None:
+    for stop in visit.chose("confirm"):
+        questions.take_confirmation(truth, stop, [commit.parent, commit])
+    if any(stop.chosen[0] not in ("resolve", "confirm", "replay") for stop in visit.stops):
+        truth.go_blind("a replay turned into another command")
+    if not visit.landed and visit.stops:
+        return truth.table.require_files(before, after, set(), "after a replay that was given up")
+    change = Change.between(commit.parent, commit, truth.view)
+    picked = truth.pick(change, before)
+    answer = {path: text for stop in visit.stops for path, text in stop.answer.items()}
+    answered = change.with_partners(set(answer))
+    is_plain = not (truth.is_blind or picked.conflicts or picked.doubts or visit.chose("confirm"))
+    for stop in visit.stops:
+        if is_plain and not questions.is_asked_by_design(truth, stop, change):
+            truth.table.needless(f"git cherry-picks it: {stop}")
+    if not truth.is_blind:
+        if passed := change.with_partners(picked.conflicts) - answered:
+            raise FaultError(WRONG, f"no stop at a conflict of git's: replay of {commit} in {min(passed)}")
+        expected = overlaid(picked.files, answer, set(answer))
+        truth.table.require_files(expected, after, answered - answer.keys(), "after a replay")
+    truth.skipped.discard(commit)
+    if commit in with_branches(mainline(truth.position)):
+        truth.unjudged |= changed(before, after) & truth.replayed_paths
+        truth.files = overlaid(truth.files, after, changed(before, after))
+    else:
+        # What a person writes to settle a replay may be upstream's pending change, or an edit of their own.
+        truth.unjudged |= answered
+        truth.ahead.append(Ahead(commit, change.paths | changed(before, after)))
+    return None

@@ -1,0 +1,50 @@
+"""The questions that the design asks although git would go on, and what their answers mean."""
+
+from tests.oracle.person import Stop
+from tests.oracle.store import Files
+from tests.oracle.truth import Truth
+from tests.oracle.upstream import Commit
+from tests.oracle.view import Change
+
+LOOK_ALIKE, REWRITE, NEW_TOP, UNMARKED, LOST_DECISION = "look-alike", "rewrite", "new top", "unmarked", "lost decision"
+_BY_ADVICE = {
+    "--moved-to": LOOK_ALIKE,
+    "--upstream": NEW_TOP,
+    "adopt": UNMARKED,
+}
+
+
+def is_asked_by_design(truth: Truth, stop: Stop, change: Change) -> bool:
+    if any(stop.suggests(word) and cause in truth.questions for word, cause in _BY_ADVICE.items()):
+        return True
+    if stop.suggests("replay") and stop.suggests("skip"):
+        return UNMARKED in truth.questions or any(repeats(change, own) for own in truth.own_changes)
+    return False
+
+
+def repeats(change: Change, earlier: Change) -> bool:
+    """The two changes add the same line, or remove the same line."""
+    ours, theirs = ((_lines(each.base), _lines(each.theirs)) for each in (change, earlier))
+    return bool((ours[0] - ours[1]) & (theirs[0] - theirs[1]) or (ours[1] - ours[0]) & (theirs[1] - theirs[0]))
+
+
+def _lines(files: Files) -> set[tuple[str, str]]:
+    return {(path.rpartition("/")[2], line) for path, text in files.items() for line in text.splitlines()}
+
+
+def take_confirmation(truth: Truth, stop: Stop, commits: list[Commit]) -> None:
+    """Follows `mirror confirm`. `commits` are those in which the file is looked for."""
+    view, old = truth.view, stop.chosen[1]
+    for commit in commits:
+        for upstream_path, number in commit.identities.items():
+            ruled = view.ruled(upstream_path)
+            if not any(f"{path}/".startswith(f"{old}/") for path in (ruled, view.path(upstream_path))):
+                continue
+            truth.own.add(view.path(upstream_path))
+            if "--deleted" in stop.chosen:
+                view.gone.add(number)
+            else:
+                new = stop.chosen[stop.chosen.index("--moved-to") + 1]
+                view.moves[ruled] = new + ruled[len(old) :] if ruled.startswith(old) else new
+                truth.own.discard(view.moves[ruled])
+    truth.own &= truth.files.keys()
