@@ -14,7 +14,8 @@ def preflight(session: Session, commits: Sequence[NewCommit]) -> Stop | None:
     wanted, destination = session.config.destination, session.destination
     by_pull = wanted.deliver == "pull-request"
     paths = {path for commit in commits for path in commit.changes}
-    if isinstance(destination, LocalRepository) and (error := destination.uncommitted_work_in(paths)):
+    local = destination if commits and isinstance(destination, LocalRepository) else None
+    if local and (error := local.unfinished_work() or local.uncommitted_work_in(paths)):
         return Stop(error.exit_code, str(error))
     if not (isinstance(destination, RemoteRepository) or session.options.push):
         return None

@@ -7,8 +7,9 @@ import subprocess
 from collections.abc import Collection
 from pathlib import Path
 
-from bot.errors import ExternalError, NeedsPersonError, UsageError
+from bot.errors import ExternalError, MirrorError, NeedsPersonError, UsageError
 from bot.git import network
+from bot.git.checkout import Failure, fast_forward, try_fast_forward, unfinished_command, unfinished_elsewhere
 from bot.git.network import Advise
 from bot.git.paths import ancestors
 from bot.git.process import Git, without_credentials
@@ -113,6 +114,8 @@ class LocalRepository(Repository):
         self._copying = {new: process}
 
     def publish(self, source: ObjectSource, new: str) -> bool:
+        if new != self._own_tip and (error := self.unfinished_work()):
+            raise error
         if new != self.tip:
             if new not in self._copying:
                 self.stage(source, new)
@@ -144,6 +147,8 @@ class LocalRepository(Repository):
 
     def _head(self) -> str:
         head = self.git.attempt("symbolic-ref", "--quiet", "HEAD").out
+        if not head and self.work_tree and (command := unfinished_command(self.work_tree)):
+            raise _in_the_middle(self.work_tree, command)
         if not head:
             raise UsageError(f"{self.label} is on no branch. Check one out, or set `branch` in mirror.toml.")
         return os.fsdecode(head).strip()
@@ -175,8 +180,9 @@ class LocalRepository(Repository):
         return not self.git.attempt("merge-base", "--is-ancestor", ancestor, commit).code
 
     def _push_to_remote(self, new: str, advise: Advise) -> bool:
-        if self.checked_out_in and self._own_tip:
-            self._check_fast_forward(Path(self.checked_out_in), self._own_tip, new)
+        checkout, old = self.checked_out_in, self._own_tip
+        if checkout and old and (failure := try_fast_forward(Path(checkout), old, new)):
+            raise self._not_updated(failure, new)
         planned_on = self._remote_tip
         refusal = network.push(self.git, self._remote, self._remote_ref, planned_on, new, advise)
         if refusal is None:
@@ -187,35 +193,36 @@ class LocalRepository(Repository):
             raise ExternalError(f"`{self._remote}` refused the push to `{self.branch}`. Nothing changed.\n  {refusal}")
         return self._remote_tip == new
 
-    def _check_fast_forward(self, folder: Path, old: str, new: str) -> None:
-        """Finds out before a push whether the checkout can follow it."""
-        checkout = Git.as_user(folder)
-        checkout.attempt("update-index", "-q", "--refresh")
-        if (trial := checkout.attempt("read-tree", "--dry-run", "-m", "-u", old, new)).code:
-            raise self._uncommitted_work(trial.error)
-        # That trial lets ignored files be overwritten.
-        for name in checkout.text("diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", old, new).split("\0")[:-1]:
-            if (folder / name).is_file() and checkout.run("ls-files", "--others", "--", name):
-                raise self._uncommitted_work(f"The untracked file {name} is in the way.")
-
     def _move_branch(self, new: str) -> bool:
         old = self._own_tip
         if not self.checked_out_in:
             outcome = self.git.attempt("update-ref", "-m", "mirror", self.ref, new, old or "", detached=True)
+            failure = Failure(outcome.error, is_refusal=False) if outcome.code else None
         elif self.rev_parse(self.ref) != old:
             return False
         else:
-            settings = {f"branch.{self.branch}.mergeOptions": "", "maintenance.auto": "false"}
-            checkout = Git.as_user(Path(self.checked_out_in)).configured(settings)
-            options = ("--quiet", "--no-autostash", "--no-verify-signatures", "--no-overwrite-ignore", "--no-stat")
-            outcome = checkout.attempt("merge", "--ff-only", *options, new, detached=True)
-        if not outcome.code:
-            return True
-        if self.rev_parse(self.ref) != old:
-            return False
-        if self.checked_out_in:
-            raise self._uncommitted_work(outcome.error)
-        raise ExternalError(f"Cannot update `{self.branch}` in {self.label}. Nothing changed.\n  {outcome.error}")
+            failure = fast_forward(Path(self.checked_out_in), str(self.branch), old, new)
+        if failure and self.rev_parse(self.ref) == old:
+            raise self._not_updated(failure, new)
+        return not failure
+
+    def _not_updated(self, failure: Failure, new: str) -> MirrorError:
+        if failure.is_refusal:
+            return self._uncommitted_work(failure.error)
+        state = "Nothing changed there."
+        if failure.left:
+            state = f"The branch has not moved, but the checkout could not be put back: {failure.left}."
+        pushed = f" `{self._remote}` has the new commits." if self._remote_tip == new else ""
+        return ExternalError(
+            f"Cannot update `{self.branch}` in {self.checked_out_in or self.label}. {state}{pushed} "
+            f"Remove the cause, and run this again.\n  {failure.error}"
+        )
+
+    def unfinished_work(self) -> NeedsPersonError | None:
+        """Why the branch must not move: a git command in some checkout will go on from where the branch was."""
+        if self.checked_out_in and (command := unfinished_command(Path(self.checked_out_in))):
+            return _in_the_middle(Path(self.checked_out_in), command)
+        return next((_in_the_middle(*found) for found in unfinished_elsewhere(self.git_dir, self.ref)), None)
 
     def rev_parse(self, ref: str) -> str | None:
         return self.git.attempt("rev-parse", "--quiet", "--verify", ref).out.decode().strip() or None
@@ -243,6 +250,13 @@ class LocalRepository(Repository):
             f"Cannot fast-forward the checkout {self.checked_out_in}, so it is unchanged. "
             f"{advice}, and run this again.\n  {detail}"
         )
+
+
+def _in_the_middle(checkout: Path, command: str) -> NeedsPersonError:
+    return NeedsPersonError(
+        f"The checkout {checkout} is in the middle of `git {command}`. Nothing changed. "
+        "Finish or abort that, and run this again."
+    )
 
 
 def checkout_holding(folder: Path) -> Path | None:
