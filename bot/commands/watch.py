@@ -7,8 +7,10 @@ from pathlib import Path
 
 from bot.commands.sync import sync_one
 from bot.config import Config, load
+from bot.config.remembered import remember
 from bot.errors import MirrorError
 from bot.git import terminate_all
+from bot.rules import fingerprint
 from bot.service.watcher import Event, Watcher, WatchEventKind, stop_watchers
 from bot.session import Options, Session
 
@@ -34,6 +36,8 @@ def watch(
 
     def start(config: Config, earlier: dict[str, Watcher]) -> dict[str, Watcher]:
         mirrors = config.select(names)
+        for mirror in mirrors:
+            remember(mirror, fingerprint(mirror))
         for watcher in earlier.values():
             watcher.retire.set()
         log("watching", None, f"{', '.join(mirror.name for mirror in mirrors)}, every {interval:g} s")

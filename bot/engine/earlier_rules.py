@@ -8,6 +8,7 @@ from itertools import islice, product
 from msgspec.structs import replace
 
 from bot.config import Mirror, load, parse_config
+from bot.config.remembered import recall
 from bot.errors import NeedsPersonError, UsageError
 from bot.git import History, Tree, checkout_holding, head_of, open_scratch
 from bot.repos import Repos
@@ -22,7 +23,8 @@ def rules_version(repos: Repos, rules: Rules, wanted: str) -> Mirror:
     if wanted == rules.fingerprint:
         return rules.mirror
     if wanted not in repos.rule_versions:
-        repos.rule_versions[wanted] = next((x for x in _candidates(repos, rules) if fingerprint(x) == wanted), None)
+        candidates = _candidates(repos, rules, wanted)
+        repos.rule_versions[wanted] = next((x for x in candidates if fingerprint(x) == wanted), None)
     if (found := repos.rule_versions[wanted]) or rules.file.may_be_unknown:
         return found or rules.mirror
     raise NeedsPersonError(
@@ -47,10 +49,12 @@ def are_superseded(repos: Repos, rules: Rules) -> bool:
     return today in own[1:] and today != own[0]
 
 
-def _candidates(repos: Repos, rules: Rules) -> Iterator[Mirror]:
+def _candidates(repos: Repos, rules: Rules, wanted: str) -> Iterator[Mirror]:
     now, file = rules.mirror, rules.file
     if file.previous:
         yield from load(file.previous).mirrors
+    if remembered := recall(now, wanted):
+        yield remembered
     # The usual edit adds rules at the end of a list.
     lengths = product(*(range(len(entries), -1, -1) for entries in (now.exclude, now.rename, now.replace)))
     for excludes, renames, replaces in islice(lengths, MOST_GUESSES):

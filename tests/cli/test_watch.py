@@ -63,6 +63,45 @@ def test_a_changed_config_is_picked_up_and_a_broken_one_is_not(world, watching):
     assert world.lib("new") == {"a": "1"}
 
 
+def watch_until_landed(world, meanwhile=lambda: None, count=1):
+    """Runs a watch until `count` commits have landed, and calls `meanwhile` after the first."""
+    events, stop = [], threading.Event()
+
+    def on_event(event):
+        if event.event in ("landed", "stopped", "failed"):
+            events.append(event.event)
+            if len(events) == count or event.event != "landed":
+                stop.set()
+            elif len(events) == 1:
+                meanwhile()
+
+    bot.watch(world.file, interval=0.02, on_event=on_event, stop=stop)
+    assert events == ["landed"] * count
+
+
+@pytest.mark.parametrize("can_save", [True, False])
+def test_rules_that_are_in_no_repository_can_be_edited_under_a_watch(world, monkeypatch, can_save):
+    if not can_save:
+        monkeypatch.setenv("XDG_STATE_HOME", str(world.file / "below a file"))
+    world.up.commit({"a": "a", "b": "b", "hush": "h"})
+    world.configure(exclude=["hush", "a"], replace=[{"old": "b", "new": "B"}])
+    edited = world.file.with_name("edited")
+    edited.write_text(world.file.read_text().replace('"a"', '"b"'))
+    watch_until_landed(world, lambda: edited.replace(world.file), 2)
+    assert world.lib() == {"a": "a"}
+
+
+def test_watch_remembers_its_rules_over_a_restart_but_not_in_the_cache(world):
+    world.up.commit({"a": "a", "hush": "h"})
+    world.configure(exclude=["hush"], rename=[{"old": "a", "new": "b"}])
+    watch_until_landed(world)
+    assert not any(b"hush" in file.read_bytes() for file in (world.root / "cache").rglob("*") if file.is_file())
+    world.drop_cache()
+    world.configure()
+    watch_until_landed(world)
+    world.check()
+
+
 def test_sigterm_ends_watch_cleanly_even_while_a_remote_hangs(over_http, monkeypatch):
     over_http.configure({"name": "slow", "upstream": "ssh://example.com/slow", "paths": {".": "slow"}})
     monkeypatch.setenv("GIT_SSH_COMMAND", "cat 3>&1 >/dev/null #")
