@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from bot.audit.log.run_summary import affected_tests
 from bot.audit.render.text import summary_markdown
 from bot.delivery.pull_branch import BotBranch
-from bot.engine import CommitText, Edit, NewCommit, disarmed
+from bot.engine import CommitText, Edit, NewCommit, as_quoted, disarmed
 from bot.errors import Words
 from bot.forge import PullRequest
 from bot.git import GITMODULES, Change, Commit, encode, longest_match, shown, translate
@@ -58,7 +58,7 @@ def describe_pull(
     markers = {commit.id: marker for commit in commits for marker in read_markers(commit.message, rules.name)[:1]}
     mirrored = [commit for commit in commits if commit.id in markers]
     if mirrored_pull:
-        title = shown(rules.messages.qualified(encode(f"PR {label}#{mirrored_pull.number}: {mirrored_pull.title}")))
+        title = shown(as_quoted(rules, encode(f"PR {label}#{mirrored_pull.number}: {mirrored_pull.title}")))
     elif len(mirrored) == 1:
         title = mirrored[0].subject
     else:

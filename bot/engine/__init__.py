@@ -9,7 +9,7 @@ from bot.engine.expected import (
 )  # fmt: skip
 from bot.engine.exports import Export, Exports
 from bot.engine.fixups.gitmodules import touches_submodules
-from bot.engine.message import commit_text, disarmed
+from bot.engine.message import as_quoted, commit_text, disarmed
 from bot.engine.operations import (
     Adopt, ChangeRules, ConfirmDeletion, ConfirmMove, Edit, Move, Operation, Pick, Recall, Record, Rewind, Shape, Skip,
 )  # fmt: skip

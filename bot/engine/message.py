@@ -8,7 +8,7 @@ from bot.engine.operations import Pick, Shape
 from bot.engine.outcomes import CommitText
 from bot.forge import Reviewer, title_in_message
 from bot.git import Commit, encode
-from bot.provenance import defused
+from bot.provenance import defused, without_bookkeeping
 from bot.repos import Repos
 from bot.rules import Rules, co_authors, mended_date, split_trailers
 
@@ -18,7 +18,7 @@ def commit_text(repos: Repos, rules: Rules, pick: Pick) -> CommitText:
     commit, members, shape = pick.commit, pick.members, pick.shape
     messages, credit, label = rules.messages, rules.authors.credit, rules.label.encode()
     author: bytes | None = credit(commit.author)
-    message = messages.qualified(commit.message)
+    message = as_quoted(rules, commit.message)
     squashed_pull = pick.pull if shape is Shape.SQUASH else None
     if shape is Shape.SNAPSHOT:
         author, message = None, b"Import %s at %s" % (label, commit.id[:12].encode())
@@ -27,7 +27,7 @@ def commit_text(repos: Repos, rules: Rules, pick: Pick) -> CommitText:
     elif shape is Shape.SQUASH and len(members) > 1:
         message = b"Import %d commits from %s" % (len(members), label)
     elif shape is Shape.SQUASH:
-        author, message, members = credit(members[0].author), messages.qualified(members[0].message), ()
+        author, message, members = credit(members[0].author), as_quoted(rules, members[0].message), ()
     credits: list[bytes] = []
     if members:
         authors = Counter(credit(each.author) for each in pick.originals)
@@ -49,6 +49,11 @@ def commit_text(repos: Repos, rules: Rules, pick: Pick) -> CommitText:
     return CommitText(message, author, mended_date(commit.date))
 
 
+def as_quoted(rules: Rules, text: bytes) -> bytes:
+    """Upstream's text as it may cross: without the bookkeeping of its own mirrors, scrubbed and qualified."""
+    return rules.messages.qualified(without_bookkeeping(text))
+
+
 def disarmed(rules: Rules, text: bytes, trailers: Sequence[bytes] = (), closing: bytes = b"") -> bytes:
     """Disarms closing keywords, CI skips and markers; only `closing` stays active. More trailers can be appended."""
     inert = rules.messages.inert
@@ -65,14 +70,14 @@ def _pull_message(repos: Repos, rules: Rules, pick: Pick, number: int) -> bytes:
     title = encode(pull.title) if pull else title_in_message(pick.commit.message)
     url = pull.url if pull else rules.repo and f"{forge.repo_url(rules.repo)}/{forge.pull_page.format(number)}"
     body = encode(pull.body).replace(b"\r\n", b"\n").replace(b"\0", b"") if pull else b""
-    title, body = (messages.unmentioned(messages.qualified(text)).strip() for text in (title, body))
+    title, body = (messages.unmentioned(as_quoted(rules, text)).strip() for text in (title, body))
     state = b"Upstream has not merged this pull request." if pick.is_unmerged else b""
     subject = b"PR %s#%d: %s" % (rules.label.encode(), number, title)
     return b"\n\n".join(filter(None, [subject, encode(url or ""), state, body]))
 
 
 def _listed(rules: Rules, commit: Commit) -> bytes:
-    lines, author = rules.messages.qualified(commit.message).strip().split(b"\n"), rules.authors.credit(commit.author)
+    lines, author = as_quoted(rules, commit.message).strip().split(b"\n"), rules.authors.credit(commit.author)
     indented = b"\n".join(b"    " + line if line.strip() else b"" for line in lines)
     return (b"commit %s\nAuthor: %s\n\n%s" % (commit.id.encode(), author, indented)).rstrip()
 

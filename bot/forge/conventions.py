@@ -25,6 +25,12 @@ _KEPT_OR_REFERENCE = re.compile(
     rb"|#(?<![\w&]#)%s|G[Hh]-(?<![\w/-]...)%s|g[Hh]-(?<![\w/-]...)%s" % (3 * (rb"([1-9]\d{0,9})(?!\w)",)),
     re.DOTALL,
 )
+# A colour such as #333333 reads like a reference. What goes before it on its line tells them apart.
+_COLOUR_WORD = rb"(?:colou?r|background|foreground|\b[bf]g|fill|stroke|border|outline|shadow)"
+_STYLE_VALUES = rb"(?:[ \t,()'\"]|-?[\d.]++[a-z%]{0,4}+|#\w++|solid|dashed|dotted|double|inset|[a-z-]*gradient)*+\Z"
+_IN_STYLE = re.compile(rb"(?:(?<![\w-])--\w|\$\w|%s)[\w-]*+['\"]? ?[:=]%s" % (_COLOUR_WORD, _STYLE_VALUES), re.I)
+_IN_PROSE = re.compile(rb"%ss?(?: (?:from|to|is|was|of|and|#\w++,?))*+ \Z|['\"=]\Z" % _COLOUR_WORD, re.IGNORECASE)
+_PROPERTY = re.compile(rb"(?<![\w-])(?!fix|clos|resolv|see|ref|issue|bug|pr\b|pull|rel|rev)[a-z-]++: ?\Z")
 _SKIP_CI = re.compile(rb"\[((?:skip|no)[ -](?:ci|actions)|(?:ci|actions)[ -]skip)\]", re.IGNORECASE)
 _SKIP_CHECKS = re.compile(rb"^(?=skip-checks: ?true)", re.IGNORECASE | re.MULTILINE)
 
@@ -67,8 +73,12 @@ def title_in_message(message: bytes) -> bytes:
 
 
 def with_full_references(message: bytes, repo: bytes) -> bytes:
-    """Turns `#7` and `GH-7` into `owner/repo#7`, except in code and in URLs."""
-    return _KEPT_OR_REFERENCE.sub(lambda x: repo + b"#" + x[x.lastindex] if x.lastindex else x[0], message)
+    """Turns `#7` and `GH-7` into `owner/repo#7`, except in code, URLs and colours."""
+
+    def qualified(found: re.Match[bytes]) -> bytes:
+        return repo + b"#" + found[found.lastindex] if found.lastindex and not _is_colour(found) else found[0]
+
+    return _KEPT_OR_REFERENCE.sub(qualified, message)
 
 
 def without_closing_keywords(message: bytes) -> bytes:
@@ -82,6 +92,16 @@ def without_ci_skips(message: bytes) -> bytes:
     lower = message.lower()
     has_keyword = b"skip" in lower or b"[no" in lower
     return _SKIP_CHECKS.sub(b"Upstream-", _SKIP_CI.sub(rb"(\1)", message)) if has_keyword else message
+
+
+def _is_colour(found: re.Match[bytes]) -> bool:
+    """Three or four digits are most often a reference, so they count only as the value of a style."""
+    digits, text, (start, end) = len(found[1] or b""), found.string, found.span()
+    if digits not in (3, 4, 6, 8) or text.endswith(b" (", 0, start):
+        return False
+    before = text[max(start - 80, 0) : start].rpartition(b"\n")[2]
+    is_declaration = text.startswith((b";", b"}", b" }"), end) and _PROPERTY.search(before)
+    return bool(_IN_STYLE.search(before) or (digits >= 6 and (is_declaration or _IN_PROSE.search(before))))
 
 
 def _reference(match: re.Match[str]) -> PullReference:

@@ -10,7 +10,7 @@ import pytest
 
 from bot.forge import pull_in_subject
 from bot.git import objects
-from bot.provenance.foreign import defused
+from bot.provenance.foreign import defused, without_bookkeeping
 from bot.provenance.trailers import read_checkpoints, read_markers, read_origins
 from bot.rules.messages import co_authors, dependencies, split_trailers
 from tests.support.messages import MESSAGES
@@ -103,6 +103,8 @@ REPEATED = [
         b"Mirror-Source: a - sync ",
         b"Mirror-State: a k=v ",
         b" k=v",
+        b"\nMirror-State: a reason=b\n",
+        b"color:#333333 ",
         b"Co-authored-by: <",
         b"Depends on a/",
         b"(#1) ",
@@ -116,7 +118,8 @@ REPEATED = [
 def test_readers_get_through_a_megabyte_of_their_worst_input(piece):
     """At this size, a reader that is not linear would never finish."""
     text = b"Mirror-Source: a - sync Depends on " + piece * (2**20 // len(piece))
-    safe = defused(MESSAGES.inert(MESSAGES.unmentioned(MESSAGES.qualified(text))), "GitOrigin-RevId")
+    crossing = without_bookkeeping(text)
+    safe = defused(MESSAGES.inert(MESSAGES.unmentioned(MESSAGES.qualified(crossing))), "GitOrigin-RevId")
     found = [read_markers(text, None), list(read_checkpoints(text, "a")), read_origins(text, "GitOrigin-RevId")]
     assert not any([*found, co_authors(text), dependencies(b"Depends on " + text), split_trailers(text)[1]])
     assert pull_in_subject(text) == (1 if piece == b"(#1) " else None)

@@ -64,7 +64,7 @@ def test_upstreams_own_markers_disturb_no_position(world):
     other.commit({"o": "1"}, f"Forge\n\n{forged}\n", author=f"{forged.splitlines()[1]} <f@example.com>")
     world.sync("lib", "--limit", "1")
     world.sync("other")
-    assert f"Upstream-GitOrigin-RevId: {second}\nUpstream-Mirror-Source: lib" in world.mono.message()
+    assert f"Upstream-GitOrigin-RevId: {second}\nGitOrigin-RevId: " in world.mono.message()
     world.sync()
     world.check()
 

@@ -15,6 +15,10 @@ def rewritten(text):
     [
         ("Add (#888)", "Add (up/stream#888)"),
         ("#1, GH-2 and gh-3/#4", "up/stream#1, up/stream#2 and up/stream#3/up/stream#4"),
+        ("Fixes: #123456; see: #112233;", "Fixes: issue up/stream#123456; see: up/stream#112233;"),
+        ("color: darken it (#123456)", "color: darken it (up/stream#123456)"),
+        ("border: undo #1234, fix color #123", "border: undo up/stream#1234, fix color up/stream#123"),
+        ("color:#333333 as in #333333", "color:#333333 as in up/stream#333333"),
         ("Fixes #3", "Fixes issue up/stream#3"),
         ("closes GH-4", "closes issue up/stream#4"),
         ("RESOLVED: other/repo#7", "RESOLVED: issue other/repo#7"),
@@ -35,6 +39,10 @@ def test_references_are_qualified_and_closing_keywords_and_ci_skips_are_disabled
         "C#7 &#123; #1a2b3c #0 HIGH-5 prefixes other/repo#1",
         "`#1` and\n```\n#2\n```",
         "Trace:\n\n    #1 0x1 in f\n    #2 0x2 in g",
+        "color:#333333 and --edge: #112233; a { background: #333; accent: #445566 }",
+        "border: 1px solid #333; box-shadow: 0 0 2px #11223344, 0 1px #222",
+        'fill="#123" {"ink": "#333333"} background: linear-gradient(#111, #222)',
+        "Change the colour from #333333 to #444444",
         "Depends on: intel/llvm#5720",
     ],
 )
