@@ -91,8 +91,9 @@ class History:
             return True
         return not self.git.attempt("merge-base", "--is-ancestor", ancestor, commit).code
 
-    def merge_base(self, one: str, other: str) -> str | None:
-        return self.git.attempt("merge-base", one, other).out.decode().strip() or None
+    def merge_base(self, *commits: str) -> str | None:
+        """The newest commit that all of them reach."""
+        return self.git.attempt("merge-base", "--octopus", *commits).out.decode().strip() or None
 
     def search(
         self, text: str, tip: str, beyond: str | None = None, within: Sequence[bytes] = ()

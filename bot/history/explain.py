@@ -14,9 +14,9 @@ from bot.rules import Rules, moves_after_commit
 class Explanation:
     """One commit, and how much of it is explained. `expected` starts as its parent, and gains each change found."""
 
-    def __init__(self, repos: Repos, rules: Rules, link: Link, changes: list[Change], looks_bot_written: bool) -> None:
-        self._repos, self._rules, self._link, self._looks_bot_written = repos, rules, link, looks_bot_written
-        self._touched = {change.path for change in changes}
+    def __init__(self, repos: Repos, rules: Rules, link: Link, changes: list[Change], is_as_written: bool) -> None:
+        self._repos, self._rules, self._link, self._is_as_written = repos, rules, link, is_as_written
+        self._changes, self._touched = changes, {change.path for change in changes}
         self._actual = repos.tree(link.commit)
         self.expected = repos.tree(link.previous)
 
@@ -36,6 +36,9 @@ class Explanation:
         repos.upstream.fetch_commits(*(marker.target for marker in markers if marker.kind == Kind.REPLAY))
         if not all(map(repos.objects.has_commit, named)):
             self._touched.clear()  # Upstream has dropped them, so their change cannot be told from a local edit.
+            return True
+        if self._is_as_written and self._changes:
+            expected.update(self._changes)
             return True
         view, start = view_at(repos, rules, position), expected.savepoint()
         picks = [Pick.bare(commit, changes) for commit, changes in changes_of(repos, view, claims).items()]
@@ -106,7 +109,7 @@ class Explanation:
     def _has_arrived(self, change: Change) -> bool:
         """Whether the commit has the change, or something that conflicts with it."""
         actual, monorepo = self._actual.get(change.path), self._repos.monorepo
-        if actual in (change.old, change.new) or self._looks_bot_written:
+        if actual in (change.old, change.new):
             return actual != change.old
         monorepo.prefetch([change.old])
         return not cherry_pick(self._repos, [change], self._actual, monorepo).changes

@@ -10,7 +10,7 @@ from bot.errors import ExternalError, GuidedError
 from bot.git import Change, deleted_and_added, is_under_any, translate
 from bot.history.echoes import Echoes
 from bot.history.trail import marked_commits
-from bot.provenance import ROOT, Kind, Position, checksum_matches, checksum_of, commit_or_none
+from bot.provenance import ROOT, Kind, Position, checksum_of, commit_or_none, stated_checksum
 from bot.repos import Repos
 from bot.rules import Rules, mirror_roots
 
@@ -93,7 +93,7 @@ def _from_monorepo(repos: Repos, rules: Rules, kept: Position, ids: list[str]) -
         return moved if moved and path not in received else path
 
     for commit in commits:
-        if not checksum_matches(commit.message, checksum_of({change.path: change for change in commit.changes})):
+        if stated_checksum(commit.message) not in (None, checksum_of({x.path: x for x in commit.changes})):
             raise LostError
         changes = {change.path: change for change in commit.changes if is_under_any(change.path, roots)}
         deleted, added = deleted_and_added(changes.values())

@@ -14,10 +14,10 @@ from bot.engine import CHECKPOINT_EVERY, has_mirrored_files, view_at
 from bot.git import Change, Link, longest_match
 from bot.history.copies import HandCopies, Nearest
 from bot.history.explain import Explanation
-from bot.history.later import AuthorDates, LaterRecords
+from bot.history.later import LaterRecords
 from bot.history.trail import copybara_messages
 from bot.history.unmarked import PendingEdits
-from bot.provenance import Chain, Kind, Marker, Position, read_origins
+from bot.provenance import Chain, Kind, Marker, Position, checksum_of, read_origins, stated_checksum
 from bot.repos import Repos
 from bot.rules import Rules, mirror_roots
 
@@ -87,15 +87,14 @@ class Walk:
 
     def over(self, line: Sequence[Link], markers: Mapping[str, list[Marker]], *, is_hand_copy: bool = False) -> None:
         """Walks `line`. `is_hand_copy` says that a person first filled the mirror's paths with upstream's files."""
-        dates = self._later.dates if self._later else AuthorDates(self._repos, markers)
         horizons = _horizons(line, markers) if self._later else {}
         marked = [link for link in line if link.commit in markers]
-        bot_written = {link.commit for link in marked if self._looks_bot_written(link, markers[link.commit], dates)}
+        as_written = self._as_written(marked, markers)
         # The bot's own commits that a later run has built on are taken at their word.
         trusted = {
             link.commit
             for link, following in pairwise(marked)
-            if link.commit in bot_written
+            if link.commit in as_written
             and markers[following.commit][0].after in (None, markers[link.commit][0].target)
         }
         roots: dict[bytes, None] = {}
@@ -118,7 +117,7 @@ class Walk:
                 touched = {commit.id: commit.changes for commit in self._repos.monorepo.diffs(rest, list(roots))}
             if own or link.commit in touched:
                 changes = touched.get(link.commit, [])
-                commit = Explanation(self._repos, self._rules, link, changes, link.commit in bot_written)
+                commit = Explanation(self._repos, self._rules, link, changes, link.commit in as_written)
                 confirmed = self._explain(link, commit, own, is_hand_copy)
                 self.visits[link.commit] = Visit(before, self._chain.position, confirmed)
 
@@ -138,11 +137,16 @@ class Walk:
         if copied and not self._chain.position.at:
             self._chain = Chain(self._copied_or_ambiguous(Ambiguity(end, copied), self._chain.position))
 
-    def _looks_bot_written(self, link: Link, markers: list[Marker], dates: AuthorDates) -> bool:
-        """Whether the commit is no merge, has one marker and keeps upstream's author date."""
-        # A change of rules has no upstream date to compare, so `audit` and `verify` always check it.
-        is_alone = not link.merged and len(markers) == 1 and not (self._later and markers[0].kind == Kind.RULES)
-        return is_alone and dates.date_fits(link.commit, markers[0])
+    def _as_written(self, marked: list[Link], markers: Mapping[str, list[Marker]]) -> set[str]:
+        """The commits that are no merge, and have one marker whose checksum shows that nobody has amended them."""
+        alone = [
+            (link.commit, link.previous)
+            for link in marked
+            if not link.merged and len(markers[link.commit]) == 1
+            if not (self._later and markers[link.commit][0].kind == Kind.RULES)  # `audit` and `verify` check these.
+        ]
+        commits = self._repos.monorepo.diffs(alone, empty_too=True) if alone else ()
+        return {x.id for x in commits if stated_checksum(x.message) == checksum_of({c.path: c for c in x.changes})}
 
     def _look_ahead(self, later: LaterRecords, link: Link, markers: list[Marker], horizon: str | None) -> None:
         if stated := later.stated_before(link, self._chain.position):
@@ -230,7 +234,7 @@ class Walk:
     def _pending_at(self, position: Position) -> PendingEdits:
         if not self._pending or self._pending[0] != position:
             repos, horizon = self._repos, self._horizon
-            if position.at and horizon and self._later and horizon in self._later.dates:
+            if position.at and horizon and repos.objects.has_commit(horizon):
                 repos = replace(repos, upstream_tip=horizon)
             self._pending = position, PendingEdits(repos, self._rules, position)
         return self._pending[1]

@@ -1,20 +1,32 @@
 """The job of `mirror replay`."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from bot.engine import Pick, Shape, gitmodules_change
-from bot.engine.plan import Plan, picks_of, squash_groups, squashed, with_original_commits, with_pull_numbers
+from bot.engine import BlockedError, Pick, Problem, Shape, cherry_pick, expected_files, gitmodules_change, reapply
+from bot.engine.plan import (
+    Plan,
+    out_of_order,
+    picks_of,
+    squash_groups,
+    squashed,
+    with_original_commits,
+    with_pull_numbers,
+)
 from bot.errors import GuidedError, NeedsPersonError, UsageError
-from bot.git import History, mainline, oldest_first, shown
+from bot.git import History, mainline, oldest_first
 from bot.jobs.in_order import picks_in_order, prefetch
 from bot.jobs.prepare import prepare
 from bot.jobs.pull_head import pick_head
 from bot.jobs.series import Operations, Series
-from bot.provenance import ROOT, CherryPicked
+from bot.provenance import ROOT, CherryPicked, Position
 from bot.pulls.lookup import PullHead, find_pull, pull_number, require_same_head, split_head
 from bot.session import Session
+
+MOST_NAMED = 20  # The paths of a conflict for which the earlier commit is looked up.
 
 
 class Replay(Struct, frozen=True):
@@ -34,14 +46,15 @@ class Replay(Struct, frozen=True):
             require_same_head(self.heads, pull.number, pull.head)
         yield from prepare(series)
         ranges = [target for target in targets if isinstance(target, list)]
+        named = {commits[0] for commits in ranges if len(commits) == 1}
         # With `squash` each range is a commit. Otherwise all go together, so that they are sorted by age.
         for commits in ranges if squash else [[commit for each in ranges for commit in each]]:
             if wanted := dict.fromkeys(commits):
                 plan = Plan(series.repos, series.rules, series.position)
-                picks = with_pull_numbers(series.repos, _next_in_line(series, plan, wanted))
+                picks = with_pull_numbers(series.repos, _next_in_line(series, plan, wanted, named))
                 yield from picks_in_order(self.session, series, plan, picks, None, "all" if squash else None)
                 yield from series.record_present_pick()
-                yield from _out_of_order(series, wanted, squash=squash)
+                yield from _ahead(series, wanted, named, squash=squash)
         for pull in pulls:
             if pull.is_unmerged:
                 series.remarks.notes.append(f"Upstream has not merged #{pull.number}.")
@@ -78,7 +91,7 @@ def _commits_of(upstream: History, revision: str) -> list[str]:
     return [commit for commit in oldest_first(graph, end, set()) if len(graph[commit]) < 2]
 
 
-def _next_in_line(series: Series, plan: Plan, wanted: dict[str, None]) -> Iterator[Pick]:
+def _next_in_line(series: Series, plan: Plan, wanted: dict[str, None], named: set[str]) -> Iterator[Pick]:
     """Yields the wanted commits that no other pending one comes before, and removes them from `wanted`."""
     view, left = series.view, {link.commit for link in plan.line if link.commit in wanted}
     left -= {*series.position.skipped, *plan.cherry_picked}
@@ -87,14 +100,14 @@ def _next_in_line(series: Series, plan: Plan, wanted: dict[str, None]) -> Iterat
             left.remove(pick.commit.id)
             for commit in (pick.commit, *pick.members):
                 wanted.pop(commit.id, None)
-            yield pick
+            yield replace(pick, is_named=pick.commit.id in named)
         elif series.echoes.edits(view, pick) or gitmodules_change(pick.changes):
             return
         if not left:
             return
 
 
-def _out_of_order(series: Series, wanted: Iterable[str], *, squash: bool) -> Operations:
+def _ahead(series: Series, wanted: Iterable[str], named: set[str], *, squash: bool) -> Operations:
     repos, plan = series.repos, Plan(series.repos, series.rules, series.position)
     ages = {commit: age for age, commit in enumerate(c for link in plan.line for c in link.commits)}
     picks = picks_of(repos, series.view, _missing(series, plan, sorted(wanted, key=lambda c: ages.get(c, -1))))
@@ -102,16 +115,40 @@ def _out_of_order(series: Series, wanted: Iterable[str], *, squash: bool) -> Ope
     picks = list(with_pull_numbers(repos, [pick for pick in picks if pick.changes]))
     prefetch(series, picks)
     picks = with_original_commits(repos, series.view, picks) if squash else picks
-    for group in squash_groups(picks, None, by_pull=False) if squash else ([pick] for pick in picks):
+    picks = [plan.skips.without(replace(pick, is_named=pick.end in named)) for pick in picks]
+    for group in _squash_groups(picks, series.position) if squash else ([pick] for pick in picks):
         pick = squashed(group) if squash else group[0]
         base = (pick.start or ROOT) if group[1:] else None
-        pick, conflicts = plan.take_ahead(pick, CherryPicked(pick.end, base, pick.pull))
-        if conflicts:
-            raise _needs_earlier(series, plan, pick.end, conflicts[0])
-        if pick.changes or not plan.is_pending(pick.end):
-            yield plan.skips.without(pick)
-        else:
+        picked = CherryPicked(pick.end, base, pick.pull, plan.is_pending(pick.end))
+        pick = out_of_order(repos, series.rules, series.position, pick, picked)
+        if picked.is_due and _changes_nothing_yet(series, pick):
             series.remarks.notes.append(f"{pick.end[:12]} changes nothing in what has been mirrored so far.")
+            continue
+        try:
+            yield pick
+        except BlockedError as error:
+            problems = list(error.blocked.problems)
+            problems[:MOST_NAMED] = [_naming_earlier(series, plan, pick, each) for each in problems[:MOST_NAMED]]
+            raise BlockedError(replace(error.blocked, problems=problems)) from error
+
+
+def _squash_groups(picks: list[Pick], position: Position) -> Iterator[list[Pick]]:
+    """A skipped commit stays alone, since only a marker that names it ends its skip."""
+    for _, run in groupby(picks, lambda pick: pick.end in position.skipped and pick.end):
+        yield from squash_groups(run, None, by_pull=False)
+
+
+def _changes_nothing_yet(series: Series, pick: Pick) -> bool:
+    """Whether it only undoes what is still pending. It is then left for the sync, which brings both."""
+    repos, rules, position, tree = series.repos, series.rules, series.position, series.tree
+    start = tree.savepoint()
+    has_effect = reapply(repos, rules, position, tree, pick, series.echoes) or tree.changed_since(start)
+    tree.go_back(start)
+    if has_effect or pick.end in position.skipped:
+        return False
+    expected = expected_files(repos, rules, position, [change.path for change in pick.changes])
+    merged = cherry_pick(repos, pick.changes, expected, repos.upstream)
+    return not (merged.changes or merged.conflicts)
 
 
 def _missing(series: Series, plan: Plan, commits: list[str]) -> list[str]:
@@ -130,12 +167,15 @@ def _missing(series: Series, plan: Plan, commits: list[str]) -> list[str]:
     return missing
 
 
-def _needs_earlier(series: Series, plan: Plan, commit: str, upstream_path: bytes) -> GuidedError:
-    upstream, done = series.repos.upstream, {commit, *series.position.picked_commits}
-    touching = upstream.touching(commit, upstream_path, len(done) + 100)
-    earlier = next((each for each in touching if each not in done and plan.is_pending(each)), None)
-    needs = f"{earlier[:12]} ({upstream.commit(earlier).subject})" if earlier else "an earlier commit"
-    where = f"{shown(series.view.layout.path_of(upstream_path) or upstream_path)} (upstream: {shown(upstream_path)})"
-    holder = next((link.commit for link in plan.line if commit in link.commits), None)
-    ways = [("To bring all up to it", ["sync", "--until", holder] if holder else ["sync"])]
-    return GuidedError(f"{commit[:12]} needs {needs}, which is still pending: both change {where}.", ways, commit)
+def _naming_earlier(series: Series, plan: Plan, pick: Pick, problem: Problem) -> Problem:
+    """Names the pending commit that the pick most likely builds on at that path, if there is one."""
+    upstream, view, path = series.repos.upstream, series.view, problem.upstream_path
+    if not (path and pick.start and problem.versions) or problem.versions.base == problem.versions.ours:
+        return problem
+    done = plan.cherry_picked | {*series.position.picked_commits, *plan.skips.covered}
+    touching = [x for x in upstream.touching(pick.start, path, len(done) + 100) if x not in done and plan.is_pending(x)]
+    for earlier in picks_of(series.repos, view, touching):
+        if any(edit.upstream_path == path for edit in series.echoes.edits(view, earlier)):
+            needs = f"{earlier.end[:12]} ({earlier.commit.subject[:100]})"
+            return replace(problem, cause=f"it needs {needs}, which is still pending and changes it too")
+    return problem

@@ -31,8 +31,10 @@ def checksum_of(changes: Changes) -> str:
     return f"{zlib.crc32(b''.join(parts)):08x}"
 
 
-def checksum_matches(message: bytes, checksum: str) -> bool:
-    return any(_Fields(found[3]).one("sum") in (None, checksum) for found in _SOURCE_LINE.finditer(message))
+def stated_checksum(message: bytes) -> str | None:
+    """The checksum in the message's first marker."""
+    found = _SOURCE_LINE.search(message)
+    return _Fields(found[3]).one("sum") if found else None
 
 
 def source_line(name: str, repo: str | None, marker: Marker, checksum: str | None = None) -> bytes:

@@ -63,7 +63,7 @@ def test_a_replay_that_needs_an_earlier_commit_names_it(either):
     either.up.commit({"b": "b"})
     stop = either.mirror("replay", either.up.commit({"a": lines(l1="two")}), code=1)
     assert f"needs {earlier[:12]} (The earlier one)" in stop.err
-    either.paste(stop.suggestions[0])
+    either.sync()
     either.check()
 
 

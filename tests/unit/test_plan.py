@@ -1,9 +1,8 @@
 """The picks that lead from a position to upstream's tip, and how they are joined and split."""
 
 import pytest
-from msgspec.structs import replace
 
-from bot.engine import BlockedError, Edit, Pick, Shape
+from bot.engine import Edit, Pick, Shape
 from bot.engine.expected import listing_diff
 from bot.engine.plan import Plan, RewrittenError, squash_groups, squashed, unfold
 from bot.errors import UsageError
@@ -151,24 +150,9 @@ def test_a_commit_that_conflicts_with_a_picked_one_is_folded_into_the_next(lab):
     assert (fold.shape, lab.name(fold.start), members(lab, fold)) == (Shape.FOLD, "start", ["top"])
 
 
-def test_a_merge_that_builds_on_its_skipped_commit_is_not_planned_with_that_change(lab):
-    with pytest.raises(BlockedError) as stop:
-        list(plan(lab, "merge-edit-c", "top", skipped=["add-c"]).picks())
-    assert [problem.path for problem in stop.value.blocked.problems] == [b"lib/c"]
-
-
-@table(
-    ("commit", "old", "new", "expected", "is_due"),
-    {
-        "a pending one is rebased": ("bottom", TOP, BOTH, (BASE, BOTTOM), True),
-        "one from another branch stays as it is": ("later", TOP, BOTH, (TOP, BOTH), False),
-    },
-)
-def test_a_commit_out_of_order(lab, commit, old, new, expected, is_due):
-    bare, picked = Pick.bare(lab.ids[commit], [lab.change("a", old, new)]), lab.picked(commit)
-    pick, conflicts = plan(lab, "again", "start").take_ahead(bare, picked)
-    assert (lab.diff(pick.changes), conflicts) == ({"a": expected}, [])
-    assert pick.out_of_order == replace(picked, is_due=is_due)
+def test_a_merge_that_builds_on_its_skipped_commit_is_planned_as_a_conflict(lab):
+    (pick,) = plan(lab, "merge-edit-c", "top", skipped=["add-c"]).picks()
+    assert pick.conflicts == {b"c": f"it builds on the skipped commit {lab.ids['add-c'][:12]}"}
 
 
 @table(

@@ -9,8 +9,28 @@ from typing import assert_never
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bot.engine import BlockedError, ChangeRules, Operation, Pick, Problem, changes_of, commits_inside, reapply, view_at
-from bot.engine.plan import Plan, RewrittenError, Skips, pick_of_pull, premerge_unfolding, prepared, squashed, unfold
+from bot.engine import (
+    BlockedError,
+    ChangeRules,
+    Operation,
+    Pick,
+    Problem,
+    Skips,
+    changes_of,
+    commits_inside,
+    reapply,
+    view_at,
+)
+from bot.engine.plan import (
+    Plan,
+    RewrittenError,
+    out_of_order,
+    pick_of_pull,
+    premerge_unfolding,
+    prepared,
+    squashed,
+    unfold,
+)
 from bot.engine.plan.rule_change import with_ambiguities, with_rule_edits
 from bot.git import Commit, Tree
 from bot.history import Echoes
@@ -42,7 +62,6 @@ class Reapplier:
         # Only the last part of an unfolded pull request says where that starts from.
         self._bases = {marker.merge: marker.base for marker in markers if marker.merge and marker.base}
         self._cursor: _PlanCursor | None = None
-        self._replays: tuple[Position, Plan] | None = None  # A plan, and the position that its next replay starts at.
         self._merge: str | None = None  # The unfolded merge that `_parts` are the rest of.
         self._parts: deque[Pick] = deque()
 
@@ -128,16 +147,12 @@ class Reapplier:
     def _out_of_order(self, position: Position, marker: Marker) -> Pick:
         repos, commit, view = self._repos, self._spans[marker.span], view_at(self._repos, self._rules, position)
         picked = CherryPicked(commit.id, marker.base, marker.pull, marker.is_due)
-        pick = Pick(commit, [x for x in commit.changes if view.layout.placement(x.path)], marker.base, commit.id)
-        with suppress(RewrittenError):
-            last = self._replays
-            plan = last[1] if last and last[0] == position else Plan(repos, self._rules, position)
-            pick, _ = plan.take_ahead(pick, picked)
-            self._replays = (position.with_cherry_picked(picked), plan) if plan.is_pending(commit.id) else None
+        start = commit_or_none(marker.base or next(iter(repos.objects.header(commit.id).parents), None))
+        pick = Pick(commit, view.relevant(commit.changes), start, commit.id)
         merged = [each for each in commits_inside(repos, picked) if each != commit.id] if position.skipped else []
         # A sync marker is out of order if someone cherry-picked its commit, but it was applied as one that is in order.
-        pick = replace(pick, merged=merged, out_of_order=picked if marker.kind == Kind.REPLAY else None)
-        return Skips(repos, view, position).without(pick)
+        pick = Skips(repos, view, position).without(replace(pick, merged=merged))
+        return out_of_order(repos, self._rules, position, pick, picked) if marker.kind == Kind.REPLAY else pick
 
     def _rule_change(self, tree: Tree, position: Position, marker: Marker) -> _Found:
         repos, rules, old = self._repos, self._rules, position.advanced(commit_or_none(marker.rev))

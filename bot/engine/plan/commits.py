@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec.structs import replace
 
 from bot.engine.cherry_pick import cherry_pick
-from bot.engine.expected import changes_of
+from bot.engine.expected import expected_files
 from bot.engine.operations import Pick, Shape
 from bot.engine.plan.batches import in_batches
+from bot.engine.spans import changes_of
 from bot.engine.view import View, view_at
 from bot.errors import NeedsPersonError
 from bot.forge import COMMITS_AT_ONCE, pull_in_subject
-from bot.git import Change, Commit, Graph, oldest_first
+from bot.git import Change, Commit, Graph, deleted_and_added, oldest_first
 from bot.provenance import CherryPicked, Position
 from bot.repos import Repos
 from bot.rules import Rules
@@ -33,6 +34,18 @@ def picks_of(repos: Repos, view: View, ids: list[str]) -> list[Pick]:
             pick = replace(pick, shape=Shape.MERGE, members=commits_in(repos, view, graph, id), merged=merged)
         picks.append(pick)
     return picks
+
+
+def out_of_order(repos: Repos, rules: Rules, position: Position, pick: Pick, picked: CherryPicked) -> Pick:
+    """`pick`, to be applied ahead of the rest, as `git cherry-pick` would.
+
+    If it renames a file that has yet to come, it adds the new one. The monorepo has not deleted the old one.
+    """
+    deleted, added = deleted_and_added(pick.changes)
+    if picked.is_due and deleted and added and (not position.at or repos.objects.has_commit(position.at)):
+        known = expected_files(repos, rules, replace(position, skipped={}), list(deleted))
+        pick = replace(pick, changes=[change for change in pick.changes if change.new or change.path in known])
+    return replace(pick, out_of_order=picked)
 
 
 def commits_in(repos: Repos, view: View, graph: Graph, *tips: str) -> list[Commit]:

@@ -5,14 +5,16 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from bot.engine.expected import Overlay, changes_of, commits_inside
+from bot.engine.cherry_pick import cherry_pick
 from bot.engine.operations import Pick, Shape
-from bot.engine.plan.skips import Skips
+from bot.engine.overlay import Overlay
+from bot.engine.skips import BUILDS_ON, Skips
+from bot.engine.spans import changes_of, commits_inside
 from bot.engine.view import view_at
 from bot.errors import GuidedError, UsageError
 from bot.forge import pull_in_subject
 from bot.git import Commit, Graph, Link, mainline
-from bot.provenance import CherryPicked, Position
+from bot.provenance import Position
 from bot.repos import Repos
 from bot.rules import Rules
 
@@ -43,24 +45,15 @@ class Plan:
 
     def picks(self) -> Iterator[Pick]:
         """Yields one for each mainline commit that changes the expected files, and perhaps for some that do not."""
-        picks = self._upstream_picks(self.line, empty_too=bool(self._position.cherry_picked))
-        if self._position.cherry_picked:
-            picks = self._without_cherry_picked(picks)
-        return map(self._unless_skipped, picks) if self._position.skipped else picks
+        # A merge that changes nothing may do so without a commit that is skipped or cherry-picked.
+        has_decided = self._position.cherry_picked or any(map(self.graph.__contains__, self._position.skipped))
+        picks = self._upstream_picks(self.line, empty_too=bool(has_decided))
+        if self._position.skipped:
+            picks = map(self._unless_skipped, picks)
+        return self._without_cherry_picked(picks) if self._position.cherry_picked else picks
 
     def is_pending(self, commit: str) -> bool:
         return commit in self.graph or bool(self._snapshot and self._repos.upstream.is_ancestor(commit, self._snapshot))
-
-    def take_ahead(self, pick: Pick, picked: CherryPicked) -> tuple[Pick, list[bytes]]:
-        """Counts `pick` as cherry-picked from now on, and returns it with just what the expected files gain.
-
-        It also returns the paths at which the pick needs another pending commit first.
-        """
-        if not self.is_pending(pick.end):
-            return replace(pick, out_of_order=picked), []
-        merged = self._overlay.add(pick.changes)
-        changes = pick.changes if merged.conflicts else merged.changes
-        return replace(pick, changes=changes, out_of_order=replace(picked, is_due=True)), [*merged.conflicts]
 
     @cached_property
     def cherry_picked(self) -> set[str]:
@@ -71,13 +64,6 @@ class Plan:
     @cached_property
     def skips(self) -> Skips:
         return Skips(self._repos, self._view, self._position)
-
-    @cached_property
-    def _overlay(self) -> Overlay:
-        """The cherry-picked changes. One from outside the branch is a local edit until it is merged."""
-        merged = {commit for commits in self._squashed_or_rebased.values() for commit in commits}
-        pending = [x for x in self._position.cherry_picked if x.commit in merged or self.is_pending(x.commit)]
-        return Overlay(self._repos, self._position.at, changes_of(self._repos, self._view, pending))
 
     @cached_property
     def _squashed_or_rebased(self) -> dict[str, list[str]]:
@@ -163,22 +149,36 @@ class Plan:
             yield pick
 
     def _without_cherry_picked(self, picks: Iterator[Pick]) -> Iterator[Pick]:
-        waiting = set(self._overlay.waiting)
-        group: list[Pick] = []
+        repos, position = self._repos, self._position
+        # What was cherry-picked from outside the branch is a local edit until it is merged.
+        merged = {commit for commits in self._squashed_or_rebased.values() for commit in commits}
+        pending = [each for each in position.cherry_picked if each.commit in merged or self.is_pending(each.commit)]
+        overlay, group = Overlay(repos, position.at, self.skips.changes_of(pending), {}), list[Pick]()
         for pick in picks:
             brought = *self._squashed_or_rebased.get(pick.end, ()), *pick.merged, pick.end
-            reached = [commit for commit in brought if commit in waiting]
+            reached = [commit for commit in brought if commit in overlay.waiting]
+            if self._is_skipped(pick):  # What was cherry-picked from it stays.
+                overlay.forget(reached)
             members = [member for member in pick.members if member.id not in self.cherry_picked]
             group.append(replace(pick, reached=reached, members=members))
-            changes = self._overlay.advance([change for each in group for change in each.changes], reached)
-            if changes is not None:
-                yield replace(_folded(group, self.cherry_picked | self._position.skipped.keys()), changes=changes)
+            changes = [change for each in group for change in each.changes]
+            # The changes follow one another, unless a skipped commit lies between them.
+            step = cherry_pick(repos, changes, {x.path: x.old for x in reversed(changes)}, repos.upstream, force=True)
+            if (gained := overlay.advance(step, [commit for each in group for commit in each.reached])) is not None:
+                conflicts = {path: cause for each in group for path, cause in each.conflicts.items()}
+                skipped = next((each.end for each in group if self._is_skipped(each)), None)
+                conflicts |= dict.fromkeys(
+                    step.conflicts, BUILDS_ON.format(skipped or next(iter(position.skipped), ""))
+                )
+                folded = _folded(group, self.cherry_picked | position.skipped.keys())
+                yield replace(folded, changes=gained, conflicts=conflicts)
                 group = []
 
+    def _is_skipped(self, pick: Pick) -> bool:
+        return pick.end in self._position.skipped and pick.shape is not Shape.SNAPSHOT
+
     def _unless_skipped(self, pick: Pick) -> Pick:
-        if pick.commit.id in self._position.skipped and pick.shape not in (Shape.FOLD, Shape.SNAPSHOT):
-            return replace(pick, changes=[])
-        return self.skips.without(pick)
+        return replace(pick, changes=[]) if self._is_skipped(pick) else self.skips.without(pick)
 
 
 def _folded(picks: list[Pick], done: set[str]) -> Pick:

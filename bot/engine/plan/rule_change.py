@@ -4,11 +4,13 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from bot.engine.expected import Listing, changes_of, expected_listing, known_skips, listing_diff
+from bot.engine.expected import Listing, expected_listing, listing_diff
 from bot.engine.exports import Exports
 from bot.engine.operations import ChangeRules
 from bot.engine.outcomes import Blocked, BlockedError, Problem
 from bot.engine.plan.pending import Plan
+from bot.engine.skips import BUILDS_ON, Skips, known_skips
+from bot.engine.spans import changes_of
 from bot.engine.view import View, gitmodules_change, view_at
 from bot.errors import UsageError
 from bot.git import Change, Tree, is_under, shown
@@ -72,7 +74,7 @@ def with_ambiguities(
         layout = view_at(repos, rules, change.target).layout
         cause = f"the skipped commit {commit[:12]} changed it, as it moved files to where the rules look"
         ambiguities |= {path: cause for x in changes if x.new not in moved and (path := layout.path_of(x.path))}
-    return replace(change, ambiguities=ambiguities)
+    return replace(change, ambiguities={**change.ambiguities, **ambiguities})
 
 
 def _with_edits(
@@ -94,7 +96,10 @@ def _with_edits(
         view.prefetch(versions)
         stale = {x.upstream_path: x.new for x in view.edits(versions) if x.new == present[x.upstream_path]}
         edits = [replace(edit, old=edit.old or stale.get(edit.upstream_path)) for edit in edits]
-    return replace(change, edits=edits, renames=renames)
+    # A file that the monorepo gets for the first time cannot be given without a skipped change that others build on.
+    conflicts = Skips(repos, view_at(repos, rules, change.target), change.target).given_at(change.target.at).conflicts
+    ambiguities = {after[x].path: BUILDS_ON.format(conflicts[x]) for x in conflicts if x in after and x not in before}
+    return replace(change, edits=edits, renames=renames, ambiguities=ambiguities)
 
 
 def _skips_to_end(repos: Repos, view: View, new: Position, before: Listing) -> dict[str, list[Change]]:

@@ -46,5 +46,7 @@ def squashed(group: Sequence[Pick]) -> Pick:
         members=[commit for pick in real for commit in pick.originals],
         merged=[commit for pick in group for commit in pick.merged],
         reached=[commit for pick in group for commit in pick.reached],
+        conflicts={path: cause for pick in group for path, cause in pick.conflicts.items()},
+        is_named=all(pick.is_named for pick in real),
         pull=real[0].pull if all(pick.pull == real[0].pull for pick in real) else None,
     )

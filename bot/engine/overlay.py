@@ -1,0 +1,64 @@
+"""Upstream's files with the cherry-picked commits on top. The monorepo is taken from one such state to the next."""
+
+from collections.abc import Collection, Iterable
+
+from bot.engine.cherry_pick import Merged, cherry_pick
+from bot.git import Change, Entry, deleted_and_added
+from bot.repos import Repos
+
+_Files = dict[bytes, Entry | None]
+
+
+class Overlay:
+    """The files at the paths that cherry-picked commits changed. `given` are those that differ from `base`."""
+
+    def __init__(self, repos: Repos, base: str | None, picked: dict[str, list[Change]], given: _Files) -> None:
+        self._repos, tree = repos, repos.tree(base)
+        self.waiting = dict(picked)  # Those that the position has not reached.
+        self._by_path: dict[bytes, list[tuple[str, Change]]] = {}
+        for commit, changes in picked.items():
+            for change in changes:
+                self._by_path.setdefault(change.path, []).append((commit, change))
+        self._upstream = {path: given.get(path, tree.get(path)) for path in self._by_path}
+
+    def files(self) -> _Files:
+        return self._on(self._upstream, ())[0]
+
+    def advance(self, step: Merged, reached: Collection[str]) -> list[Change] | None:
+        """What the monorepo gains from upstream's next `step`, which holds the commits in `reached`.
+
+        None if a waiting change does not apply after it. The caller must then add the next commit to the step.
+        """
+        touched = {path for path in step.files if path in self._by_path}
+        touched.update(change.path for commit in reached for change in self.waiting.get(commit, ()))
+        paths = touched | self._additions_of(x for path in touched for x in self._by_path[path] if not x[1].new)
+        start, end = ({path: x.get(path, self._upstream[path]) for path in paths} for x in (step.before, step.files))
+        (old, _), (new, conflicts) = self._on(start, ()), self._on(end, reached)
+        if not touched.isdisjoint(conflicts):
+            return None
+        self._upstream |= end
+        self.forget(reached)
+        gained = [Change(path, old[path], new[path]) for path in sorted(paths) if old[path] != new[path]]
+        return [change for change in step.changes if change.path not in paths] + gained
+
+    def forget(self, commits: Iterable[str]) -> None:
+        for commit in commits:
+            self.waiting.pop(commit, None)
+
+    def _on(self, files: _Files, reached: Collection[str]) -> tuple[_Files, Collection[bytes]]:
+        """`files` with the waiting changes, and the paths where those conflict.
+
+        A change that conflicts was brought by hand. It counts as a local edit, so that upstream's own still comes.
+        """
+        waiting = self.waiting.keys() - reached
+        changes = [(commit, change) for path in files for commit, change in self._by_path[path] if commit in waiting]
+        merged = cherry_pick(self._repos, [change for _, change in changes], files, self._repos.upstream)
+        # A file that was renamed ahead of an edit to it lacks that edit under its new name.
+        renamed = self._additions_of(x for x in changes if x[1].path in merged.conflicts and not x[1].new)
+        by_hand = {path: files[path] for path in files if path in merged.conflicts or path in renamed}
+        return {**files, **merged.files, **by_hand}, merged.conflicts
+
+    def _additions_of(self, changes: Iterable[tuple[str, Change]]) -> set[bytes]:
+        """The paths of the files that the commits of these changes add."""
+        commits = {commit for commit, _ in changes if commit in self.waiting}
+        return {path for commit in commits for path in deleted_and_added(self.waiting[commit])[1]}
