@@ -9,7 +9,9 @@ from functools import cache
 from msgspec.structs import replace
 
 from bot.config import Mirror
-from bot.delivery.lfs import Lfs
+from bot.delivery.checks import RunChecks
+from bot.delivery.differences import differences
+from bot.delivery.ending import Ending
 from bot.delivery.preflight import preflight
 from bot.delivery.protocol import Base, Delivery
 from bot.delivery.push import Push
@@ -17,11 +19,12 @@ from bot.engine import NewCommit, Resolutions, write
 from bot.errors import ExternalError, Words
 from bot.git import shown, sign
 from bot.jobs import Job, Series
-from bot.provenance import commit_or_none
+from bot.provenance import Kind, commit_or_none
 from bot.report import Landed, MirrorResult, file_change, stop_for
 from bot.repos import Repos
 from bot.rules import Rules
 from bot.session import Session, once_more_if_damaged, open_mirror
+from bot.session.pattern_check import check_patterns
 
 MOST_RACES = 100
 
@@ -39,24 +42,26 @@ def run(
 
     `resolve_with` is what `mirror resolve` has to be told to repeat the job.
     """
-    delivery, lfs = delivery or delivery_for(session), Lfs(dry_run=False)
+    delivery, checks = delivery or delivery_for(session), RunChecks(dry_run=False)
     destination = delivery.destination
     for race in range(MOST_RACES):
         with open_mirror(session, mirror, destination) as (repos, rules):
             answers, base = resolutions(repos), find_base(session, repos, rules, delivery)
             if session.options.dry_run:
                 series = rehearse(base, job, answers)
-                result = delivery.preview(base, series.commits, _result(session, series, [], resolve_with))
+                result = delivery.preview(
+                    base, series.commits, _result(session, series, _ending(series), [], resolve_with)
+                )
                 return replace(result, stop=result.stop or preflight(session, series.commits))
-            series = Series(base, answers, lfs.refusals, will_write=True)
+            series = Series(base, answers, checks.refusals, will_write=True)
             ids = write(base.repos, rules, series.apply_all(job), base.reading.age)
             if ids and session.config.destination.sign:
                 ids = sign(repos.scratch, repos.monorepo.repository, ids)
             if head := ids[-1] if ids else None:
                 destination.stage(repos.monorepo, head)
-            if not lfs.check_and_upload(base.repos, rules, series.commits):
+            if not checks.passes(ending := _ending(series)):
                 continue  # The next try stops at the commit that was refused.
-            result = delivery.preview(base, series.commits, _result(session, series, ids, resolve_with))
+            result = delivery.preview(base, series.commits, _result(session, series, ending, ids, resolve_with))
             session.progress(f"Delivering {mirror.name}")
             if delivered := delivery.publish(base, head, result, resolve_with):
                 return delivered
@@ -75,26 +80,40 @@ def delivery_for(session: Session, *, asked_for: bool = True) -> Delivery:
 
 def find_base(session: Session, repos: Repos, rules: Rules, delivery: Delivery) -> Base:
     session.progress(f"Finding the position of {rules.name}")
-    return delivery.base(repos, rules)
+    base = delivery.base(repos, rules)
+    check_patterns(repos, rules, base.reading.position.moves)
+    return base
 
 
 def rehearse(base: Base, job: Job, resolutions: Resolutions | None = None) -> Series:
     """Does `job` in memory, up to where a real run would stop."""
-    lfs = Lfs(dry_run=True)
+    checks = RunChecks(dry_run=True)
     while True:
-        series, known = Series(base, resolutions or {}, lfs.refusals, will_write=False), len(lfs.refusals)
+        series, known = Series(base, resolutions or {}, checks.refusals, will_write=False), len(checks.refusals)
         deque(series.apply_all(job), maxlen=0)
-        if lfs.check_and_upload(base.repos, base.rules, series.commits) or len(lfs.refusals) == known:
+        if checks.passes(_ending(series)) or len(checks.refusals) == known:
             return series
 
 
-def _result(session: Session, series: Series, ids: list[str], resolve_with: Words) -> MirrorResult:
+def _ending(series: Series) -> Ending:
+    return Ending(series.repos, series.rules, series.position, series.commits, series.tree)
+
+
+def _differences(series: Series, ending: Ending) -> list[str]:
+    """A whole sync also passes upstream's last commits if they have nothing to bring, and those may set attributes."""
+    is_whole = not (series.error or series.remarks.held) and all(x.marker.kind == Kind.SYNC for x in series.commits)
+    since = series.reading.position.at
+    return differences(ending, since, series.repos.upstream_tip if is_whole and since else None)
+
+
+def _result(session: Session, series: Series, ending: Ending, ids: list[str], resolve_with: Words) -> MirrorResult:
     from bot.audit.log.run_summary import affected_tests  # Late, so that it loads while git copies the objects.
 
     remarks, tests = series.remarks, affected_tests(series.repos, series.rules, series.position, series.commits)
     stop = stop_for(session, series.rules.mirror, series.error, resolve_with) if series.error else None
     commits, tip = _landed(series.commits, ids), series.repos.monorepo.repository.tip
-    return MirrorResult(series.rules.name, commits, tip, remarks.notes, stop, remarks.held, tests=tests)
+    notes = [*_differences(series, ending), *remarks.notes]
+    return MirrorResult(series.rules.name, commits, tip, notes, stop, remarks.held, tests=tests)
 
 
 def _landed(commits: Sequence[NewCommit], ids: list[str]) -> list[Landed]:

@@ -17,6 +17,7 @@ from bot.report import Stop, stop_for
 from bot.run import run
 from bot.service.ci_workflow import Workflow, plan_workflow, save_workflow
 from bot.session import Options, Session, open_mirror
+from bot.session.pattern_check import check_patterns
 
 
 class Initialized(Struct, frozen=True):
@@ -110,6 +111,7 @@ def _first_sync(session: Session, name: str) -> tuple[int, str | None, Stop | No
     except NeedsPersonError as error:  # The monorepo cannot be read yet, as a shallow clone. Upstream can be checked.
         with open_mirror(session, mirror) as (repos, rules):
             check_paths_match(repos, rules, Position.initial(rules))
+            check_patterns(repos, rules)
         return 0, None, stop_for(session, mirror, error)
     return sum(each.kind != Kind.FOUND for each in result.commits), positions[-1], result.stop
 

@@ -9,12 +9,14 @@ from msgspec.structs import replace
 
 from bot.audit.log.run_summary import affected_tests
 from bot.audit.render.text import summary_markdown
+from bot.delivery.differences import differences
+from bot.delivery.ending import Ending
 from bot.delivery.pull_branch import BotBranch
 from bot.engine import CommitText, Edit, NewCommit, as_quoted, disarmed
 from bot.errors import Words
 from bot.forge import PullRequest
 from bot.git import GITMODULES, Change, Commit, encode, longest_match, shown, translate
-from bot.provenance import Marker, Position, read_markers
+from bot.provenance import Kind, Marker, Position, read_markers
 from bot.report import Stop, with_mirror_name
 from bot.report.markdown import code, escaped
 from bot.rules import ContentRules, Rules
@@ -69,6 +71,7 @@ def describe_pull(
     sections = [
         unmerged or f"Mirrored from {escaped(label)}.",
         stopped,
+        _differences(branch, position, head, as_new),
         _commits(rules, [commit for commit in commits if commit.changes or commit.id in markers], markers),
         _paths(rules, monorepo.diff(monorepo.merge_base(base, head), head)),
         summary_markdown(affected_tests(repos, rules, position, as_new)),
@@ -83,11 +86,14 @@ def closed_body(body: str, why: str) -> str:
     return replace(Flags.of(body), ended=True).on(f"{why}\n\n{body}")
 
 
-def stopped_section(name: str, stop: Stop, resolve_with: Words) -> str:
+def stopped_section(rules: Rules, stop: Stop, resolve_with: Words) -> str:
     """Tells of a conflict. It makes its own commands, since the stop's may name files on the machine that ran it."""
     what = f"Upstream's commit {stop.upstream_commit}" if stop.upstream_commit else "The next step"
-    lines = [f"- {code(each.path) + ': ' if each.path else ''}{escaped(each.cause)}" for each in stop.paths[:MOST_ROWS]]
-    ways = [f"# {purpose}\n{shlex.join(['mirror', *with_mirror_name(words, name)])}" for purpose, words in stop.ways]
+    rows = [(_unless_forbidden(rules, x.path), _unless_forbidden(rules, x.cause)) for x in stop.paths[:MOST_ROWS]]
+    lines = [f"- {code(path) + ': ' if path else ''}{escaped(cause)}" for path, cause in rows]
+    ways = [
+        f"# {purpose}\n{shlex.join(['mirror', *with_mirror_name(words, rules.name)])}" for purpose, words in stop.ways
+    ]
     advice = ["", "```sh", *ways, "```"]
     return "\n".join(["### Stopped", "", f"{what} cannot be applied, and is not here.", "", *lines, *advice])
 
@@ -106,6 +112,21 @@ def _as_new_commits(
         return NewCommit(CommitText(b""), markers[commit.id], changes, [edit for edit in edits if edit.path not in own])
 
     return list(map(as_new, commits))
+
+
+def _differences(branch: BotBranch, position: Position, head: str, commits: list[NewCommit]) -> str:
+    repos, rules, after = replace(branch.repos, monorepo_tip=branch.base), branch.rules, position
+    for commit in commits:
+        after = after.with_mapping_of(commit.marker) if commit.marker.kind == Kind.RULES else after
+    notes = differences(Ending(repos, rules, after, commits, repos.tree(head)), position.at)
+    lines = [f"- {escaped(_unless_forbidden(rules, note))}" for note in notes]
+    return "\n".join(["### What will differ from upstream", "", *lines]) if lines else ""
+
+
+def _unless_forbidden(rules: Rules, text: str) -> str:
+    """For text that is in no commit, so that `forbid` has not seen it yet."""
+    found = ContentRules(rules.mirror).forbidden(encode(text))
+    return f"(left out: it {found})" if found else text
 
 
 def _commits(rules: Rules, commits: list[Commit], markers: dict[str, Marker]) -> str:

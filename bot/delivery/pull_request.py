@@ -113,7 +113,7 @@ class PullRequestDelivery:
         is_plain_sync = all(each.kind in (Kind.SYNC, Kind.FOUND) for each in result.commits)
         is_requested = self._asked_for or not (is_plain_sync or self._mirrored_pull)
         flags = Flags(head if found.is_replaceable and not is_requested else None, conflict=self._conflict_digest)
-        stopped = stopped_section(result.mirror, blocked, resolve_with) if blocked else ""
+        stopped = stopped_section(base.rules, blocked, resolve_with) if blocked else ""
         title, body = describe_pull(found.branch, found.position, head, stopped, self._mirrored_pull)
         pull = self._open_or_update(own, title, body, flags, bool(blocked))
         # What upstream has not merged is never merged here without a person.

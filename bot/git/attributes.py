@@ -1,6 +1,6 @@
-"""Asking git which files `.gitattributes` puts in LFS, with no checkout."""
+"""Asking git what `.gitattributes` say about files, with no checkout."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from bot.git.entries import Entry
@@ -32,17 +32,29 @@ def in_lfs(side: History, queries: Iterable[AttributeQuery]) -> set[AttributeQue
         if files:
             groups.setdefault(files, set()).add(path)
     side.prefetch(entry for files in groups for _, entry in files)
-    index = side.scratch.folder / "attributes-index"
-    git = side.scratch.git.using(GIT_INDEX_FILE=str(index))
     found: set[AttributeQuery] = set()
     for files, paths in groups.items():
-        index.unlink(missing_ok=True)
-        listing = b"".join(b"%s\t%s\0" % (bytes(entry), file) for file, entry in files)
-        git.run("update-index", "-z", "--index-info", stdin=listing)
-        fields = git.run("check-attr", "--cached", "-z", "--stdin", "filter", stdin=b"\0".join([*paths, b""]))
-        answers = fields.split(b"\0")
-        paths_in_lfs = (path for path, value in zip(answers[:-1:3], answers[2::3], strict=True) if value == b"lfs")
-        found.update(AttributeQuery(path, files) for path in paths_in_lfs)
+        answers = attributes_of(side, dict(files), paths).items()
+        found.update(AttributeQuery(path, files) for path, values in answers if values.get(b"filter") == b"lfs")
+    return found
+
+
+def attributes_of(
+    side: History, files: Mapping[bytes, Entry], paths: Iterable[bytes]
+) -> dict[bytes, dict[bytes, bytes]]:
+    """The attributes that these attribute files give each path that has any. A value may be `set` or `unset`."""
+    if not files:
+        return {}
+    side.prefetch(files.values())
+    index = side.scratch.folder / "attributes-index"
+    index.unlink(missing_ok=True)
+    git = side.scratch.git.using(GIT_INDEX_FILE=str(index))
+    listing = b"".join(b"%s\t%s\0" % (bytes(entry), file) for file, entry in files.items())
+    git.run("update-index", "-z", "--index-info", stdin=listing)
+    fields = git.run("check-attr", "--cached", "-z", "--stdin", "--all", stdin=b"\0".join([*paths, b""])).split(b"\0")
+    found: dict[bytes, dict[bytes, bytes]] = {}
+    for path, name, value in zip(fields[:-1:3], fields[1::3], fields[2::3], strict=True):
+        found.setdefault(path, {})[name] = value
     return found
 
 

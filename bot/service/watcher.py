@@ -16,8 +16,9 @@ LONGEST_BACKOFF = 900.0
 GRACE_SECONDS = 5.0  # Container runtimes kill after ten.
 
 WatchEventKind = Literal[
-    "watching", "landed", "pull-request", "upstream-pull", "held", "stopped", "failed", "recovered", "exiting"
-]
+    "watching", "landed", "pull-request", "upstream-pull", "note", "held",
+    "stopped", "failed", "recovered", "exiting",
+]  # fmt: skip
 
 
 class Event(Struct, frozen=True):
@@ -81,6 +82,7 @@ class Watcher:
         if result.commits and result.pull_request:
             self._log("pull-request", result.mirror, result.pull_request)
         standing: set[tuple[WatchEventKind, str]] = {("upstream-pull", str(pull)) for pull in result.pulls}
+        standing |= {("note", note) for note in result.notes}
         if result.held:
             standing.add(("held", str(result.held)))
         if result.stop and result.stop.exit_code == NeedsPersonError.exit_code:

@@ -14,6 +14,7 @@ from bot.git import GitError, LocalRepository, RemoteRepository, Repository, che
 from bot.repos import Repos, open_repos
 from bot.rules import Rules, RulesFile
 from bot.session.connections import Options, Session
+from bot.session.pattern_check import check_patterns
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
@@ -87,6 +88,7 @@ def open_read_only(session: Session, mirror: Mirror) -> Iterator[tuple[Repos, Ru
             rules = Rules(replace(mirror, since=None), mirror.repo, file=_rules_file(session, read_only=True))
         else:
             repos, rules = stack.enter_context(open_mirror(session, mirror, read_only=True))
+            check_patterns(repos, rules, only_tests=True)
         repos.monorepo.unshallow()
         if session.pinned and not isinstance(destination, LocalRepository):
             repos = replace(repos, monorepo_tip=destination.resolve(session.pinned))
