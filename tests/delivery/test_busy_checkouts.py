@@ -86,6 +86,19 @@ def test_a_lock_leaves_the_checkout_as_it_was(world, clone, name, flags):
     assert_unchanged_and_rerun(world, clone, tip, *flags)
 
 
+@pytest.mark.slow
+def test_a_lock_leaves_a_checkout_with_no_commit_empty(world):
+    empty = Repo(world.root / "empty")
+    world.configure(destination={"url": str(empty.path)})
+    world.up.commit({"a": "a"})
+    (lock := empty.path / ".git/refs/heads/main.lock").touch()
+    world.sync(code=3)
+    assert empty.git("status", "--porcelain") == ""
+    lock.unlink()
+    world.sync()
+    assert (empty.path / "lib/a").read_text() == "a"
+
+
 def test_a_disk_that_fills_while_files_are_written_leaves_the_checkout_as_it_was(world, clone):
     """The large file fits under the cap while it is compressed, and not in the checkout."""
     tip = pending_changes(world, clone)

@@ -14,11 +14,12 @@ def notes(world, *flags):
 HARMFUL = [
     ({"lib/caf\u00e9": "ours"}, {"cpp/cafe\u0301": "x"}),
     ({"lib/Docs/own": "ours"}, {"cpp/docs/x": "x"}),
+    ({}, {"cpp/d/up": link(".."), "cpp/chained": link("d/up/../README")}),
     ({}, {"cpp/top": link("..")}),
     ({"lib/BUILD": "ours"}, {"cpp/build/x": "x"}),
     ({"LICENSE": "ours"}, {"cpp/LICENSE.txt": link("../LICENSE")}),
 ]
-CASES = [*(pytest.param(*case, marks=pytest.mark.slow) for case in HARMFUL[:3]), *HARMFUL[3:]]
+CASES = [*(pytest.param(*case, marks=pytest.mark.slow) for case in HARMFUL[:4]), *HARMFUL[4:]]
 
 
 @pytest.mark.parametrize(("own", "theirs"), CASES)
