@@ -104,6 +104,7 @@ def status(**arguments: Any) -> bot.Status:
 @click.argument("revisions", nargs=-1, metavar="[REV]...")
 @click.option("--continue", "finish", is_flag=True, help="Land the commit, with the files as you left them.")
 @click.option("--abort", is_flag=True, help="Drop the files that were laid out.")
+@click.option("--worktree", is_flag=True, help="Check out the whole monorepo, to build and run tests in.")
 @click.option("--open-pull", type=int, metavar="N", help="The conflict in the mirror of this open pull request.")
 @squash
 @accept_rewrite

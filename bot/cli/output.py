@@ -108,9 +108,14 @@ def resolution(result: bot.Conflict | bot.Report) -> None:
     elif not result.folder:
         say(f"{result.mirror}: no conflict is laid out. For one in a replay, run `mirror resolve REV`")
     else:
-        say(f"{result.mirror}: the conflicting files are in {result.folder}")
+        what = "a checkout with the conflict is" if result.is_worktree else "the conflicting files are"
+        say(f"{result.mirror}: {what} in {result.folder}")
         for each in result.paths:
-            say(f"  {each.path}: {each.cause}")
+            say(f"  {each.path}: {each.cause}" if each.path else f"  {each.cause}")
+            if commit := result.local_commits.get(each.path):
+                say(f"    The monorepo's side is from {commit}")
+        for note in result.notes:
+            say(note)
         say(
             "Edit them there, or run `git mergetool` there. Delete a file to have it deleted. Then land it, or give up:"
         )

@@ -4,6 +4,7 @@ import os
 import re
 import tomllib
 import unicodedata
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, get_args, get_type_hints
 
@@ -13,6 +14,8 @@ from bot.config.model import FILE_NAME, Config, Document, did_you_mean
 from bot.errors import UsageError
 
 MAX_CONFIG_BYTES = 2**20
+RESOLVE_FOLDER = ".mirror-resolve"  # Beside the config, with a folder for each mirror that has a conflict laid out.
+CONFIG_NAME_FILE = ".git/mirror-config"  # In such a folder.
 
 
 def load(file: Path | str | None = None) -> Config:
@@ -51,8 +54,17 @@ def parse_config(text: str, file: Path) -> Config:
 
 
 def nearest_config() -> Path | None:
+    """Inside the folder of `mirror resolve`, which may hold a copy of the file, it is the one that made that folder."""
     start = Path.cwd()
+    if folder := resolve_folder_around(start):
+        with suppress(OSError):
+            return folder.parent.parent / os.fsdecode((folder / CONFIG_NAME_FILE).read_bytes())
+        start = folder.parent
     return next((folder / FILE_NAME for folder in (start, *start.parents) if (folder / FILE_NAME).is_file()), None)
+
+
+def resolve_folder_around(path: Path) -> Path | None:
+    return next((folder for folder in (path, *path.parents) if folder.parent.name == RESOLVE_FOLDER), None)
 
 
 def _explain(problem: str) -> str:

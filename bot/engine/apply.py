@@ -1,20 +1,21 @@
 """Applying one operation to the monorepo's files. A sync, the history reader and `verify` all come through here."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bot.engine.checks import check_message_size, check_new_files, check_text
+from bot.engine.checks import check_message_size, check_new_files, check_persons_files, check_refusals, check_text
 from bot.engine.exports import Exports
 from bot.engine.fixups.gitmodules import fix_gitmodules
 from bot.engine.message import commit_text, disarmed
 from bot.engine.operations import Decision, Edit, Operation, Pick, Recall
-from bot.engine.outcomes import Applied, Blocked, CommitText, NewCommit, Problem, Refusals, Resolutions
+from bot.engine.outcomes import Applied, Blocked, CommitText, NewCommit, Problem, Refusals, Resolution, Resolutions
 from bot.engine.plan import unfold
+from bot.engine.settlement import Settlement
 from bot.engine.tree_merge import TreeMerge
 from bot.engine.view import View, gitmodules_change, view_at
-from bot.git import Tree, encode
+from bot.git import GITMODULES, Tree, encode
 from bot.provenance import Marker, Position
 from bot.repos import Repos
 from bot.rules import Rules
@@ -68,11 +69,12 @@ class _Applier(Struct, frozen=True, gc=False):
     def decision(self, decision: Decision) -> Applied | Blocked:
         before, after, message = self.position, decision.after(self.position), decision.message(self.rules)
         view = view_at(self.repos, self.rules, after)
-        merge = TreeMerge(self.repos, view, self.tree, self._wanted(decision.edits), self.options.resolutions)
+        merge = TreeMerge(self.repos, view, self.tree, self._wanted(decision.edits))
         self.tree.update(decision.direct_changes)
         merge.merge(decision.renames)
-        if problems := self._finish_merge(merge, decision, lambda: decision.ambiguities):
-            return Blocked(f"`{message.partition(chr(10))[0]}`", None, problems)
+        what = f"`{message.partition(chr(10))[0]}`"
+        if self._finish_merge(merge, decision, lambda: decision.ambiguities, self.options.resolutions.get(what)):
+            return _with_choices(Blocked(what, None, merge.problems), merge)
         if self.options.recompute_only:
             return Applied([], before, after)
         self.repos.upstream.prefetch(edit.new for edit in decision.edits)
@@ -82,8 +84,8 @@ class _Applier(Struct, frozen=True, gc=False):
 
     def pick(self, pick: Pick) -> Applied | Blocked:
         before, start, view = self.position, self.tree.savepoint(), view_at(self.repos, self.rules, self.position)
-        marker = pick.marker(before)
-        commit = None if pick.is_present else self._commit_for(pick, view, marker)
+        marker, resolution = pick.marker(before), self.options.resolutions.get(pick.commit.id)
+        commit = None if pick.is_present else self._commit_for(pick, view, marker, resolution)
         if isinstance(commit, Blocked):
             return commit
         if commit and (commit.changes or commit.marker.is_resolved):
@@ -96,7 +98,9 @@ class _Applier(Struct, frozen=True, gc=False):
         empty = self._described(pick, view, replace(marker, note="present"))
         return empty if isinstance(empty, Blocked) else Applied([empty], before, pick.after(before))
 
-    def _commit_for(self, pick: Pick, view: View, marker: Marker) -> NewCommit | Blocked | None:
+    def _commit_for(
+        self, pick: Pick, view: View, marker: Marker, resolution: Resolution | None
+    ) -> NewCommit | Blocked | None:
         """Applies the pick as one commit. Returns None if it has nothing for the monorepo, or no commit is wanted."""
         exports = self.options.exports
         edits = self._wanted(exports.edits(view, pick))
@@ -104,10 +108,13 @@ class _Applier(Struct, frozen=True, gc=False):
             edits = exports.without_reworked(view, self.position, self.tree, pick, edits)
         if not edits and not gitmodules_change(pick.changes):
             return None
-        merge = TreeMerge(self.repos, view, self.tree, edits, self.options.resolutions)
+        merge = TreeMerge(self.repos, view, self.tree, edits)
         merge.merge(None, pick.conflicts)
-        if problems := self._finish_merge(merge, pick, lambda: exports.ambiguities(view, pick, edits, merge.changes)):
-            return Blocked.at(pick.commit, problems)
+        if self._finish_merge(merge, pick, lambda: exports.ambiguities(view, pick, edits, merge.changes), resolution):
+            # No resolution gets past a message that is at fault, so nobody should start on one.
+            described = None if self.options.recompute_only else self._described(pick, view, marker)
+            blocked = Blocked.at(pick.commit, merge.problems)
+            return described if isinstance(described, Blocked) else _with_choices(blocked, merge)
         if self.options.recompute_only or (not edits and not merge.changes and exports.named_by(pick)):
             return None
         return self._described(pick, view, marker, merge)
@@ -118,26 +125,49 @@ class _Applier(Struct, frozen=True, gc=False):
             return list(edits)
         return [x for x in edits if not (x.upstream_path in deleted and x.new and not self.tree.get(x.path))]
 
-    def _finish_merge(self, merge: TreeMerge, operation: Operation, ambiguities: _Ambiguities) -> list[Problem]:
-        """Checks the files, asks about ambiguities, and fixes up. It stops at the first step that finds a problem."""
-        options = self.options
+    def _finish_merge(
+        self, merge: TreeMerge, operation: Operation, ambiguities: _Ambiguities, resolution: Resolution | None
+    ) -> list[Problem]:
+        """Checks the files, asks about ambiguities, and fixes up. It stops at the first step that leaves a problem."""
+        options, settlement = self.options, Settlement(merge, resolution) if resolution else None
         if not options.recompute_only:
-            merge.problems = check_new_files(merge, operation, options.refusals)
-        if not merge.problems:
-            merge.ask(ambiguities())
+            check_new_files(merge, operation)
+        if settlement:
+            settlement.begin()
+        settled = settlement.written if settlement else {}
+        if not merge.problems and (asked := ambiguities()):
+            merge.ask({path: cause for path, cause in asked.items() if path not in settled})
         if not merge.problems and (options.with_fixups or not options.recompute_only):
-            fix_gitmodules(merge, self.rules, self.position, operation, options.exports)
+            self._fix_up(merge, operation, settled)
+        if settlement:
+            settlement.end()
+            merge.problems = merge.problems or check_persons_files(merge, self.rules, settlement.written)
+        if options.refusals and not merge.problems:
+            merge.problems = check_refusals(merge, options.refusals)
         return merge.problems
+
+    def _fix_up(self, merge: TreeMerge, operation: Operation, settled: Container[bytes]) -> None:
+        """Where the fixup fails at a file that a person has settled, that file stays as they left it."""
+        fix_gitmodules(merge, self.rules, self.position, operation, self.options.exports)
+        if not merge.problems:
+            return
+        if stuck := {x.path for x in merge.problems if x.path in settled and x.path != GITMODULES}:
+            merge.problems = []
+            with merge.hiding(stuck):
+                fix_gitmodules(merge, self.rules, self.position, operation, self.options.exports)
+        merge.problems = [x for x in merge.problems if x.versions or x.path not in settled]
 
     def _unfolded(self, pick: Pick, view: View, whole: NewCommit, start: int) -> list[NewCommit]:
         """Makes a commit for each part of a merge. If those do not add up to `whole`, it returns that one commit."""
         self.tree.go_back(start)
         commits: list[NewCommit] = []
+        resolution = self.options.resolutions.get(pick.commit.id)
+        resolution = resolution and replace(resolution, extras=(), is_for_a_part=True)
         for part in unfold(self.repos, pick):
             after = commits[-1].marker.rev if commits and not pick.out_of_order else whole.marker.after
             marker = replace(whole.marker, rev=part.commit.id, after=after, base=None, merge=pick.end, reached=())
             marker = replace(marker, pull=part.pull, note="unmerged" if pick.is_unmerged else None)
-            commit = self._commit_for(part, view, marker)
+            commit = self._commit_for(part, view, marker, resolution)
             if not commit and part.members:  # The commits that were folded into it still get their credit.
                 commit = self._described(part, view, marker)
             if isinstance(commit, Blocked):
@@ -145,7 +175,8 @@ class _Applier(Struct, frozen=True, gc=False):
                 break
             if commit and (commit.changes or commit.marker.is_resolved or part.members):
                 commits.append(commit)
-        if commits and self.tree.changed_since(start) == whole.changes:
+        is_noted = not whole.marker.is_resolved or any(each.marker.is_resolved for each in commits)
+        if commits and is_noted and self.tree.changed_since(start) == whole.changes:
             base = whole.marker.base if pick.out_of_order else None
             last = replace(commits[-1].marker, to=pick.end, base=base, reached=whole.marker.reached)
             return [*commits[:-1], replace(commits[-1], marker=last)]
@@ -160,3 +191,14 @@ class _Applier(Struct, frozen=True, gc=False):
         text = commit_text(self.repos, self.rules, pick)
         commit = NewCommit(text, merge.noted(marker), merge.changes, merge.edits) if merge else NewCommit(text, marker)
         return check_text(view, pick, text) or commit
+
+
+def _with_choices(blocked: Blocked, merge: TreeMerge) -> Blocked:
+    """Adds what `mirror resolve` needs: the versions of each file that has a problem, and the part that did apply."""
+    problems = [
+        x if x.versions or x.left_out or x.in_resolution else replace(x, versions=merge.versions_at(x.path))
+        for x in blocked.problems
+    ]
+    troubled = {problem.path for problem in problems}
+    applied = {path: change for path, change in merge.changes.items() if path not in troubled}
+    return replace(blocked, problems=problems, applied=applied)

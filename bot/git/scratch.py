@@ -61,11 +61,11 @@ class Scratch:
             self.git.run("config", "--file", str(file), *command)
         return file.read_bytes()
 
-    def with_conflict_markers(self, base: bytes, ours: bytes, theirs: bytes) -> bytes:
+    def with_conflict_markers(self, base: bytes, ours: bytes, theirs: bytes, our_commit: str = "") -> bytes:
         names = ("monorepo", "base", "upstream")
         for name, content in zip(names, (ours, base, theirs), strict=True):
             (self.folder / name).write_bytes(content)
-        outcome = self.git.attempt("merge-file", "--stdout", *names)
+        outcome = self.git.attempt("merge-file", "--stdout", "--diff3", "-L", f"monorepo {our_commit}".strip(), *names)
         if not 0 <= outcome.code < 128:
             raise self.git.failure("merge-file", outcome.error)
         # Its diff is not that of `merge-tree`, and on repetitive text it may see no conflict where that does.

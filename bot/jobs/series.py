@@ -98,6 +98,8 @@ class Series:
         if outcome.commits:
             self.commits += outcome.commits
             self.is_resolved = self.is_resolved or any(commit.marker.is_resolved for commit in outcome.commits)
+            if self.is_resolved and self._options.resolutions:  # A later decision may have the same key.
+                self._options = replace(self._options, resolutions={})
             self._present = None
             if pick:  # Its marker has accounted for what it reached.
                 self._reached = self._reached[len(pick.reached) :]

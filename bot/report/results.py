@@ -44,7 +44,7 @@ class Stop(Struct, frozen=True):
     upstream_commit: str | None = None
     paths: list[StopPath] = []
     commands: list[str] = []  # The ways to go on, as `message` gives them.
-    is_resolvable: bool = False  # `mirror resolve` can lay it out.
+    is_resolvable: bool = False  # `mirror resolve` can lay it out, and it lasts until a tip or a rule changes.
     retry_after: float | None = None  # Seconds, if a remote said when to come back.
     ways: Ways = ()  # The purpose and the words of each of `commands`, without the options of this run.
 

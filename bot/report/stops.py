@@ -13,6 +13,9 @@ from bot.text import as_argument
 
 MOST_PATHS_SHOWN = 20
 
+_OTHER_RULES = "To bring it, change the rules in the config."
+_OTHER_TEXT = "Its message and author cannot be edited by hand. Only the mirror's rules can rewrite them."
+
 
 def stop_for(session: Session, mirror: Mirror, error: MirrorError, resolve_with: Words = ()) -> Stop:
     """Words an error as a stop. `resolve_with` are the arguments that take `mirror resolve` to the same conflict."""
@@ -27,6 +30,10 @@ def stop_for(session: Session, mirror: Mirror, error: MirrorError, resolve_with:
         paths = [StopPath(shown(each.path), shown(each.upstream_path), each.cause) for each in error.blocked.problems]
         message = f"Cannot apply {error}. Nothing of it landed.\n{_listed(paths)}"
         ways = error.blocked.answers or _ways_past(commit, resolve_with, paths, is_resolvable=is_resolvable)
+        if not (is_resolvable or error.blocked.answers):
+            message += f"\n{_OTHER_RULES if any(each.path for each in paths) else _OTHER_TEXT}"
+        # Callers keep a resolvable stop until a tip moves, and a refusal may pass before that.
+        is_resolvable = is_resolvable and not any(each.is_refusal for each in error.blocked.problems)
     commands = [command_line(session, mirror, words) for _, words in ways]
     advice = "".join(f"\n{purpose}:\n  {line}" for (purpose, _), line in zip(ways, commands, strict=True))
     return Stop(error.exit_code, message + advice, commit, paths, commands, is_resolvable, error.wait, ways)
@@ -35,14 +42,7 @@ def stop_for(session: Session, mirror: Mirror, error: MirrorError, resolve_with:
 def _ways_past(commit: str | None, resolve_with: Words, paths: Sequence[StopPath], *, is_resolvable: bool) -> Ways:
     """The advice at a blocked operation. For a replay `resolve_with` starts with revisions; for a sync it has none."""
     is_replay = bool(resolve_with) and not resolve_with[0].startswith("--")
-    ways: list[tuple[str, Words]] = [("To finish it by hand", ["resolve", *resolve_with])]
-    if not is_resolvable:
-        again = (
-            ["replay", *resolve_with]
-            if is_replay
-            else ["sync", *(x for x in resolve_with if x in ("--accept-rewrite", "--end-skips"))]
-        )
-        ways = [("Remove the cause, and then", again)]
+    ways: list[tuple[str, Words]] = [("To finish it by hand", ["resolve", *resolve_with])] if is_resolvable else []
     if deleted := [each.path for each in paths if each.cause == ConflictKind.WE_DELETED.value][:MOST_PATHS_SHOWN]:
         ways.append(
             ("If what the monorepo deleted is to stay deleted", ["confirm", *map(as_argument, deleted), "--deleted"])
@@ -67,10 +67,13 @@ def with_mirror_name(words: Words, name: str) -> Words:
     return [*words, name] if words[0] == "sync" else [*words, "--mirror", name]
 
 
+def _named(each: StopPath) -> str:
+    if each.path and each.upstream_path:
+        return f"{each.path} (upstream: {each.upstream_path}): "
+    return each.path and f"{each.path}: "
+
+
 def _listed(paths: list[StopPath]) -> str:
-    lines = [
-        f"  {each.path} (upstream: {each.upstream_path}): {each.cause}" if each.path else f"  {each.cause}"
-        for each in paths[:MOST_PATHS_SHOWN]
-    ]
+    lines = [f"  {_named(each)}{each.cause}" for each in paths[:MOST_PATHS_SHOWN]]
     more = len(paths) - len(lines)
     return "\n".join([*lines, f"  and {more} more"] if more else lines)

@@ -13,7 +13,8 @@ def test_resolve_lays_out_only_the_conflict_and_lands_it_with_provenance(either)
     later = either.up.commit({"c": "c"})
     finish, _ = either.paste(either.sync(code=1).suggestions[0]).suggestions
     assert [path.name for path in (folder / "lib").iterdir()] == ["a"]
-    assert (folder / "lib/a").read_text().startswith("<<<<<<< monorepo\nours\n=======\ntheirs\n>>>>>>> upstream\n")
+    ours = f"<<<<<<< monorepo {either.mono.rev()[:12]} (Change)\nours\n"
+    assert (folder / "lib/a").read_text().startswith(f"{ours}||||||| base\nline 1\n=======\ntheirs\n>>>>>>> upstream\n")
     assert either.status()["resolving"] == str(folder)
     assert "conflict markers" in either.paste(finish, code=1).err
     assert "already" in either.mirror("resolve", code=1).err
@@ -154,3 +155,32 @@ def test_resolving_a_commit_of_a_merged_branch_is_recorded_as_resolved(world):
     world.sync(code=1)
     resolve_with(world, lines(l3="mine"))
     assert "note=resolved" in "".join(world.mono.log("%B"))
+
+
+def test_resolve_names_the_local_commit_through_moves_and_later_commits(either):
+    either.up.commit({"a": lines(), "b": "b"})
+    either.sync()
+    culprit = either.mono.commit({"lib/a": lines(l1="ours")}, "Tune the first line")
+    either.mono.commit({"lib/a": lines(l1="ours", l10="harmless")})
+    either.up.commit({"a": lines(l20="theirs")})
+    either.sync()
+    either.mono.move("lib", "moved")
+    either.up.commit({"a": None, "z": lines(l1="theirs", l20="theirs")})
+    assert f"{culprit[:12]} (Tune the first line)" in either.mirror("resolve").out
+    assert f"<<<<<<< monorepo {culprit[:12]} " in (either.folder / ".mirror-resolve/lib/moved/z").read_text()
+
+
+def test_resolve_names_an_earlier_resolution_as_the_local_commit(world):
+    conflicted(world)
+    resolve_with(world, lines(l1="both"))
+    world.up.commit({"a": lines(l1="again")})
+    assert world.mirror("resolve", "--json").json["local_commits"]["lib/a"].startswith(world.mono.rev()[:12])
+
+
+def test_a_line_that_only_looks_like_a_marker_does_not_keep_a_conflict_open(world):
+    world.up.commit({"a": lines(l9=">>>>>>> upstream")})
+    world.sync()
+    world.mono.commit({"lib/a": lines(l1="ours", l9=">>>>>>> upstream")})
+    world.up.commit({"a": lines(l1="theirs", l9=">>>>>>> upstream")})
+    resolve_with(world, lines(l1="both", l9=">>>>>>> upstream"))
+    assert world.lib() == {"a": lines(l1="both", l9=">>>>>>> upstream")}

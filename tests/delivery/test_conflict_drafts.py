@@ -114,9 +114,9 @@ def test_a_conflict_draft_becomes_ready_after_a_skip_though_a_person_edited_its_
     assert not pull.draft
 
 
-def test_the_draft_offers_no_resolve_for_forbidden_text(hosted):
+def test_the_draft_offers_no_resolve_for_a_forbidden_message(hosted):
     hosted.by_pull_request(forbid=["nightingale"])
-    hosted.upstream.commit({"b": "nightingale"})
+    hosted.upstream.commit({"b": "b"}, "A nightingale")
     hosted.sync(code=1)
     hosted.mirror("resolve", code=1)
     assert "mirror resolve" not in hosted.monorepo.pulls[0].body

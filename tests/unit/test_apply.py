@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from bot.engine.apply import ApplyOptions, apply, reapply
 from bot.engine.operations import Adopt, ChangeRules, Edit, Move, Recall, Record, Rewind, Skip
-from bot.engine.outcomes import Applied, Blocked
+from bot.engine.outcomes import Applied, Blocked, Choice, Resolution
 from bot.engine.plan import Plan, with_rule_edits
 from bot.git import ConflictKind
 from tests.support.engine import Step, rules_with, table
@@ -146,13 +146,14 @@ def test_a_change_that_the_monorepo_has_already(lab, make, notes):
 def test_a_resolution_settles_its_conflict_and_is_noted(lab, chosen):
     case = Case(lab, {"lib/a": RIVAL})
     (problem,) = case.apply(case.pick("top")).problems
-    (commit,) = case.apply(case.pick("top"), resolutions={(b"lib/a", problem.versions): lab.entry(chosen)}).commits
+    pick, resolution = case.pick("top"), Resolution({b"lib/a": Choice(problem.versions, lab.entry(chosen))})
+    (commit,) = case.apply(pick, resolutions={pick.commit.id: resolution}).commits
     assert (commit.marker.note, case.files().get("lib/a")) == ("resolved", chosen)
 
 
 def test_forbidden_text_blocks_a_new_commit_but_not_a_recorded_one(lab):
     case = Case(lab, {"lib/a": BASE}, rules_with(forbid=["secret"]))
-    assert not case.apply(case.pick("merge")).is_resolvable
+    assert [problem.path for problem in case.apply(case.pick("merge")).problems] == [b"lib/d"]
     assert not case.reapply(case.pick("merge"))
     assert case.files()["lib/d"] == "a secret"
 
