@@ -16,19 +16,22 @@ class Settlement:
     def __init__(self, merge: TreeMerge, resolution: Resolution) -> None:
         self._merge, self._resolution = merge, resolution
         self._waiting = dict(resolution.choices)
+        self._late: list[Change] = []
         self.written: dict[bytes, Entry | None] = {}  # What the person put at each path.
 
     def begin(self) -> None:
-        """After the merge. `.gitmodules` waits for its fixup, since the person saw it with that."""
-        extras = [each for each in self._resolution.extras if each.path != GITMODULES]
+        """After the merge. A change to `.gitmodules` waits, if the person may have seen that file after its fixup."""
+        tree, extras = self._merge.tree, self._resolution.extras
+        self._late = [each for each in extras if each.path == GITMODULES and each.old != tree.get(GITMODULES)]
+        extras = [each for each in extras if each not in self._late]
         self._write({**self._merged(extras), **self._answers()})
 
     def end(self) -> None:
         """After the fixups."""
         merge = self._merge
-        extras = [] if merge.problems else [each for each in self._resolution.extras if each.path == GITMODULES]
         self._write(self._answers())
-        self._write(self._merged(extras))
+        if not merge.problems:
+            self._write(self._merged(self._late))
         if not self._resolution.is_for_a_part:
             # With a problem left, the fixup did not run, so a choice for its file may only be early.
             early = {GITMODULES} if merge.problems else set()

@@ -68,7 +68,10 @@ class Desk:
         self._set_aside(files)
         stages: dict[bytes, dict[int, Entry | None]] = {}
         for path, file in sorted(files.items()):
-            self._write(file, is_posed=path in posed)
+            given = self._write(file, is_posed=path in posed)
+            # Between a file and a folder, deleting one of them is the whole answer.
+            is_either_or = any(files[each].aside for each in ancestors(path) if each in files)
+            file.laid_out = self._repos.objects.write(given) if path in posed and not is_either_or else None
             stages[file.aside or path] = dict(enumerate(file.versions, 1)) if path in posed else {0: file.versions.ours}
         folder.stage(self._repos.scratch, stages)
         request.files = [*(file for file in request.files if file.path not in files), *files.values()]
@@ -93,7 +96,8 @@ class Desk:
                 f"{shown(path)} is a folder on one side. The file is laid out as {shown(aside)}: delete one of the two."
             )
 
-    def _write(self, file: LaidOut, *, is_posed: bool) -> None:
+    def _write(self, file: LaidOut, *, is_posed: bool) -> bytes:
+        """Returns the content that the person now has."""
         name, versions, folder = file.aside or file.path, file.versions, self._folder
         scratch = self._repos.scratch
         base, ours, theirs = texts = [content_of(scratch, entry) if entry else b"" for entry in versions]
@@ -110,9 +114,7 @@ class Desk:
                 folder.write(name, content, file.mode)
         elif (versions.ours or versions.theirs) and folder.can_write(name):
             folder.write(name, content, file.mode)
-        # Between a file and a folder, deleting one of them is the answer.
-        is_either_or = file.aside or any(map(self._baseline.get, [*ancestors(file.path)][1:-1]))
-        file.laid_out = self._repos.objects.write(content) if is_posed and not is_either_or else None
+        return content
 
     def _label(self, file: LaidOut) -> str:
         """Names the monorepo's commit that the file conflicts with, if there is one."""

@@ -12,7 +12,7 @@ import pytest
 
 from tests.support.histories import skip
 from tests.support.lfs import TRACKED, pointer
-from tests.support.repos import Repo, World, lines, submodule
+from tests.support.repos import World, lines, submodule
 
 OWN = {"README": "monorepo\n", "lib/own": "the monorepo's own", "lib/kept": lines(name="kept", l1="a local edit")}
 FORBID = {"forbid": [r"SECRET-\d"]}
@@ -71,6 +71,12 @@ def move_before_the_rules_are_applied(world):
     return ["move", "lib/a", "lib/moved"]
 
 
+def no_exact_copy(world):
+    world.up.commit({"a": lines(l1="first"), "b": "first"})
+    world.up.commit({"a": lines(l1="second"), "b": "second", "n": "n"})
+    world.mono.commit({"lib/a": lines(l1="second"), "lib/b": "first"})
+
+
 def lfs_object_is_missing(world):
     world.mono.commit(TRACKED)
     world.up.commit({**TRACKED, "x.bin": pointer("lost")})
@@ -112,14 +118,15 @@ STOPS = {
     "in a rewind": Stop(in_a_rewind, ["resolve"], {"lib/a": "both"}),
     "part of a skipped merge": Stop(part_of_a_skipped_merge, ["replay"]),
     "move before the rules are applied": Stop(move_before_the_rules_are_applied, ["sync"]),
-    "no exact copy": Stop(
-        lambda w: (w.up.commit({"a": lines(l1="x"), "b": "B", "n": "n"}), w.mono.commit({"lib/n": "n"})) and None,
-        ["adopt"],
-    ),
+    "no exact copy": Stop(no_exact_copy, ["adopt", "adopt"]),
 }
 QUICK = {"forbidden text", "forbidden message", "rename onto a file", "LFS object is missing"}
+# `verify` takes a resolution for one only where the merge itself conflicts, and counts a confirmed deletion as lost.
+REFUSED = ["forbidden text", "forbidden path", "fsck", "too large", "unfit submodule URL", "unparsable .gitmodules"]
+NOT_YET_VERIFIED = {(name, "resolve") for name in [*REFUSED, "LFS object is missing", "LFS file is not tracked"]}
+NOT_YET_VERIFIED |= {("deleted here", "confirm")}
 CASES = [
-    pytest.param(stop, index, id=f"{name}: {word}", marks=[] if name in QUICK and not index else [pytest.mark.slow])
+    pytest.param(name, index, id=f"{name}: {word}", marks=[] if name in QUICK and not index else [pytest.mark.slow])
     for name, stop in STOPS.items()
     for index, word in enumerate(stop.offers)
 ]
@@ -129,15 +136,15 @@ def finish_by_hand(world, laid_out, files):
     folder = Path(world.status()["resolving"])
     for path, text in files.items():
         (folder / path).unlink() if text is None else (folder / path).write_text(text)
-    Repo(folder, create=False).git("status")
     world.paste(laid_out.suggestions[0])
     assert {path: world.mono.files().get(path) for path in files} == files
     assert "note=resolved" in world.mono.message()
     assert not folder.exists()
 
 
-@pytest.mark.parametrize(("stop", "index"), CASES)
-def test_a_suggested_command_gets_past_the_stop_and_does_no_harm(world, stop, index):
+@pytest.mark.parametrize(("name", "index"), CASES)
+def test_a_suggested_command_gets_past_the_stop_and_does_no_harm(world, name, index):
+    stop, word = STOPS[name], STOPS[name].offers[index]
     world.configure(**stop.config)
     world.up.commit({"a": lines(), "b": "b", "kept": lines(name="kept")})
     world.sync()
@@ -148,7 +155,7 @@ def test_a_suggested_command_gets_past_the_stop_and_does_no_harm(world, stop, in
     before = world.mono.rev()
 
     outcome = world.paste(suggestions[index])
-    if stop.offers[index] == "resolve":
+    if word == "resolve":
         finish_by_hand(world, outcome, stop.by_hand)
 
     world.mirror(*command)
@@ -158,4 +165,11 @@ def test_a_suggested_command_gets_past_the_stop_and_does_no_harm(world, stop, in
     assert {path: files.get(path) for path in [*OWN, "lib/later"]} == OWN | {"lib/later": "later"}
     assert world.mono.git("merge-base", before, "main") == before
     assert "SECRET" not in outcome.out + world.mono.git("log", "-p", "--format=raw")
-    world.check(exact=False)
+    world.drop_cache()
+    world.sync()
+    assert world.mono.files() == files
+    world.mono.git("fsck", "--strict", "--no-dangling")
+    found = {each["kind"] for each in world.mirror("verify", "--json", code=None).json["mirrors"][0]["failures"]}
+    if found and (name, word) in NOT_YET_VERIFIED:
+        pytest.xfail(f"verify finds {found}")
+    assert found == ({"lost"} if (name, word) == ("deleted here", "skip") else set())
