@@ -118,8 +118,9 @@ def _newly_forbidden(repos: Repos, view: View, old: Entry | None, new: Entry) ->
 
 
 def _without_entry(merge: TreeMerge, files: Mapping[bytes, Entry | None]) -> Iterator[bytes]:
-    """The submodules that a person let in, and that `git submodule` would fail on."""
-    if kept := [path for path, entry in files.items() if entry and entry.mode == SUBMODULE and path in merge.changes]:
+    """The commit's submodules that a person's files leave without an entry. `git submodule` would fail on them."""
+    changed = (x for x in merge.changes.values() if x.path in files or GITMODULES in files)
+    if kept := [change.path for change in changed if change.new and change.new.mode == SUBMODULE]:
         file = merge.tree.get(GITMODULES)
         merge.repos.monorepo.prefetch([file])
         modules = (read_modules(merge.repos.scratch, file) if file else None) or {}

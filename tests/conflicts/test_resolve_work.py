@@ -194,7 +194,7 @@ def test_a_submodule_with_an_unfit_url_lands_with_an_entry_of_the_persons(world)
     assert "has no entry" in finish(world, code=1).err
     write(folder, {".gitmodules": entry("lib/dep", "https://example.com/dep")})
     finish(world)
-    assert world.lib() == {"dep": submodule("1" * 40), "fine": submodule("2" * 40)}
+    assert world.lib() == {"dep": submodule("1" * 40), "fine": submodule("2" * 40), ".gitmodules": modules}
     assert world.mono.files()[".gitmodules"].count("https://example.com/") == 2
 
 

@@ -73,8 +73,8 @@ def move_before_the_rules_are_applied(world):
 
 def no_exact_copy(world):
     world.up.commit({"a": lines(l1="first"), "b": "first"})
-    world.up.commit({"a": lines(l1="second"), "b": "second", "n": "n"})
-    world.mono.commit({"lib/a": lines(l1="second"), "lib/b": "first"})
+    world.up.commit({"a": lines(l1="first", l20="second"), "b": "second", "n": "n"})
+    world.mono.commit({"lib/a": lines(l1="first", l20="second"), "lib/b": "first"})
 
 
 def lfs_object_is_missing(world):
@@ -90,6 +90,7 @@ def lfs_file_is_not_tracked(world):
 
 BY_HAND = ["resolve", "skip"]
 RELATIVE_URL = {"dep": submodule("1" * 40), ".gitmodules": '[submodule "dep"]\npath = dep\nurl = ../dep\n'}
+OWN_ENTRY = {".gitmodules": '[submodule "lib/dep"]\npath = lib/dep\nurl = https://example.com/dep\n'}
 TO_ONE_PATH = {"rename": [{"old": ".in", "new": ""}]}
 STOPS = {
     "same lines": Stop(commits({"lib/a": lines(l1="ours")}, {"a": lines(l1="theirs")}), BY_HAND, {"lib/a": "both"}),
@@ -110,7 +111,7 @@ STOPS = {
     "fsck": Stop(commits({}, {".gitattributes": "x" * 3000 + " text\n"}), BY_HAND, {"lib/.gitattributes": "x text\n"}),
     "too large": Stop(commits({}, {"n": "x" * (100 * 2**20 + 1)}), BY_HAND, {"lib/n": "smaller"}, FORBID),
     "unfit submodule URL": Stop(commits({}, RELATIVE_URL), BY_HAND, {"lib/dep": None}),
-    "unparsable .gitmodules": Stop(commits({}, RELATIVE_URL | {".gitmodules": "["}), BY_HAND, {".gitmodules": "#\n"}),
+    "unparsable .gitmodules": Stop(commits({}, RELATIVE_URL | {".gitmodules": "["}), BY_HAND, OWN_ENTRY),
     "LFS object is missing": Stop(lfs_object_is_missing, BY_HAND, {"lib/x.bin": None}),
     "LFS file is not tracked": Stop(lfs_file_is_not_tracked, BY_HAND, {"lib/x.bin": "the real content"}),
     "in a replay": Stop(in_a_replay, ["resolve"], {"lib/a": "both"}),
@@ -122,7 +123,7 @@ STOPS = {
 }
 QUICK = {"forbidden text", "forbidden message", "rename onto a file", "LFS object is missing"}
 # `verify` takes a resolution for one only where the merge itself conflicts, and counts a confirmed deletion as lost.
-REFUSED = ["forbidden text", "forbidden path", "fsck", "too large", "unfit submodule URL", "unparsable .gitmodules"]
+REFUSED = ["forbidden text", "forbidden path", "fsck", "too large", "unfit submodule URL"]
 NOT_YET_VERIFIED = {(name, "resolve") for name in [*REFUSED, "LFS object is missing", "LFS file is not tracked"]}
 NOT_YET_VERIFIED |= {("deleted here", "confirm")}
 CASES = [
