@@ -13,7 +13,7 @@ from bot.engine.operations import (
     Adopt, ChangeRules, ConfirmDeletion, ConfirmMove, Edit, Move, Operation, Pick, Recall, Record, Rewind, Shape, Skip,
 )  # fmt: skip
 from bot.engine.outcomes import Blocked, BlockedError, CommitText, NewCommit, Problem, Resolutions
-from bot.engine.renames import Renames, leaving, moved_along, pair_renames, rename_targets
+from bot.engine.renames import Renames, leaving, moved_along, moved_folders, pair_renames, rename_targets
 from bot.engine.skips import Skips
 from bot.engine.spans import changes_of, commits_inside, read_spans
 from bot.engine.view import View, gitmodules_change, view_at

@@ -1,7 +1,7 @@
 """The only code that runs git. It knows no forge and no configuration."""
 
 from bot.git.attributes import GITATTRIBUTES
-from bot.git.bulk import RenamedTo, author_times, git_renames, read_texts
+from bot.git.bulk import RENAME_LIMIT, RenamedTo, author_times, git_renames, read_texts
 from bot.git.cache import CacheEntry, Sources, digest
 from bot.git.entries import (
     EXECUTABLE, FILE, SUBMODULE, SYMLINK, Action, Change, Changes, Entry, Files, deleted_and_added, deletions_first,

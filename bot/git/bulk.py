@@ -11,6 +11,7 @@ from bot.git.paths import shown
 from bot.git.process import GitError
 from bot.git.scratch import Scratch
 
+RENAME_LIMIT = 7000  # Git compares no more than this many deleted files with as many added ones.
 _PAIR_LINE = 82  # Two ids, a space and a newline.
 
 
@@ -50,7 +51,7 @@ def git_renames(scratch: Scratch, groups: Sequence[tuple[Files, Files]]) -> list
     if not asked:
         return results
     request = b"".join(b"%s %s\n" % tuple(map(scratch.objects.write_tree, groups[index])) for index in asked)
-    options = ("--stdin", "-r", "-z", "-M", "-l7000", "--diff-filter=R", "--name-status")
+    options = ("--stdin", "-r", "-z", "-M", f"-l{RENAME_LIMIT}", "--diff-filter=R", "--name-status")
     fields = scratch.git.run("diff-tree", *options, stdin=request).split(b"\0")
     answered = 0
     for status, old, new in zip(fields[:-1:3], fields[1::3], fields[2::3], strict=True):

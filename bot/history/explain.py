@@ -1,14 +1,15 @@
 """Accounting for what one monorepo commit did to the mirrored files."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from msgspec.structs import replace
 
 from bot.engine import Move, Pick, changes_of, cherry_pick, expected_files, reapply, rename_targets, view_at
-from bot.git import Change, Entry, Link
+from bot.git import Change, Entry, Link, translate
+from bot.history.move_evidence import certain_moves
 from bot.provenance import ROOT, Kind, Marker, Position
 from bot.repos import Repos
-from bot.rules import Rules, moves_after_commit
+from bot.rules import Moves, Rules, moves_after_commit, place_of
 
 
 class Explanation:
@@ -74,34 +75,46 @@ class Explanation:
         self._move(after, [*moved.values(), *(Change(target, None, change.old) for target, change in moved.items())])
         return True
 
-    def follow_moves(
-        self, position: Position, is_upstreams_rename: Callable[[bytes, bytes | None], bool]
-    ) -> dict[bytes, bytes | None] | None:
-        """If the commit moved mirrored files, moves them in `expected` too, and returns the new table of moves."""
+    def follow_moves(self, position: Position, is_upstreams_rename: Callable[[bytes, bytes | None], bool]) -> Position:
+        """If the commit moved mirrored files, moves them in `expected` too. Returns the position with those moves."""
         repos, expected = self._repos, self.expected
         gone = {path: old for path, new in self.unexplained().items() if not new and (old := expected.get(path))}
         if not gone:
-            return None
+            return position
         layout = view_at(repos, self._rules, position).layout
-        before = {
-            rule_path: path
-            for each in self._mirrored_files(position)
-            if (path := layout.path_of(each)) and (rule_path := layout.rule_path(each)) and expected.get(path)
-        }
-        if gone.keys().isdisjoint(before.values()):
-            return None
+        rule_paths = list(filter(None, map(layout.rule_path, self._mirrored_files(position))))
+        if_confirmed = {**position.moves, **position.possible_moves}
+        places = {place_of(table, each) for table in (position.moves, if_confirmed) for each in rule_paths}
+        if places.isdisjoint(gone):
+            return position
         changes = repos.monorepo.diff(self._link.previous, self._link.commit)
         added = {each.path: each.new for each in changes if each.new and not expected.get(each.path)}
         deleted = {x.path: x.old for x in changes if x.old and not x.new and expected.get(x.path)} | gone
         found = rename_targets(repos.monorepo, deleted, added)
         renames = {old: new for old, new in found.items() if not is_upstreams_rename(old, new)}
-        if renames.keys().isdisjoint(before.values()):
-            return None
-        after = {key: renames.get(path, path) for key, path in before.items() if path in renames or path not in gone}
-        arrivals = [Change(target, None, deleted[path]) for path, target in renames.items() if target]
-        self._move(position, [*(Change(path, deleted[path], None) for path in renames), *arrivals])
+        if places.isdisjoint(renames) and not position.possible_moves:
+            return position
+        pairs = {old: new for old, new in found.items() if new}
+        certain = certain_moves(repos.monorepo, pairs, deleted, added, self._actual, [*position.paths.values()])
+        followed = {old: new for old, new in renames.items() if old in certain or not new}
+        moves = self._moves_after(position, position.moves, rule_paths, followed, gone)
+        all_moves = self._moves_after(position, if_confirmed, rule_paths, renames, gone)
+        possible = {x: to for x, to in all_moves.items() if to and to != translate(moves, x) and self._actual.has(to)}
+        arrivals = [Change(target, None, deleted[path]) for path, target in followed.items() if target]
+        self._move(position, [*(Change(path, deleted[path], None) for path in followed), *arrivals])
         self._touched |= added.keys()
-        return moves_after_commit(position.paths, position.moves, before, after)
+        return replace(position, moves=moves, possible_moves=possible)
+
+    def _moves_after(
+        self, position: Position, moves: Moves, rule_paths: list[bytes], renames: Moves, gone: Collection[bytes]
+    ) -> dict[bytes, bytes | None]:
+        places = {each: place_of(moves, each) for each in rule_paths}
+        before = {each: path for each, path in places.items() if self.expected.get(path)}
+        after = {each: renames.get(path, path) for each, path in before.items() if path in renames or path not in gone}
+        table = moves_after_commit(position.paths, moves, before, after)
+        # A deleted file must not follow its folder onto another file of the same name.
+        absent = ((each, path, place_of(table, each)) for each, path in places.items() if each not in after)
+        return table | {each: path for each, path, now in absent if now != path and self._actual.get(now)}
 
     def _move(self, position: Position, changes: list[Change]) -> None:
         reapply(self._repos, self._rules, position, self.expected, Move(position, direct_changes=changes))

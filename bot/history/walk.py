@@ -111,6 +111,7 @@ class Walk:
                 continue
             positions = before.position, *(before.position.with_mapping_of(marker) for marker in own if marker.paths)
             paths = [path for each in positions for path in mirror_roots(each.paths, each.moves)]
+            paths += before.position.possible_moves.values()
             if any(longest_match(roots, path) is None for path in paths):
                 roots |= dict.fromkeys(paths)
                 rest = [(each.commit, each.previous) for each in line[index:] if each.commit not in trusted]
@@ -170,10 +171,9 @@ class Walk:
         if self._copies and self._is_found and (copied := self._exact_copy(link.commit, marked)):
             self._chain, self.has_inferred = Chain(copied), True
             return confirmed
-        position = self._recognise(link, commit, marked)
-        moves = commit.follow_moves(position, lambda old, new: self._pending_at(position).renames(old, new))
-        if moves is not None:
-            position = self._recognise(link, commit, replace(position, moves=moves))
+        # Moves go first, or a file that has moved could be taken for upstream's deletion of it.
+        position = commit.follow_moves(marked, lambda old, new: self._pending_at(marked).renames(old, new))
+        position = self._recognise(link, commit, position)
         if unexplained := commit.unexplained():
             added, pending = commit.added() if is_hand_copy else (), self._pending_at(position)
             if path := pending.ambiguous_path(link.commit, unexplained, added, position.at != marked.at):

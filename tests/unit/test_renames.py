@@ -1,5 +1,6 @@
 """Pairing deleted with added files: as git does, and with the help of their folders."""
 
+from bot.engine import renames
 from bot.engine.renames import moved_along, pair_renames, rename_targets
 from bot.git import RenamedTo
 from tests.support.engine import encoded, table
@@ -27,6 +28,7 @@ BY_CONTENT = {
     "made executable": ({"a": ONE}, {"b": executable(ONE)}, {"a": "b"}),
     "a link": ({"a": link("target")}, {"b": link("target")}, {"a": "b"}),
     "odd names": ({"a\tb": ONE}, {'ü/"c"\n': EDITED}, {"a\tb": 'ü/"c"\n'}),
+    "an empty file": ({"a": ""}, {"b": ""}, {"a": "b"}),
     "nothing added": ({"a": ONE}, {}, {}),
 }
 # The same, with git's pairs and then those by folder. None: it went to one of several.
@@ -55,7 +57,19 @@ BY_FOLDER = {
         {"x/a": "y/a", "x/b": "z/b"},
         {"x/a": "y/a", "x/b": "z/b"},
     ),
-    "an empty file alone is no rename": ({"a": ""}, {"b": ""}, {"a": "b"}, {}),
+    "an empty file with a choice is no rename": ({"a": ""}, {"b": "", "c": ""}, {"a": "b"}, {}),
+    "short files that gain a header together": (
+        {"x/a": "a\n", "x/b": "b\n"},
+        {"y/a": "a long header\na\n", "y/b": "a long header\nb\n"},
+        {},
+        {"x/a": "y/a", "x/b": "y/b"},
+    ),
+    "near-identical files stay in their modules": (
+        {"p/old/t": lines(l1="old", l2="x"), "q/old/t": lines(l1="old")},
+        {"p/new/u": lines(l1="new"), "q/new/u": lines(l1="new", l2="x")},
+        {"p/old/t": "q/new/u", "q/old/t": "p/new/u"},
+        {"p/old/t": "p/new/u", "q/old/t": "q/new/u"},
+    ),
     "an empty file follows its neighbour": (
         {"x/a": ONE, "x/init": ""},
         {"b/init": "", "y/a": ONE, "y/init": ""},
@@ -83,20 +97,22 @@ def renamed_by_git(repo, deleted, added):
 
 
 @table(COLUMNS, ROWS)
-def test_files_are_paired_by_folder_or_else_exactly_as_git_does(lab, deleted, added, by_git, by_folder):
-    group = lab.entries(deleted), lab.entries(added)
-    assert rename_targets(lab.repos.upstream, *group) == encoded(by_folder)
-    (plain,) = pair_renames(lab.repos.upstream, [group], by_folder=False)
-    assert {old: new.path for old, new in plain.items()} == encoded(by_git)
-    assert plain == renamed_by_git(lab.up, deleted, added)
+def test_files_are_paired_as_git_does_unless_their_folders_know_better(lab, deleted, added, by_git, by_folder):
+    assert rename_targets(lab.repos.upstream, lab.entries(deleted), lab.entries(added)) == encoded(by_folder)
+    assert {old: new.path for old, new in renamed_by_git(lab.up, deleted, added).items()} == encoded(by_git)
 
 
-@table(("by_folder", "column"), {"as git does": (False, 2), "by folder": (True, 3)})
-def test_groups_that_are_asked_together_stay_apart(lab, by_folder, column):
+def test_groups_that_are_asked_together_stay_apart(lab):
     groups = [(lab.entries(deleted), lab.entries(added)) for deleted, added, *_ in ROWS.values()]
-    found = pair_renames(lab.repos.upstream, groups, by_folder=by_folder)
-    pairs = [{old: new and new.path for old, new in each.items()} for each in found]
-    assert pairs == [encoded(row[column]) for row in ROWS.values()]
+    pairs = [{old: new and new.path for old, new in each.items()} for each in pair_renames(lab.repos.upstream, groups)]
+    assert pairs == [encoded(row[3]) for row in ROWS.values()]
+
+
+def test_files_that_are_too_many_to_compare_are_not_taken_for_deleted(lab, monkeypatch):
+    monkeypatch.setattr(renames, "_MANY_COMPARISONS", 1)
+    monkeypatch.setattr(renames, "RENAME_LIMIT", 1)
+    group = lab.entries({"a": ONE, "b": TWO}), lab.entries({"c": EDITED, "d": OTHER})
+    assert rename_targets(lab.repos.upstream, *group) == {b"a": None, b"b": None}
 
 
 def test_similarity_is_gits_and_is_missing_where_only_the_folder_pairs(lab):

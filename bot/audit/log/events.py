@@ -79,7 +79,7 @@ def _with_departures(repos: Repos, sightings: list[Sighting]) -> Iterator[Sighti
         if each.kind == "deleted" and each.causes and each.origins:
             deleted.setdefault(each.origins, set()).add(each.file.upstream_path)
     groups = [leaving(origins.layout, origins.changes, paths) for origins, paths in deleted.items()]
-    moved = dict(zip(deleted, pair_renames(repos.upstream, groups, by_folder=False), strict=True))
+    moved = dict(zip(deleted, pair_renames(repos.upstream, groups), strict=True))
     for each in sightings:
         is_upstreams = each.kind == "deleted" and each.causes
         if is_upstreams and each.origins and (to := moved[each.origins].get(each.file.upstream_path or b"")):

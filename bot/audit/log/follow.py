@@ -48,7 +48,7 @@ class _Follower:
         read = list(self._read(records, list(roots)))
         self._spans = read_spans(repos, (span for record, commit in read for span in _spans_needed(record, commit)))
         groups = [deleted_and_added(commit.changes if x.confirmed or x.has_jumped else ()) for x, commit in read]
-        for (record, commit), renames in zip(read, pair_renames(repos.monorepo, groups, by_folder=False), strict=True):
+        for (record, commit), renames in zip(read, pair_renames(repos.monorepo, groups), strict=True):
             self._follow(Origins(repos, rules, record, self._spans), commit, renames)
         for path, file in self._present.items():
             self.log.files[file.number].now = shown(path)
@@ -131,10 +131,6 @@ class _Follower:
             added = {path: entry for path, entry in all_added.items() if path not in self._present}
             (renames,) = pair_renames(monorepo, [({**all_deleted, **deleted}, added)])
         targets = {path: to.path if (to := renames.get(path)) else None for path in deleted}
-        if is_own_commit:  # Files that were paired by their folder have no similarity yet.
-            edited = {path: to for path, to in targets.items() if to and deleted[path].oid != added[to].oid}
-            group = {path: deleted[path] for path in edited}, {to: added[to] for to in edited.values()}
-            (renames,) = pair_renames(monorepo, [group], by_folder=False)
         if origins.decision == Kind.RULES and origins.upstream_paths is not None:
             paths = {upstream_path: path for path, upstream_path in origins.upstream_paths.items()}
             for path, target in targets.items():

@@ -53,7 +53,7 @@ def _sightings(repos: Repos, rules: Rules, position: Position, commits: Sequence
     spans = read_spans(repos, [*picks, *(marker.span for marker in skips)])
     layout, sources = view_at(repos, rules, position).layout, set(map(upstream_paths.get, gone))
     groups = [leaving(layout, commit.changes, sources) for span, commit in spans.items() if span in picks]
-    found = pair_renames(repos.upstream, groups, by_folder=False)
+    found = pair_renames(repos.upstream, groups)
     left = {old: MOVED_AWAY.format(shown(to.path)) for each in found for old, to in each.items() if to}
     for path, marker in gone.items():
         detail = FILE_DECISIONS[Kind.RULES] if marker.kind == Kind.RULES else left.get(upstream_paths.get(path, b""))
@@ -74,7 +74,7 @@ def _follow_renames(
     if any(not x.new and x.path in first for commit in deleting for x in commit.changes.values()):
         groups = [deleted_and_added(commit.changes.values()) for commit in deleting]
         prefetch([entry for group in groups if all(group) for files in group for entry in files.values()])
-        found = pair_renames(repos.upstream, groups, by_folder=False)
+        found = pair_renames(repos.upstream, groups)
         for commit, (deleted, added), renames in zip(deleting, groups, found, strict=True):
             targets = {old: new.path for old, new in renames.items() if new}
             if commit.marker.kind == Kind.RULES:  # It is the same upstream file, however much its rewrites differ.

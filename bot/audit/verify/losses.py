@@ -61,7 +61,7 @@ def _trace_losses(proof: Proof, absent: Mapping[bytes, Edit]) -> dict[bytes, _Lo
         for commit in filter(None, (spans.get(x.span) for x in reversed(record.confirmed) if x.is_pick)):
             deleted, added = deleted_and_added(commit.changes)
             arrived = {key: name for key, name in names.items() if name.upstream_path in added}
-            (renames,) = pair_renames(repos.upstream, [(deleted if arrived else {}, added)], by_folder=False)
+            (renames,) = pair_renames(repos.upstream, [(deleted if arrived else {}, added)])
             old_names = {new.path: old for old, new in renames.items() if new}
             for key, name in arrived.items():
                 losses[key] = _Loss(record.commit, name.path)
