@@ -8,9 +8,10 @@ import time
 import traceback
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from itertools import repeat
 from pathlib import Path
 
-from tests.oracle.rounds import play
+from tests.oracle.rounds import FEATURES, play
 from tests.oracle.table import DEAD_END, NEEDLESS, WRONG, Result
 
 BROKEN = "error in the oracle"
@@ -24,11 +25,12 @@ def main() -> int:
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--seed", type=int, help="play only this round")
     parser.add_argument("--verbose", action="store_true", help="print transcripts, and keep the repositories")
+    parser.add_argument("--without", action="append", default=[], choices=FEATURES, help="leave a feature out")
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.rounds) if options.seed is None else [options.seed]
     start = time.monotonic()
     with ProcessPoolExecutor(min(options.jobs, len(seeds))) as pool:
-        results = list(pool.map(_play_aloud if options.verbose else _play_quietly, seeds))
+        results = list(pool.map(_play_aloud if options.verbose else _play_quietly, seeds, repeat(options.without)))
     if options.seed is None:
         _print_features(results)
     counts = _print_faults(results)
@@ -39,18 +41,18 @@ def main() -> int:
     return int(any(counts[each] for each in (WRONG, DEAD_END, BROKEN)) or counts[NEEDLESS] > MOST_NEEDLESS * len(seeds))
 
 
-def _play_quietly(seed: int) -> Result:
+def _play_quietly(seed: int, without: list[str]) -> Result:
     with tempfile.TemporaryDirectory(prefix="oracle-") as root:
         try:
-            result = play(seed, Path(root))
+            result = play(seed, Path(root), without)
         except Exception:  # The other rounds of a long run are still worth having.
             return Result(seed, {BROKEN: " ".join(traceback.format_exc(limit=-1).split())})
     return Result(seed, result.faults, result.occurred)
 
 
-def _play_aloud(seed: int) -> Result:
+def _play_aloud(seed: int, without: list[str]) -> Result:
     root = tempfile.mkdtemp(prefix=f"oracle-{seed}-")
-    result = play(seed, Path(root))
+    result = play(seed, Path(root), without)
     print("\n".join(result.transcript), f"The repositories are in {root}", sep="\n", flush=True)
     return result
 

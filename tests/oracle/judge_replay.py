@@ -35,7 +35,10 @@ def judge_replay(truth: Truth, visit: Visit, commit: Commit, before: Files, afte
         truth.unjudged |= changed(before, after) & truth.replayed_paths
         truth.files = overlaid(truth.files, after, changed(before, after))
     else:
-        # What a person writes to settle a replay may be upstream's pending change, or an edit of their own.
-        truth.unjudged |= answered
+        # Upstream's own file, in place of one with no local edits, must not change how the sync ends. Any other answer
+        # may be meant as a local edit or not.
+        unedited = answer.keys() - changed(truth.files, truth.view.files(truth.position)) - truth.replayed_paths
+        truth.taken_whole |= {path for path in unedited if answer[path] == change.theirs.get(path)}
+        truth.unjudged |= answered - (unedited & truth.taken_whole)
         truth.ahead.append(Ahead(commit, change.paths | changed(before, after)))
     return None

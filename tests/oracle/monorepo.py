@@ -63,6 +63,7 @@ class Monorepo:
         picked = self.truth.pick(Change.between(commit, commit.parent, self.truth.view), self.store.files())
         is_edit = picked.files.keys() == self.store.files().keys()
         if is_edit and not picked.conflicts and picked.files != self.store.files():
+            self.truth.reverted.add(commit)
             self.change(picked.files, "local reverts")
 
     def make_upstreams_edit(self) -> None:
@@ -134,7 +135,7 @@ class Monorepo:
         is_first = not earlier and old not in view.moves.values()
         view.moves = {x: moved(y) for x, y in view.moves.items()} | earlier | ({old: new} if is_first else {})
         truth.files = {moved(path): text for path, text in truth.files.items()}
-        truth.own, truth.unjudged = set(map(moved, truth.own)), set(map(moved, truth.unjudged))
+        truth.own, truth.unjudged = set(map(moved, truth.own)), set(map(moved, truth.unjudged | truth.taken_whole))
         for each in truth.ahead:
             each.paths = set(map(moved, each.paths))
         files = renamed(self.store.files(), {path: moved(path) for path in self.store.files()})

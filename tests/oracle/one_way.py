@@ -58,8 +58,7 @@ class OneWay:
         if self.truth.ahead:
             self.monorepo.work()
         if table.wants("force-pushes"):
-            self.upstream.force_push()
-            self.truth.questions.add(questions.REWRITE)
+            self._force_push()
         base = self._change_rules()
         visit = self._sync()
         if not is_last and table.wants("squash merges", 0.8):
@@ -69,6 +68,17 @@ class OneWay:
         for _ in range(self.random.randint(least, most)):
             if self.truth.position.parent or "mapped folder renamed" not in self.table.features:
                 self.upstream.grow()
+        if self.upstream.tip.has_new_top:
+            self.truth.questions.add(questions.NEW_TOP)
+
+    def _force_push(self) -> None:
+        self.upstream.force_push()
+        self.truth.questions.add(questions.REWRITE)
+        if self.random.random() < 0.2:
+            self.table.note("force-pushes, dropped commits gone")
+            self.table.say("upstream prunes the dropped commits")
+            self.table.upstream.prune()
+            self.truth.questions.add(questions.PRUNED)
 
     def _pending(self) -> list[Commit]:
         """What can be skipped or replayed. Beyond the rename of a mapped folder, the rules say nothing yet."""
@@ -109,7 +119,7 @@ class OneWay:
 
     def _sync(self) -> Visit:
         visit, squash = self.person.get_through("sync"), "history = squash" in self.table.features
-        SyncJudge(self.truth, visit, self.upstream.tip, squash=squash).play(self.rules, self.upstream.tip)
+        SyncJudge(self.truth, visit, self.upstream.tip, squash=squash).play(self.rules)
         self.truth.settle(self.store.files(), "after a sync")
         return visit
 
@@ -123,6 +133,8 @@ class OneWay:
             self.truth.questions.add(questions.UNMARKED)
             if visit.stops or "rules" in kinds:
                 self.truth.questions.add(questions.LOST_DECISION)
+            if "rules" in kinds:
+                self.truth.questions.add(questions.LOST_RULES)
 
     def _configure(self) -> None:
         table, home = self.table, self.table.home

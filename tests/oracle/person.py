@@ -1,6 +1,7 @@
 """The person at the keyboard, who runs `mirror` and follows its advice at each stop."""
 
 import shlex
+import shutil
 import subprocess
 import traceback
 from collections.abc import Callable
@@ -15,7 +16,7 @@ MOST_STOPS = 25
 Answer = dict[str, str | None]  # The content that the person gave each file. None deletes it.
 
 
-@dataclass
+@dataclass(eq=False)
 class Stop:
     """A stop, and what the person did about it."""
 
@@ -129,7 +130,8 @@ class Person:
         return self._attempt(visit, shlex.split(conflict["commands"][0])[1:])
 
     def require_rest(self, *, may_be_lost: Callable[[str], bool]) -> None:
-        """A second sync does nothing, and `verify` passes."""
+        """A second sync does nothing, even with a cold cache, and `verify` passes."""
+        shutil.rmtree(self.table.root / "cache", ignore_errors=True)
         code, result = self.run("sync")
         if code or result["commits"]:
             raise FaultError(WRONG, f"a second sync {'stops' if code else 'commits'}")

@@ -6,17 +6,23 @@ from tests.oracle.truth import Truth
 from tests.oracle.upstream import Commit
 from tests.oracle.view import Change
 
-LOOK_ALIKE, REWRITE, NEW_TOP, UNMARKED, LOST_DECISION = "look-alike", "rewrite", "new top", "unmarked", "lost decision"
-_BY_ADVICE = {
-    "--moved-to": LOOK_ALIKE,
-    "--upstream": NEW_TOP,
-    "adopt": UNMARKED,
-}
+# What a history can give cause to ask about.
+LOOK_ALIKE, REWRITE, NEW_TOP = "look-alike", "rewrite", "renamed mapped folder"
+UNMARKED, LOST_DECISION, LOST_RULES = "upstream's change with no marker", "lost decision", "lost change of rules"
+PRUNED = "dropped commits are gone"
+_BY_ADVICE = [
+    ("--moved-to", LOOK_ALIKE),
+    ("--upstream", NEW_TOP),
+    ("adopt", UNMARKED),
+    ("adopt", PRUNED),
+]
 
 
 def is_asked_by_design(truth: Truth, stop: Stop, change: Change) -> bool:
-    if any(stop.suggests(word) and cause in truth.questions for word, cause in _BY_ADVICE.items()):
+    if any(stop.suggests(word) and cause in truth.questions for word, cause in _BY_ADVICE):
         return True
+    if stop.suggests("--accept-rewrite") and not stop.paths:
+        return REWRITE in truth.questions
     if stop.suggests("replay") and stop.suggests("skip"):
         return UNMARKED in truth.questions or any(repeats(change, own) for own in truth.own_changes)
     return False

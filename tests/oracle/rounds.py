@@ -1,6 +1,7 @@
 """One round, from its seed to its verdict."""
 
 import os
+from collections.abc import Collection
 from pathlib import Path
 from random import Random
 from unittest.mock import patch
@@ -21,13 +22,13 @@ _TWO_WAY = ("reverts", "renames", "deletions", "squash merges", "shuffled dates"
 _GIT_CONFIG = "[user]\nname = Tester\nemail = tester@example.com\n[core]\nfsync = none\n"
 
 
-def play(seed: int, root: Path) -> Result:
-    """Plays the round in the empty folder `root`."""
+def play(seed: int, root: Path, without: Collection[str] = ()) -> Result:
+    """Plays the round in the empty folder `root`. `without` leaves features out, to see what a known fault hides."""
     random, result = Random(seed), Result(seed)
     is_two_way = random.random() < 0.12
     features = {*random.sample(_TWO_WAY if is_two_way else FEATURES, random.randint(2, 4))}
     features |= {feature for feature, chance in _CHANCES.items() if random.random() < chance}
-    features -= {"checkout"} if is_two_way else set()
+    features -= {"checkout", *without} if is_two_way else set(without)
     with patch.dict(os.environ, _sealed_environment(root), clear=True):
         table = Table(root, result, random, features)
         table.say(f"Round {seed}: {', '.join(sorted(features))}")

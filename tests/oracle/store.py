@@ -43,6 +43,10 @@ class Store:
         else:
             self.git("reset", "-q", "--hard", commit)
 
+    def prune(self) -> None:
+        self.git("prune")
+        self._objects.clear()
+
     def commit(self, files: Files, parents: list[str], message: str = "", date: int = 1, author: str = "Cat") -> str:
         person = f"{author} <{author.lower()}@example.com> {date} +0000"
         head = [f"tree {self._tree(files)}", *(f"parent {x}" for x in parents), f"author {person}"]

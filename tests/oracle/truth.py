@@ -35,6 +35,8 @@ class Truth:
     ahead: list[Ahead] = field(default_factory=list)
     own: set[str] = field(default_factory=set)  # The files that never came from upstream.
     unjudged: set[str] = field(default_factory=set)  # The files with no single right content after the next sync.
+    taken_whole: set[str] = field(default_factory=set)  # A replay's conflict was settled with upstream's file.
+    reverted: set[Commit] = field(default_factory=set)
     is_blind: bool = False  # Not even the place of each file has a single right answer any more.
     questions: set[str] = field(default_factory=set)  # What the monorepo's history gives cause to ask about.
     own_changes: list[Change] = field(default_factory=list)
@@ -78,4 +80,4 @@ class Truth:
         elif changed(self.files, actual) & self.unjudged:
             self.table.note("(a file not judged)")
         self.table.require_files(self.files, actual, self.unjudged, when)
-        self.files, self.unjudged = actual, set()
+        self.files, self.unjudged, self.taken_whole = actual, set(), set()

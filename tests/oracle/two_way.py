@@ -128,7 +128,7 @@ class TwoWay:
             if stops and not (picked.doubts or picked.conflicts or is_repeat or change.paths & self.disputed):
                 self.table.needless(f"git goes on in both directions: {stops[0]}")
             if stops or picked.conflicts or (is_repeat and any(repeats(change, x) for x in target.unsent.values())):
-                self.disputed |= change.paths | picked.conflicts
+                self.disputed |= change.paths | picked.conflicts | changed(files, picked.files)
             files = picked.files
         source.unsent.clear()
         if visit.chose("adopt"):
@@ -140,8 +140,9 @@ class TwoWay:
     def _judge_echo(self, stop: Stop, source: Side) -> None:
         """A stop at a commit that only carries the other side's changes."""
         is_question = self.has_lost_markers and (stop.suggests("replay") or stop.suggests("adopt"))
-        if not (is_question or self.disputed):
+        commits = source.store.git("rev-list", "-2", stop.commit).split() if stop.commit else []
+        paths = changed(*(source.shared(source.store.files(x)) for x in commits)) if commits else self.disputed
+        if not (is_question or paths & self.disputed):
             self.table.needless(f"an echo: {stop}")
-        if stop.commit and "skip" not in stop.chosen:
-            parent = source.store.git("rev-parse", f"{stop.commit}^").strip()
-            self.disputed |= changed(*(source.shared(source.store.files(x)) for x in (parent, stop.commit)))
+        if "skip" not in stop.chosen:
+            self.disputed |= paths
