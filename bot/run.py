@@ -49,9 +49,8 @@ def run(
             answers, base = resolutions(repos), find_base(session, repos, rules, delivery)
             if session.options.dry_run:
                 series = rehearse(base, job, answers)
-                result = delivery.preview(
-                    base, series.commits, _result(session, series, _ending(series), [], resolve_with)
-                )
+                result = _result(session, series, _ending(series), [], resolve_with)
+                result = delivery.preview(base, series.commits, result)
                 return replace(result, stop=result.stop or preflight(session, series.commits))
             series = Series(base, answers, checks.refusals, will_write=True)
             ids = write(base.repos, rules, series.apply_all(job), base.reading.age)
@@ -59,7 +58,7 @@ def run(
                 ids = sign(repos.scratch, repos.monorepo.repository, ids)
             if head := ids[-1] if ids else None:
                 destination.stage(repos.monorepo, head)
-            if not checks.passes(ending := _ending(series)):
+            if not checks.passes(ending := _ending(series), answers):
                 continue  # The next try stops at the commit that was refused.
             result = delivery.preview(base, series.commits, _result(session, series, ending, ids, resolve_with))
             session.progress(f"Delivering {mirror.name}")
@@ -91,7 +90,7 @@ def rehearse(base: Base, job: Job, resolutions: Resolutions | None = None) -> Se
     while True:
         series, known = Series(base, resolutions or {}, checks.refusals, will_write=False), len(checks.refusals)
         deque(series.apply_all(job), maxlen=0)
-        if checks.passes(_ending(series)) or len(checks.refusals) == known:
+        if checks.passes(_ending(series), resolutions or {}) or len(checks.refusals) == known:
             return series
 
 

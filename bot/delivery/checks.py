@@ -6,7 +6,7 @@ from bot.delivery.ending import Ending
 from bot.delivery.lfs import Lfs
 from bot.delivery.links import stray_links
 from bot.delivery.names import bringer_of, twins
-from bot.engine import NewCommit, Problem
+from bot.engine import NewCommit, Problem, Resolutions
 from bot.errors import UsageError
 from bot.git import Change, Entry, encode, is_under, shown
 from bot.rules import ContentRules, Rules
@@ -19,23 +19,22 @@ class RunChecks:
         self._lfs = Lfs(dry_run=dry_run)
         self.refusals: dict[tuple[bytes, Entry | None], Problem] = self._lfs.refusals
 
-    def passes(self, ending: Ending) -> bool:
+    def passes(self, ending: Ending, resolutions: Resolutions) -> bool:
         """Whether the commits may be published. If not, `refusals` has the reasons."""
         _check_decisions(ending.rules, ending.commits)
+        chosen = _chosen_paths(resolutions)
         refused = {
             (change.path, change.new): Problem(ending.upstream_path(change.path) or change.path, change.path, cause)
             for commit, change, cause in _harmful(ending)
-            if not self._was_chosen(commit, change)
+            if not (commit.marker.is_resolved and change.path in chosen)
         }
         self.refusals |= refused
         return not refused and self._lfs.check_and_upload(ending.repos, ending.rules, ending.commits)
 
-    def _was_chosen(self, commit: NewCommit, change: Change) -> bool:
-        """Whether a person wrote this file, or kept it after it was refused."""
-        if not commit.marker.is_resolved:
-            return False
-        is_upstreams = any(edit.path == change.path and edit.new == change.new for edit in commit.edits)
-        return not is_upstreams or any(path == change.path for path, _ in self.refusals)
+
+def _chosen_paths(resolutions: Resolutions) -> set[bytes]:
+    """The files that a person has written, or has kept as they were."""
+    return {path for each in resolutions.values() for path in (*each.choices, *(x.path for x in each.extras))}
 
 
 def _harmful(ending: Ending) -> Iterator[tuple[NewCommit, Change, str]]:

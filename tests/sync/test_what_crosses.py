@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.repos import link
+from tests.support.repos import Repo, link
 
 CPP = {"cpp": "lib"}
 
@@ -36,6 +36,30 @@ def test_a_link_or_name_that_meets_the_monorepos_own_stops_at_its_commit(either,
     assert notes(either) == ""
     assert len(either.mono.origins()) == 4
     either.check(exact=False)
+
+
+@pytest.mark.slow_except_last
+@pytest.mark.parametrize("choice", ["delete", "rewrite", "keep"])
+@pytest.mark.parametrize(("own", "theirs"), HARMFUL[4:])
+def test_a_persons_resolution_stands(world, own, theirs, choice):
+    world.configure(paths=CPP)
+    world.up.commit({"cpp/a": "a"})
+    world.mono.commit(own)
+    world.up.commit(theirs)
+    world.up.commit({"cpp/a": "b"})
+    world.paste(world.sync(code=1).suggestions[0])
+    folder, (name,) = Repo(world.folder / ".mirror-resolve/lib", create=False), (path[4:] for path in theirs)
+    if choice == "delete":
+        (folder.path / "lib" / name).unlink()
+    elif choice == "rewrite":
+        (folder.path / "lib" / name).write_text("../README")
+    folder.git("add", "--all")
+    world.mirror("resolve", "--continue")
+    world.sync()
+    landed, original = world.lib().get(name), theirs[f"cpp/{name}"]
+    assert (world.lib()["a"], landed is None, landed == original) == ("b", choice == "delete", choice == "keep")
+    world.up.commit({"cpp/c": "c"})
+    assert notes(world) == ""
 
 
 def test_what_has_landed_does_not_stop_a_later_run(world):
