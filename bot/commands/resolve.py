@@ -61,10 +61,10 @@ def resolve(
     request = replace(request, end_skips=end_skips, is_worktree=worktree)
     delivery = IntoFolder(config, folder, request, *job_of(session, chosen, request))
     stop = run(session, chosen, delivery.job, request.words, delivery=delivery).stop
-    if not (stop and (desk := delivery.desk)):
+    if not (stop and (writer := delivery.writer)):
         return Conflict(chosen.name)
     found = stop.upstream_commit, str(folder), stop.paths
-    return Conflict(chosen.name, *found, commands, desk.local_commits, desk.notes, worktree)
+    return Conflict(chosen.name, *found, commands, writer.local_commits, writer.notes, worktree)
 
 
 def resolve_continue(config: Config, *, mirror: str | None = None, options: Options | None = None) -> Report:

@@ -18,7 +18,7 @@ from bot.pulls.gates import closed_gate
 from bot.pulls.lookup import require_same_head
 from bot.report import MirrorResult
 from bot.repos import Repos
-from bot.resolving.lay_out import Desk
+from bot.resolving.lay_out import FolderWriter
 from bot.resolving.read_back import Work
 from bot.resolving.saved import Request, write_request
 from bot.rules import Rules
@@ -50,7 +50,7 @@ class IntoFolder:
         self._config, self._folder, self._request, self._job, self._real = config, folder, request, job, real
         self.destination = real.destination
         self.open_pull_request: str | None = None
-        self.desk: Desk | None = None
+        self.writer: FolderWriter | None = None
 
     def job(self, series: Series) -> Operations:
         self._series = series
@@ -64,12 +64,12 @@ class IntoFolder:
             assert result.stop
             if not (isinstance(error, BlockedError) and error.blocked.is_resolvable):
                 raise NeedsPersonError(result.stop.message) from error
-            self.desk = Desk(self._series, error.blocked, self._folder, self._request)
+            self.writer = FolderWriter(self._series, error.blocked, self._folder, self._request)
         return result
 
     def publish(self, base: Base, head: str | None, result: MirrorResult, resolve_with: Words) -> MirrorResult | None:
-        if self.desk:
-            self.desk.start(head or base.repos.monorepo_tip)
+        if self.writer:
+            self.writer.start(head or base.repos.monorepo_tip)
             write_request(self._folder, self._config, self._request)
         return result
 
@@ -120,11 +120,11 @@ class WithWork:
         if blocked.answers or not any(x.path or x.left_out or x.in_resolution for x in problems):
             return BlockedError(blocked)
         settled = self.work.resolution.choices
-        desk = Desk(series, blocked, self._folder, request)
+        writer = FolderWriter(series, blocked, self._folder, request)
         new = [x for x in problems if x.left_out or (x.versions and x.path not in settled)]
         if new and not self._session.options.dry_run:
-            desk.add(new)
+            writer.add(new)
             write_request(self._folder, self._session.config, request)
         lines = [f"  {shown(x.path)}: {x.cause}" if x.path else f"  {x.cause}" for x in problems]
         start = f"Nothing landed, and your work is still in {self._folder}. There is more to settle there:"
-        return UnfinishedError("\n".join([start, *lines, *desk.notes]), is_outdated=False)
+        return UnfinishedError("\n".join([start, *lines, *writer.notes]), is_outdated=False)

@@ -18,7 +18,7 @@ from bot.text import visible
 MOST_COMMITS_NAMED = 50
 
 
-class Desk:
+class FolderWriter:
     """Lays out the problems of the operation that a series is blocked at, and records them in `request`."""
 
     def __init__(self, series: Series, blocked: Blocked, folder: Path, request: Request) -> None:
@@ -106,13 +106,11 @@ class Desk:
         is_marked = are_files and is_posed and not any(is_binary(x) or len(x) > MAX_READ_BYTES for x in texts)
         if is_marked:
             content = scratch.with_conflict_markers(base, ours, theirs, label)
-        if folder.read_mode(name):
-            # The person's own version may only be replaced by markers that hold all of it.
-            is_theirs = file.is_extra and is_marked and content != ours and folder.read(name) == theirs
-            content = content if is_theirs else folder.read(name)
-            if is_theirs:
-                folder.write(name, content, file.mode)
-        elif (versions.ours or versions.theirs) and folder.can_write(name):
+        own = folder.read(name) if folder.read_mode(name) else None
+        # The person's own version may only be replaced by markers that hold all of it.
+        if own is not None and not (file.is_extra and is_marked and content != ours and own == theirs):
+            return own
+        if (versions.ours or versions.theirs) and folder.can_write(name):
             folder.write(name, content, file.mode)
         return content
 

@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from tests.support.histories import conflicted, skip
+from tests.support.lfs import TRACKED, pointer
 from tests.support.repos import Repo, executable, lines, link, run_mirror, submodule
 
 BOTH = lines(l1="both")
@@ -242,3 +243,18 @@ def test_a_worktree_with_a_stash_is_kept(world):
     assert "a stash" in finish(world).out
     (kept,) = folder.parent.glob("lib~*")
     assert Repo(kept, create=False).git("show", "stash:app/main.c") == "an idea"
+
+
+def test_a_problem_that_shows_only_after_the_conflict_is_laid_out_in_turn(world):
+    world.mono.commit(TRACKED)
+    world.up.commit({"a": lines()})
+    world.sync()
+    world.mono.commit({"lib/a": lines(l1="ours")})
+    world.up.commit({"a": lines(l1="theirs"), **TRACKED, "x.bin": pointer("lost")})
+    world.mirror("resolve")
+    folder = world.folder / ".mirror-resolve/lib"
+    write(folder, {"lib/a": BOTH})
+    assert "lib/x.bin: its LFS object" in finish(world, code=1).err
+    (folder / "lib/x.bin").unlink()
+    finish(world)
+    assert world.lib() == {"a": BOTH, **TRACKED}

@@ -12,7 +12,7 @@ import pytest
 
 from tests.support.histories import skip
 from tests.support.lfs import TRACKED, pointer
-from tests.support.repos import World, lines, submodule
+from tests.support.repos import World, lines, link, submodule
 
 OWN = {"README": "monorepo\n", "lib/own": "the monorepo's own", "lib/kept": lines(name="kept", l1="a local edit")}
 FORBID = {"forbid": [r"SECRET-\d"]}
@@ -114,6 +114,8 @@ STOPS = {
     "unparsable .gitmodules": Stop(commits({}, RELATIVE_URL | {".gitmodules": "["}), BY_HAND, OWN_ENTRY),
     "LFS object is missing": Stop(lfs_object_is_missing, BY_HAND, {"lib/x.bin": None}),
     "LFS file is not tracked": Stop(lfs_file_is_not_tracked, BY_HAND, {"lib/x.bin": "the real content"}),
+    "link out of the mirror": Stop(commits({}, {"n": link("../README")}), BY_HAND, {"lib/n": None}),
+    "names differ by case": Stop(commits({}, {"OWN": "x"}), BY_HAND, {"lib/OWN": None}),
     "in a replay": Stop(in_a_replay, ["resolve"], {"lib/a": "both"}),
     "in a change of rules": Stop(in_a_change_of_rules, ["resolve"], {"lib/a": None}),
     "in a rewind": Stop(in_a_rewind, ["resolve"], {"lib/a": "both"}),
@@ -124,7 +126,8 @@ STOPS = {
 QUICK = {"forbidden text", "forbidden message", "rename onto a file", "LFS object is missing"}
 # `verify` takes a resolution for one only where the merge itself conflicts, and counts a confirmed deletion as lost.
 REFUSED = ["forbidden text", "forbidden path", "fsck", "too large", "unfit submodule URL"]
-NOT_YET_VERIFIED = {(name, "resolve") for name in [*REFUSED, "LFS object is missing", "LFS file is not tracked"]}
+REFUSED += ["LFS object is missing", "LFS file is not tracked", "link out of the mirror", "names differ by case"]
+NOT_YET_VERIFIED = {(name, "resolve") for name in REFUSED}
 NOT_YET_VERIFIED |= {("deleted here", "confirm")}
 CASES = [
     pytest.param(name, index, id=f"{name}: {word}", marks=[] if name in QUICK and not index else [pytest.mark.slow])
