@@ -1,6 +1,7 @@
 """Plays a replay as `git cherry-pick` does, and judges its stops."""
 
 from tests.oracle import questions
+from tests.oracle.landing import answered_paths
 from tests.oracle.person import Visit
 from tests.oracle.plain_git import changed, overlaid
 from tests.oracle.store import Files
@@ -20,7 +21,7 @@ def judge_replay(truth: Truth, visit: Visit, commit: Commit, before: Files, afte
     change = Change.between(commit.parent, commit, truth.view)
     picked = truth.pick(change, before)
     answer = {path: text for stop in visit.stops for path, text in stop.answer.items()}
-    answered = change.with_partners(set(answer))
+    answered = answered_paths(change, before, picked, answer)
     is_plain = not (truth.is_blind or picked.conflicts or picked.doubts or visit.chose("confirm"))
     for stop in visit.stops:
         if is_plain and not questions.is_asked_by_design(truth, stop, change):

@@ -11,7 +11,7 @@ from tests.oracle.plain_git import overlaid
 from tests.oracle.rules import Rules
 from tests.oracle.steps import steps
 from tests.oracle.truth import Truth
-from tests.oracle.upstream import Commit, mainline, with_branches
+from tests.oracle.upstream import NOTHING, Commit, mainline, with_branches
 from tests.oracle.view import Change, Picked
 
 
@@ -34,12 +34,18 @@ class SyncJudge:
             if kind == "rewind":
                 rewind(truth, self.visit, stops, self.tip)
             elif rules != truth.view.rules:
+                # The position may first pass commits that bring nothing under the old rules.
+                self._advance(next((self.commits.get(x) for each, x in self.visit.landed if each == kind), None))
                 change_rules(truth, rules, stops, {path for each in self.commits.values() for path in each.files})
-        for run in self._runs(mainline(self.tip)[len(mainline(truth.position)) :]):
-            self._apply(run)
+        self._advance(self.tip)
         for stop in self.stops:
             self._judge_stray(stop)
-        truth.position = self.tip
+
+    def _advance(self, target: Commit | None) -> None:
+        if target and self.truth.position in (NOTHING, *mainline(target)) and target in mainline(self.tip):
+            for run in self._runs(mainline(target)[len(mainline(self.truth.position)) :]):
+                self._apply(run)
+            self.truth.position = target
 
     def _take(self, stops: list[Stop]) -> list[Stop]:
         self.stops = [stop for stop in self.stops if stop not in stops]
@@ -103,7 +109,8 @@ class SyncJudge:
                 picked = truth.pick(change, result.files)
                 answer = {x: y for stop in stops if stop.commit == commit.oid for x, y in stop.answer.items()}
                 result.files = overlaid(picked.files, answer, set(answer))
-                result.conflicts = change.with_partners(result.conflicts | picked.conflicts)
+                contested = {truth.view.path(path) for path in base.contested} - {None}
+                result.conflicts = change.with_partners(result.conflicts | picked.conflicts | contested)
                 result.doubts |= picked.doubts
                 # An answer inside a merge was written for the files of one order of its commits, and there are several.
                 truth.unjudged = change.with_partners(truth.unjudged | answer.keys())

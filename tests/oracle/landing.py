@@ -1,8 +1,9 @@
 """Putting one change into the twin, and judging the stops that `mirror` made at it."""
 
 from tests.oracle import questions
-from tests.oracle.person import Stop
-from tests.oracle.plain_git import overlaid
+from tests.oracle.person import Answer, Stop
+from tests.oracle.plain_git import changed, overlaid
+from tests.oracle.store import Files
 from tests.oracle.table import WRONG, FaultError
 from tests.oracle.truth import Truth
 from tests.oracle.upstream import Commit
@@ -12,7 +13,7 @@ from tests.oracle.view import Change, Picked
 def land(truth: Truth, change: Change, picked: Picked, stops: list[Stop], name: str) -> None:
     """The twin gets git's result and the person's answers. A conflict of git's needs an answer."""
     answer = {path: text for stop in stops for path, text in stop.answer.items()}
-    answered, replayed = change.with_partners(set(answer)), change.with_partners(truth.replayed_paths)
+    answered, replayed = answered_paths(change, truth.files, picked, answer), change.with_partners(truth.replayed_paths)
     truth.unjudged = change.with_partners(truth.unjudged | (replayed & (answered | picked.conflicts)))
     truth.unjudged |= answered - answer.keys()
     for each in truth.ahead:
@@ -23,11 +24,16 @@ def land(truth: Truth, change: Change, picked: Picked, stops: list[Stop], name: 
     truth.own -= change.theirs.keys()
 
 
+def answered_paths(change: Change, ours: Files, picked: Picked, answer: Answer) -> set[str]:
+    """The files that the person settled, also under the other names by which git may know them."""
+    followed = (changed(ours, picked.files) | picked.conflicts) - change.paths if answer else set()
+    return change.with_partners(answer.keys() | followed)
+
+
 def require_cause(truth: Truth, stop: Stop, change: Change, picked: Picked) -> None:
     """The stop is needless unless git stops too, or the design asks there."""
-    is_unclear = truth.is_blind or change.with_partners(truth.unjudged | truth.taken_whole) & change.paths
     is_asked = questions.is_asked_by_design(truth, stop, change) or _renames_a_moved_file(truth, change)
-    if not (picked.conflicts or picked.doubts or is_unclear or is_asked):
+    if not (picked.conflicts or picked.doubts or truth.is_blind or is_asked):
         truth.table.needless(f"git goes on: {stop}")
 
 
@@ -36,7 +42,7 @@ def land_as_one(truth: Truth, change: Change, picked: Picked, stops: list[Stop],
     for stop in stops:
         if "confirm" in stop.chosen:
             truth.go_blind(f"a confirmation in {name}")
-        if stop.paths and not truth.replayed_paths.intersection(stop.paths):
+        if stop.paths and not (truth.replayed_paths | truth.unjudged).intersection(stop.paths):
             require_cause(truth, stop, change, picked)
     land(truth, change, picked, stops, name)
 

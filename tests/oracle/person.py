@@ -80,7 +80,7 @@ class Person:
             self._require_progress(visit, stop)
             visit.stops.append(stop)
             stop = self._follow_advice(visit, stop)
-            if not stop and words[0] == "sync":
+            if not stop and (words[0] == "sync" or visit.stops[-1].chosen[0] in ("confirm", "move")):
                 stop = self._attempt(visit, words)
         return visit
 

@@ -29,6 +29,6 @@ def given(git: PlainGit, position: Commit, skipped: set[Commit]) -> tuple[Commit
         if commit not in skipped:
             change = Change.between(base, commit, View())
             picked = cherry_pick(git, change, files)
-            conflicts = change.with_partners(conflicts | picked.conflicts | picked.doubts)
+            conflicts = change.with_partners(conflicts | picked.conflicts | picked.doubts | base.contested)
             files = overlaid(picked.files, commit.files, change.with_partners(picked.conflicts))
     return replace(NOTHING, files=files, identities={path: identities[path] for path in files}), conflicts

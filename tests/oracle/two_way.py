@@ -118,7 +118,7 @@ class TwoWay:
     def _play(self, source: Side, target: Side, visit: Visit, files: Files) -> Files:
         for stop in visit.stops:
             if stop.commit not in source.unsent:
-                self._judge_echo(stop, source)
+                self._judge_echo(stop, source, files)
         for oid, change in source.unsent.items():
             picked, stops = cherry_pick(self.table.git, change, files), [x for x in visit.stops if x.commit == oid]
             self.disputed = change.with_partners(self.disputed)
@@ -137,12 +137,15 @@ class TwoWay:
             self.table.note("(a file not judged)")
         return files
 
-    def _judge_echo(self, stop: Stop, source: Side) -> None:
+    def _judge_echo(self, stop: Stop, source: Side, files: Files) -> None:
         """A stop at a commit that only carries the other side's changes."""
-        is_question = self.has_lost_markers and (stop.suggests("replay") or stop.suggests("adopt"))
-        commits = source.store.git("rev-list", "-2", stop.commit).split() if stop.commit else []
-        paths = changed(*(source.shared(source.store.files(x)) for x in commits)) if commits else self.disputed
-        if not (is_question or paths & self.disputed):
+        commits = source.store.git("rev-list", "-2", "--reverse", stop.commit or "main").split()
+        echo = Change(*(source.shared(source.store.files(x)) for x in (commits[0], commits[-1])))
+        # With no marker it is a commit like any other to git, which may have a conflict with it.
+        has_cause = (
+            stop.suggests("replay") or stop.suggests("adopt") or cherry_pick(self.table.git, echo, files).conflicts
+        )
+        if not ((self.has_lost_markers and has_cause) or echo.paths & self.disputed):
             self.table.needless(f"an echo: {stop}")
         if "skip" not in stop.chosen:
-            self.disputed |= paths
+            self.disputed |= echo.paths

@@ -22,6 +22,7 @@ class Commit:
     has_new_top: bool = False
     branch: list["Commit"] = field(default_factory=list)  # What a merge brings, oldest first.
     unsettled: "Commit | None" = None  # A merge as git made it, before a person changed it.
+    contested: set[str] = field(default_factory=set)  # The files that were in conflict in a merge.
     rebased_from: "Commit | None" = None
 
     def __repr__(self) -> str:
@@ -146,6 +147,7 @@ class Upstream:
             files = self.writer.edit(files, sorted(merged.conflicts))
         self.table.note("settled merges" if merged.conflicts else "merges")
         unsettled = Commit("unsettled", "", merged.files, branch[-1].identities | tip.identities, tip)
+        unsettled.contested = merged.conflicts
         return self.commit(tip, files, "Merge", branch[-1].identities, branch=branch, unsettled=unsettled)
 
     def _branch(self, fork: Commit, tip: Commit, *, settled: bool, duplicate: bool) -> list[Commit]:
