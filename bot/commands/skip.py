@@ -28,7 +28,7 @@ def skip(
         require_certainty(series.reading)
         if commit in series.position.skipped:
             series.remarks.notes.append(f"{commit[:12]} is already skipped.")
-        elif _is_pending(series.repos, series.rules, series.position, commit):
+        elif commit in series.position.undone or _is_pending(series.repos, series.rules, series.position, commit):
             yield Skip(commit, reason)
         else:
             raise UsageError(f"{commit[:12]} is not pending. To undo a commit that has landed, use `git revert`.")

@@ -10,7 +10,8 @@ from bot.engine.exports import Export, Exports
 from bot.engine.fixups.gitmodules import touches_submodules
 from bot.engine.message import as_quoted, commit_text, disarmed
 from bot.engine.operations import (
-    Adopt, ChangeRules, ConfirmDeletion, ConfirmMove, Edit, Move, Operation, Pick, Recall, Record, Rewind, Shape, Skip,
+    Adopt, ChangeRules, ConfirmDeletion, ConfirmMove, Decision, Edit, Move,
+    Operation, Pick, Recall, Record, Rewind, Shape, Skip,
 )  # fmt: skip
 from bot.engine.outcomes import Blocked, BlockedError, CommitText, NewCommit, Problem, Resolutions
 from bot.engine.renames import Renames, leaving, moved_along, moved_folders, pair_renames, rename_targets

@@ -30,7 +30,7 @@ class Exports:
         """`edits`, less what the monorepo once had by a commit of its own, and has gone on from."""
         return edits
 
-    def is_two_way(self, position: Position) -> bool:
+    def is_two_way(self) -> bool:
         """Whether there is a sign of a mirror in the other direction."""
         return False
 

@@ -15,6 +15,7 @@ from bot.git.history import Commit, History
 from bot.git.lfs_pointer import Pointer, parse_pointer, pointers_among
 from bot.git.lfs_transfer import Transfer, upload_unpushed
 from bot.git.limits import MAX_MESSAGE_BYTES
+from bot.git.lines import line_changes
 from bot.git.local import LocalRepository, checkout_holding, current_branch, head_of
 from bot.git.merge import ConflictKind, Merger, Versions
 from bot.git.network import in_parallel

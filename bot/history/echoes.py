@@ -1,22 +1,25 @@
 """Echoes: upstream commits that were exported from the monorepo, and must not be applied to it again."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 
 from msgspec.structs import replace
 
-from bot.engine import Edit, Export, Exports, Pick, Shape, View, cherry_pick, rename_targets, view_at
+from bot.engine import Edit, Export, Exports, Pick, Shape, View, cherry_pick
+from bot.errors import NeedsPersonError
 from bot.forge import PullRequest
-from bot.git import Change, Changes, deleted_and_added, shown
-from bot.history.unmarked_echoes import UnmarkedEchoes
-from bot.provenance import ROOT, Kind, Marker, Position, commit_or_none, is_bots_branch
-from bot.provenance.trailers import COPYBARA_TRAILER, SOURCE, read_markers, read_origins
+from bot.git import Change, Changes, Entry, Tree
+from bot.history.reworks import Had, once_had, upstream_has_undone
+from bot.history.side_effects import Peer, may_rewrite, rewrite_cause, side_effects, whole_commit_cause
+from bot.provenance import ROOT, Kind, Marker, Position, Rework, commit_or_none, is_bots_branch
+from bot.provenance.trailers import COPYBARA_TRAILER, SOURCE, mirrors_named, read_markers, read_origins
 from bot.repos import Repos
-from bot.rules import NO_RULES, Layout, Rules
+from bot.rules import Rules
 
 
 class Echoes(Exports):
-    """Finds the monorepo's own changes inside a pick: by the other direction's markers, or else by content."""
+    """Finds the monorepo's own changes inside a pick: by the other direction's markers, or else among its reworks."""
 
     def __init__(self, repos: Repos, rules: Rules, *, is_first_import: bool = False) -> None:
         """In a first import the mirror's paths are empty, so nothing can come back without a marker."""
@@ -24,20 +27,36 @@ class Echoes(Exports):
         self._hints = {word.encode() for word in (SOURCE, COPYBARA_TRAILER, rules.mirror.trailer)}
         self._ages: dict[str, int] = {}
         self._older: Iterator[str] | None = None
-        self._unmarked: UnmarkedEchoes | None = None
 
     def edits(self, view: View, pick: Pick) -> list[Edit]:
         """Subtracts only what the monorepo's commits really changed, so that a forged marker hides nothing."""
         edits = view.edits(pick.changes)
-        if not edits:
-            return edits
-        exports = [part for export in self.named_by(pick) for part in self._own_parts(view, pick, export)]
-        if (not exports or pick.shape is not Shape.COMMIT) and (two_way := self.two_way(view, pick)):
-            exports = sorted(exports + two_way.exports_in(pick), key=lambda export: -(self._age(export.commit) or 0))
+        exports = [part for export in self.named_by(pick) for part in self._own_parts(view, export)] if edits else []
         if not exports:
             return edits
         rest = (self._subtract(edit, view.layout.rule_path(edit.upstream_path) or edit.path, exports) for edit in edits)
         return [edit for edit in rest if edit.old != edit.new]
+
+    def without_reworked(self, view: View, position: Position, tree: Tree, pick: Pick, edits: list[Edit]) -> list[Edit]:
+        if not position.reworks or pick.is_named:
+            return edits
+        found = ((edit, self.had(position.reworks, pick, edit, tree.get(edit.path))) for edit in edits)
+        rest = (had.rest if had and not self.needs_decision(view, edit, had) else edit for edit, had in found)
+        return [edit for edit in rest if edit.old != edit.new]
+
+    def had(self, reworks: Sequence[Rework], pick: Pick, edit: Edit, ours: Entry | None) -> Had | None:
+        """What the monorepo once had of one of the pick's edits.
+
+        Reworks that the other direction had passed before the pick do not count, since it can be no copy of those.
+        """
+        if not once_had(self._repos, reworks, edit, ours):
+            return None
+        if (peer := self._peer_at(pick.start)) and (passed := self._age(peer.marker.target)) is not None:
+            reworks = [each for each in reworks if (self._age(each.commit) or 0) < passed]
+        return once_had(self._repos, reworks, edit, ours)
+
+    def needs_decision(self, view: View, edit: Edit, had: Had) -> bool:
+        return had.is_undone and not upstream_has_undone(self._repos, view, edit, had)
 
     def named_by(self, pick: Pick) -> list[Export]:
         return [each for marker in self.markers(pick) if marker.is_pick and (each := self._export(marker))]
@@ -45,11 +64,14 @@ class Echoes(Exports):
     def ambiguities(self, view: View, pick: Pick, edits: Sequence[Edit], changes: Changes) -> dict[bytes, str]:
         if pick.out_of_order or not changes:
             return {}
-        markers, two_way = self.markers(pick), self.two_way(view, pick)
-        if not (markers or two_way):
+        markers, peer = self.markers(pick), self.peer
+        if not (markers or peer):
             return {}
-        found = _side_effects(self._repos, two_way, pick, edits, changes) if two_way else {}
-        cause = _whole_commit_ambiguity(self._repos, two_way, pick, markers, self.is_ours)
+        found = side_effects(self._repos, view, peer, pick, edits) if peer else {}
+        exports = [each for marker in markers if may_rewrite(marker) and (each := self._export(marker))]
+        cause = whole_commit_cause(peer, pick, markers, self.is_ours) or rewrite_cause(
+            self._repos, view, pick, exports, edits
+        )
         return found | dict.fromkeys(changes, cause) if cause else found
 
     def markers(self, pick: Pick) -> list[Marker]:
@@ -69,17 +91,13 @@ class Echoes(Exports):
         ours = [marker for marker in markers if self.is_ours(marker.as_cherry_picked().commit)]
         return sorted(ours, key=lambda marker: -(self._age(marker.rev) or 0))
 
-    def two_way(self, view: View, pick: Pick) -> UnmarkedEchoes | None:
-        """What is known around `pick` of a mirror in the other direction. None: there is no sign of one."""
-        if not self._may_be_two_way:
-            return None
-        if not self._unmarked or self._unmarked.view.mapping != view.mapping or not self._unmarked.covers(pick):
-            self._unmarked = UnmarkedEchoes(self._repos, self._rules, view, pick.start, self.is_ours)
-        return self._unmarked if self._unmarked.peers else None
+    @cached_property
+    def peer(self) -> Peer | None:
+        """The mirror in the other direction, if upstream has a marker of one."""
+        return self._peer_at(self._repos.upstream_tip)
 
-    def is_two_way(self, position: Position) -> bool:
-        repos, view = self._repos, view_at(self._repos, self._rules, position)
-        return bool(self._may_be_two_way and UnmarkedEchoes(repos, self._rules, view, position.at, self.is_ours).peers)
+    def is_two_way(self) -> bool:
+        return self.peer is not None
 
     def is_ours(self, commit: str) -> bool:
         """Whether the commit is on the monorepo's branch."""
@@ -90,6 +108,15 @@ class Echoes(Exports):
         if self._is_first_import or not self._repos.monorepo_tip:
             return False
         return self._repos.upstream.ever_mentions(f"{SOURCE}: ", self._repos.upstream_tip)
+
+    def _peer_at(self, commit: str | None) -> Peer | None:
+        """The newest marker up to an upstream commit that names a commit of the monorepo."""
+        found = self._repos.upstream.search(f"{SOURCE}: ", commit) if commit and self._may_be_two_way else ()
+        for _, message in found:
+            markers = [(name, each) for name in mirrors_named(message) for each in _readable_markers(message, name)]
+            if ours := [Peer(name, each) for name, each in markers if each.after and self.is_ours(each.target)]:
+                return min(ours, key=lambda peer: self._age(peer.marker.target) or 0)
+        return None
 
     def _squashed_messages(self, pick: Pick, pull: PullRequest) -> bytes:
         """The marked messages of the other direction's pull request, if upstream merged that as `pick`."""
@@ -126,26 +153,18 @@ class Echoes(Exports):
             old = cherry_pick(repos, [change], {path: old}, repos.upstream, force=change.new == edit.new).files[path]
         return replace(edit, old=old)
 
-    def _own_parts(self, view: View, pick: Pick, export: Export) -> list[Export]:
-        """Splits an exported range or squash, to leave out the changes in it that first came from upstream."""
-        two_way, monorepo = self.two_way(view, pick), self._repos.monorepo
-        imported, own_marker = two_way.imported if two_way else {}, f"{SOURCE}: {self._rules.name} ".encode()
-        pairs: list[tuple[str, str | None]] = [(export.commit, None)]
-        if export.base:
-            pairs = [(link.commit, link.previous) for link in monorepo.mainline(export.commit, export.base)]
-        elif export.commit not in imported:
+    def _own_parts(self, view: View, export: Export) -> list[Export]:
+        """Splits an exported range, to leave out the changes in it that first came from upstream."""
+        if not export.base:
             return [export]
+        monorepo, own_marker = self._repos.monorepo, f"{SOURCE}: {self._rules.name} ".encode()
+        pairs = [(link.commit, link.previous) for link in monorepo.mainline(export.commit, export.base)]
         commits = list(monorepo.diffs(pairs, view.layout.mirror_roots))
-        from_upstream = {
-            each.id: {x.path: x.new for x in each.changes} if own_marker in each.message else imported.get(each.id, {})
-            for each in commits
-        }
-        mixed = {path for files in from_upstream.values() for path in files}
+        mixed = {change.path for commit in commits if own_marker in commit.message for change in commit.changes}
         parts = []
         for commit in commits:
-            if changes := [change for change in commit.changes if change.path in mixed]:
-                before = {x.path: from_upstream[commit.id].get(x.path, x.old) for x in changes}
-                parts.append(Export(commit.id, before, {x.path: x.new for x in changes}))
+            if own_marker not in commit.message and (changes := [x for x in commit.changes if x.path in mixed]):
+                parts.append(Export(commit.id, {x.path: x.old for x in changes}, {x.path: x.new for x in changes}))
         unmixed = {change.path for commit in commits for change in commit.changes} - mixed
         before, after = ({path: tree.get(path) for path in unmixed} for tree in (export.before, export.after))
         return [*parts, Export(export.commit, before, after)]
@@ -167,59 +186,8 @@ class Echoes(Exports):
         return self._ages.get(commit)
 
 
-def _side_effects(
-    repos: Repos, two_way: UnmarkedEchoes, pick: Pick, edits: Sequence[Edit], changes: Changes
-) -> dict[bytes, str]:
-    """The paths whose change may be a side effect of the other direction, and why."""
-    found = _moved_out(repos, two_way.view.layout, pick, edits)
-    for echo in two_way.echoes_in(pick):
-        if echo.path in changes and not echo.is_confirmed:
-            original = Change(echo.path, echo.originals[0].change.old, echo.originals[-1].change.new)
-            repos.monorepo.prefetch_changes([original])
-            if not repos.merger.contains(changes[echo.path].old, original, repos.monorepo):
-                found[echo.path] = (
-                    f"it repeats this side's {echo.originals[-1].commit[:12]}, which has since been undone. "
-                    "If it is a copy that has lost its markers, sync the other direction first"
-                )
-    return found
-
-
-def _whole_commit_ambiguity(
-    repos: Repos, two_way: UnmarkedEchoes | None, pick: Pick, markers: list[Marker], is_ours: Callable[[str], bool]
-) -> str | None:
-    """Why the whole pick may be a side effect. `markers` are its markers that name commits of the monorepo."""
-    if any(marker.kind == Kind.RULES for marker in markers):
-        return "the other direction changed its rules here. Change `paths` of this mirror to match, or skip it"
-    if markers and _may_be_rewritten(repos, pick, markers):
-        return "it comes back changed by the other direction's `rename` or `replace`. Give this mirror the inverse"
-    messages = b"\n".join(commit.message for commit in (pick.commit, *pick.members))
-    for marker in (each for peer in (two_way.peers if two_way else ()) for each in read_markers(messages, peer)):
-        if marker.kind == Kind.REWIND or (marker.is_pick and not is_ours(marker.rev)):
-            return "it mirrors, or undoes, a commit that this side's branch does not have. Most likely, skip it"
-    return None
-
-
-def _may_be_rewritten(repos: Repos, pick: Pick, markers: list[Marker]) -> bool:
-    """Whether the other direction wrote all of the pick, unamended, under rules that can change files."""
-    header = repos.objects.header
-    dates = {header(commit.id).author_time for commit in pick.originals}
-    return len(markers) == len(pick.originals) and all(
-        each.rules not in ("", NO_RULES) and not each.is_resolved and header(each.rev).author_time in dates
-        for each in markers
-    )
-
-
-def _moved_out(repos: Repos, layout: Layout, pick: Pick, edits: Sequence[Edit]) -> dict[bytes, str]:
-    """Deletions that are moves out of the mirrored paths. The other direction would follow them, and delete both."""
-    paths = {edit.upstream_path: edit.path for edit in edits if not edit.new}
-    if not paths:
-        return {}
-    upstream = repos.upstream
-    is_one = pick.shape is Shape.COMMIT
-    changes = upstream.commit(pick.commit.id).changes if is_one else upstream.diff(pick.start, pick.end)
-    cause = "it moved to {}, which is not mirrored. To keep it, point `paths` there"
-    # Upstream's diff may show one of these paths as edited, if a skipped commit put a new file there.
-    deleted = {each.path: each.old for each in changes if each.old and each.path in paths}
-    _, added_outside = deleted_and_added([each for each in changes if not layout.placement(each.path)])
-    moves = rename_targets(upstream, deleted, added_outside).items()
-    return {paths[old]: cause.format(shown(new) if new else "a place") for old, new in moves}
+def _readable_markers(message: bytes, name: str) -> list[Marker]:
+    """Upstream's own mirrors may be of a newer release, which must not stop this one."""
+    with suppress(NeedsPersonError):
+        return read_markers(message, name)
+    return []

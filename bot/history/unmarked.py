@@ -26,9 +26,6 @@ class PendingEdits(Exports):
             self.picks += Plan(repos, rules, position).picks()
         view.prefetch(change for pick in self.picks for change in pick.changes)
         self.edits_by_end = {pick.end: echoes.edits(view, pick) for pick in self.picks}
-        two_way = echoes.two_way(view, self.picks[0]) if self.picks else None
-        self._imports = two_way.imported if two_way else None
-        self.has_imports = bool(self._imports)  # The other direction's markers show that some commits are copies.
         self._first = 0  # The picks before this index were recognised.
         self._by_path: dict[bytes, list[tuple[int, Edit]]] = {}
         for index, pick in enumerate(self.picks):
@@ -46,26 +43,27 @@ class PendingEdits(Exports):
         """Whether upstream itself is about to delete `old` and create `new`."""
         return any(not x.new for x in self._edits_at(old)) and any(not x.old for x in self._edits_at(new or b""))
 
-    def recognise(self, position: Position, commit: str, expected: Tree, unexplained: Unexplained) -> Position:
-        """Applies to `expected` the first picks that explain the most of `commit`, and returns the position then."""
-        if not any(path in self._by_path and self._may_be_copy(commit, path) for path in unexplained):
-            return position
-        start = expected.savepoint()
+    def recognise(self, expected: Tree, unexplained: Unexplained) -> list[Pick]:
+        """Applies to `expected` the first picks that explain the most of a commit, and returns them."""
+        if self._by_path.keys().isdisjoint(unexplained):
+            return []
+        start, first = expected.savepoint(), self._first
         end = self._best_prefix(expected, unexplained)
         expected.go_back(start)
-        recognised = position
-        for pick in self.picks[self._first : end]:
+        for pick in self.picks[first:end]:
             reapply(self._repos, self._rules, self._position, expected, pick, self)
-            recognised = recognised.advanced(pick.end, pick.reached)
-        if recognised.at and recognised != position and self._is_coincidence(commit, recognised.at, expected, start):
+        # A commit that holds more may be an earlier head of a pull request. The forge knows that better than content.
+        if (
+            self._rules.mirror.open_pulls
+            and self._position.at
+            and any(expected.get(p) != x for p, x in unexplained.items())
+        ):
             expected.go_back(start)
-            return position
+            return []
         self._first = end
-        return recognised
+        return self.picks[first:end]
 
-    def ambiguous_path(
-        self, commit: str, unexplained: Unexplained, added: Iterable[bytes], recognised: bool
-    ) -> bytes | None:
+    def ambiguous_path(self, unexplained: Unexplained, added: Iterable[bytes], recognised: bool) -> bytes | None:
         """A file that has jumped to a later upstream version, or one of `added` that upstream has yet to add.
 
         A sync could apply a change to it twice, or apply one that was left out on purpose.
@@ -74,28 +72,12 @@ class PendingEdits(Exports):
         added = set(added)
         for path, entry in unexplained.items():
             edits = self._edits_at(path)
-            if not edits or not self._may_be_copy(commit, path) or edits[0].old in (entry, self._tip.get(path)):
+            if not edits or edits[0].old in (entry, self._tip.get(path)):
                 continue
             is_later = (entry and any(edit.new == entry for edit in edits)) or (path in added and not edits[0].old)
             if is_later and (recognised or entry != edits[0].new):
                 return path
         return None
-
-    def _is_coincidence(self, commit: str, upstream_commit: str, expected: Tree, start: int) -> bool:
-        """Whether the monorepo made the same edit before upstream did, and reverted it. Upstream's is then to come."""
-        repos, tip = self._repos, self._tip
-        if repos.objects.header(upstream_commit).commit_time <= repos.objects.header(commit).commit_time:
-            return False
-        # With `open_pulls`, it may be an earlier head of that pull request. The forge knows that better than content.
-        return self._rules.mirror.open_pulls is not None or any(
-            (change.new and not tip.get(path))  # The file was deleted, or moved out of sight.
-            or repos.merger.contains(tip.get(path), change.reverted(), repos.monorepo)
-            for path, change in expected.changed_since(start).items()
-        )
-
-    def _may_be_copy(self, commit: str, path: bytes) -> bool:
-        """False if the files are alike because upstream got them from the monorepo, through the other direction."""
-        return self._imports is None or path in self._imports.get(commit, ())
 
     def _edits_at(self, path: bytes) -> list[Edit]:
         return [edit for index, edit in self._by_path.get(path, ()) if index >= self._first]

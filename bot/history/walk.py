@@ -10,11 +10,14 @@ from itertools import groupby, pairwise
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bot.engine import CHECKPOINT_EVERY, has_mirrored_files, view_at
+from bot.engine import CHECKPOINT_EVERY, Edit, Pick, has_mirrored_files, view_at
+from bot.engine.plan import with_pull_numbers
 from bot.git import Change, Link, longest_match
 from bot.history.copies import HandCopies, Nearest
+from bot.history.echoes import Echoes
 from bot.history.explain import Explanation
 from bot.history.later import LaterRecords
+from bot.history.reworks import OwnCommit, by_upstream_path, reworks_in
 from bot.history.trail import copybara_messages
 from bot.history.unmarked import PendingEdits
 from bot.provenance import Chain, Kind, Marker, Position, checksum_of, read_origins, stated_checksum
@@ -58,6 +61,10 @@ class Walk:
         self._pending: tuple[Position, PendingEdits] | None = None
         self._copies: HandCopies | None = None
         self._is_found = False
+        self._echoes = Echoes(repos, rules)
+        # The picks that only content shows, each with its edits and the number of own commits before it.
+        self._recognised: list[tuple[Pick, list[Edit], int]] = []
+        self.own_commits: list[OwnCommit] = []
         self.visits: dict[str, Visit] = {}
         self.has_inferred = False  # The position is not what the markers alone say.
 
@@ -74,6 +81,9 @@ class Walk:
             position = position.advanced(position.at, reached)
         if ambiguity:
             ambiguity = replace(ambiguity, nearest=self._nearest(repos.monorepo_tip, position))
+        if self.own_commits:
+            reworks = reworks_in(repos, self._rules, self.own_commits, position.reworks, self._echoes.is_two_way)
+            position = replace(position, reworks=reworks, undone={**position.undone, **self._undone(position)})
         return Reading(position, ambiguity, age, self._is_found)
 
     def from_the_beginning(self, line: Sequence[Link], markers: Mapping[str, list[Marker]], tip: str) -> Sequence[Link]:
@@ -104,6 +114,8 @@ class Walk:
             if self._later:
                 self._look_ahead(self._later, link, own, horizons[link.commit])
             before = self._chain
+            if any(marker.after for marker in own):  # A run has built on what was recognised.
+                self._recognised = []
             self._is_found = self._is_found and not own
             if link.commit in trusted:
                 self._chain, self._ambiguity = before.follow(own), None
@@ -122,6 +134,23 @@ class Walk:
                 confirmed = self._explain(link, commit, own, is_hand_copy)
                 self.visits[link.commit] = Visit(before, self._chain.position, confirmed)
 
+    def _undone(self, position: Position) -> dict[str, tuple[str, bytes]]:
+        """The recognised picks that a later commit has undone, and that nobody has decided on."""
+        repos, rules, undone = self._repos, self._rules, {}
+        own = [by_upstream_path(repos, rules, each) for each in self.own_commits] if self._recognised else []
+        view, tip = view_at(repos, rules, position), repos.tree(repos.monorepo_tip)
+        for pick, edits, first in self._recognised:
+            reworks = [each for commit in own[first:] for each in commit]
+            for edit in edits if pick.end not in position.skipped else ():
+                ours = tip.get(view.layout.path_of(edit.upstream_path) or edit.path)
+                if (had := self._echoes.had(reworks, pick, edit, ours)) and self._echoes.needs_decision(
+                    view, edit, had
+                ):
+                    (numbered,) = with_pull_numbers(repos, [pick])  # The forge may know it for an echo.
+                    if any(each.upstream_path == edit.upstream_path for each in self._echoes.edits(view, numbered)):
+                        undone[pick.end] = had.commit, edit.upstream_path
+        return undone
+
     def _over_unmarked_past(self, end: str) -> None:
         """Finds out what filled the mirror's paths before its first marker: Copybara, or a copy by hand."""
         repos, position, tree = self._repos, self._chain.position, self._repos.tree(end)
@@ -133,7 +162,7 @@ class Walk:
             self._chain, self._is_found = Chain(position.advanced(origin)), True
             self.visits[start] = Visit(Chain(position), self._chain.position, [])
         copied = None if start else next(filter(tree.get, self._pending_at(position).new_paths()), None)
-        if start or copied or self._pending_at(position).has_imports:
+        if start or copied or self._echoes.is_two_way():
             self.over(repos.monorepo.mainline(end, start), {}, is_hand_copy=bool(copied))
         if copied and not self._chain.position.at:
             self._chain = Chain(self._copied_or_ambiguous(Ambiguity(end, copied), self._chain.position))
@@ -175,8 +204,10 @@ class Walk:
         position = commit.follow_moves(marked, lambda old, new: self._pending_at(marked).renames(old, new))
         position = self._recognise(link, commit, position)
         if unexplained := commit.unexplained():
+            changes = [Change(path, commit.expected.get(path), entry) for path, entry in unexplained.items()]
+            self.own_commits.append(OwnCommit(link.commit, position, changes))
             added, pending = commit.added() if is_hand_copy else (), self._pending_at(position)
-            if path := pending.ambiguous_path(link.commit, unexplained, added, position.at != marked.at):
+            if path := pending.ambiguous_path(unexplained, added, position.at != marked.at):
                 position = self._copied_or_ambiguous(Ambiguity(link.commit, path), position)
         if position != marked:
             self._chain, self.has_inferred = Chain(position), True
@@ -204,7 +235,11 @@ class Walk:
         if not (unexplained := commit.unexplained()):
             return position
         pending = self._pending_at(position)
-        recognised = pending.recognise(position, link.commit, commit.expected, unexplained)
+        recognised = position
+        for pick in pending.recognise(commit.expected, unexplained):
+            recognised = recognised.advanced(pick.end, pick.reached)
+            if position.at:  # Otherwise it is a first copy, and what came after it are plain local edits.
+                self._recognised.append((pick, pending.edits_by_end[pick.end], len(self.own_commits)))
         self._pending = recognised, pending
         if recognised != position:
             self._ambiguity, self._is_found = None, True

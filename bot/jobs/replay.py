@@ -160,7 +160,7 @@ def _missing(series: Series, plan: Plan, commits: list[str]) -> list[str]:
         if (merge := plan.skips.covered.get(commit, commit)) != commit:
             message = f"{commit[:12]} is part of the skipped merge {merge[:12]}."
             raise GuidedError(message, [("To bring that", ["replay", merge])], commit)
-        if commit in plan.cherry_picked or (is_behind and commit not in position.skipped):
+        if commit in plan.cherry_picked or (is_behind and commit not in (*position.skipped, *position.undone)):
             series.remarks.notes.append(f"{commit[:12]} is already there.")
         else:
             missing.append(commit)

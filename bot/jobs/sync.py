@@ -9,6 +9,7 @@ from bot.engine.plan import Plan, with_pull_numbers
 from bot.git import shown
 from bot.jobs.in_order import Squash, picks_in_order
 from bot.jobs.prepare import follow_rules, prepare
+from bot.jobs.questions import require_nothing_undone
 from bot.jobs.series import Operations, Series
 from bot.pulls.holds import until_held
 from bot.session import Session
@@ -31,6 +32,7 @@ class Sync(Struct, frozen=True):
             return until_held(session, repos, rules, with_pull_numbers(repos, plan.picks()), series.remarks)
 
         yield from prepare(series, end, allowed if self.accept_rewrite else None)
+        require_nothing_undone(repos, rules, series.position, series.echoes)
         plan = Plan(repos, rules, series.position, end)
         if rules.mirror.open_pulls:
             from bot.pulls.merged_early import merged_early

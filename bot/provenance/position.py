@@ -109,7 +109,8 @@ class Position(Struct, frozen=True):
     skipped: dict[str, str] = {}  # The reason, by commit.
     possible_moves: dict[bytes, bytes] = {}  # Like `moves`, but only a look-alike suggests them. Nothing follows them.
     deleted: tuple[bytes, ...] = ()  # The upstream paths of the files that a person has said are to stay deleted.
-    undone: dict[str, str] = {}  # Recognised commits that wait for a decision, each with the commit that undid it.
+    # Recognised commits that wait for a decision, each with the commit that undid it and an upstream path.
+    undone: dict[str, tuple[str, bytes]] = {}
     reworks: tuple[Rework, ...] = ()  # Oldest first.
 
     @classmethod

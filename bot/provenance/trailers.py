@@ -11,6 +11,7 @@ from bot.provenance.position import ROOT, CherryPicked, Kind, Marker, Position, 
 
 SOURCE, STATE = "Mirror-Source", "Mirror-State"
 COPYBARA_TRAILER = "GitOrigin-RevId"
+MOST_REWORKS = 100  # A checkpoint keeps the newest.
 
 _START = r"(?<![\w-])"
 _END = rb"((?: (?!rules=)[a-z]++=[\w.~/%:-]*+)*+) rules=([0-9a-f]{8})(?!\w)"
@@ -64,8 +65,8 @@ def state_line(name: str, on: str | None, position: Position) -> bytes:
     line += "".join(f" ahead={each.commit}:{each.base or ''}:{each.pull or ''}" for each in position.cherry_picked)
     line += "".join(f" due={each.commit}" for each in position.cherry_picked if each.is_due)
     line += "".join(f" skip={commit}:{_quoted(reason)}" for commit, reason in position.skipped.items())
-    line += "".join(f" undone={commit}:{own}" for commit, own in position.undone.items())
-    line += "".join(f" rework={_rework_text(each)}" for each in position.reworks)
+    line += "".join(f" undone={commit}:{own}:{_quoted(path)}" for commit, (own, path) in position.undone.items())
+    line += "".join(f" rework={_rework_text(each)}" for each in position.reworks[-MOST_REWORKS:])
     return f"{line} rules={position.rules}\n".encode()
 
 
@@ -132,7 +133,7 @@ def read_checkpoints(message: bytes, name: str) -> Iterator[tuple[str | None, Po
                 skipped,
                 fields.table("maybe"),
                 fields.paths("deleted"),
-                {commit: own for commit, own in fields.lists("undone", 2) if _COMMIT.fullmatch(commit)},
+                {commit: (own, unquote_to_bytes(path)) for commit, own, path in fields.lists("undone", 3)},
                 tuple(_rework(*items) for items in fields.lists("rework", 4)),
             )
             yield commit_or_none(on), position

@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from tests.support.exports import assert_quiet, both_ways, exporter, let_through, squash_since
+from tests.support.exports import assert_quiet, both_ways, exporter, squash_since
 from tests.support.repos import lines
 
 
@@ -55,7 +55,7 @@ def test_an_upstream_commit_equal_to_a_reverted_unexported_edit_is_not_dropped(w
     world.mono.commit({"lib/a": lines()}, "Revert")
     export()
     world.up.commit({"a": lines(l3="x")}, "Upstream's own")
-    let_through(world, world.sync(code=1))
+    world.paste(world.sync(code=1).suggestions[0])
     assert_quiet(world, export)
     assert world.up.files()["a"] == lines(l3="x")
     world.check()

@@ -133,13 +133,13 @@ def squash_joined(w, onto):
     w.mono.squash(onto, "Squash\n\n" + "\n".join(w.mono.log("%B", f"{onto}..main")))
 
 
-def test_an_upstream_commit_equal_to_a_reverted_local_edit_is_applied_in_the_moved_folder(world):
+def test_an_upstream_commit_equal_to_a_reverted_local_edit_can_be_brought_to_the_moved_folder(world):
     sync_first_commit(world)
     world.mono.commit({"lib/a": lines(l3="fix")})
     revert(world.mono)
     world.mono.move("lib", "new")
     world.up.commit({"a": lines(l3="fix")})
-    world.sync()
+    world.paste(world.sync(code=1).suggestions[0])
     assert world.lib("new") == world.up.files()
 
 

@@ -105,5 +105,6 @@ def test_a_squashed_deletion_of_a_line_that_is_there_twice_stays_reverted(world)
     world.sync()
     world.mono.squash(before, "Update lib")
     world.mono.commit({"lib/a": ours}, "Revert")
+    world.paste(world.sync(code=1).suggestions[1])
     world.sync()
     assert world.lib() == {"a": ours}

@@ -3,7 +3,6 @@
 import pytest
 
 from tests.support.exports import both_ways
-from tests.support.histories import revert, sync_first_commit
 from tests.support.repos import executable, lines, link
 
 
@@ -109,14 +108,3 @@ def test_local_edits_are_not_each_merged_with_each_pending_commit(world, tmp_pat
     world.sync()
     assert (tmp_path / "trace").read_text().count('"name":"merge-tree"') == 10
     assert world.lib()["a"] == lines(l1="ours 9", l20="theirs 9")
-
-
-@pytest.mark.parametrize("change", [lines(l3="fix"), None], ids=["edit", "delete"])
-def test_an_upstream_commit_is_applied_though_the_monorepo_made_and_reverted_that_change(world, change):
-    sync_first_commit(world)
-    world.mono.commit({"lib/a": change})
-    revert(world.mono)
-    world.sync()
-    world.up.commit({"a": change})
-    world.sync()
-    world.check()

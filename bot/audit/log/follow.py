@@ -131,6 +131,10 @@ class _Follower:
             added = {path: entry for path, entry in all_added.items() if path not in self._present}
             (renames,) = pair_renames(monorepo, [({**all_deleted, **deleted}, added)])
         targets = {path: to.path if (to := renames.get(path)) else None for path in deleted}
+        if is_own_commit:  # Files that were paired by their folder have no similarity yet.
+            unscored = {path: to.path for path in deleted if (to := renames.get(path)) and not to.similarity}
+            group = {path: deleted[path] for path in unscored}, {to: added[to] for to in unscored.values()}
+            renames |= pair_renames(monorepo, [group])[0]
         if origins.decision == Kind.RULES and origins.upstream_paths is not None:
             paths = {upstream_path: path for path, upstream_path in origins.upstream_paths.items()}
             for path, target in targets.items():

@@ -68,7 +68,7 @@ def with_ambiguities(
     """`change`, with the paths that it may touch only on a person's word. `ended` has the skips that it ends."""
     deleted = [edit.path for edit in change.edits if not edit.new and edit.path not in (change.renames or {})]
     cause = "it leaves the rules, and as both directions are mirrored it may be the original. Keep it, or delete it"
-    ambiguities = dict.fromkeys(deleted, cause) if deleted and exports.is_two_way(old) else {}
+    ambiguities = dict.fromkeys(deleted, cause) if deleted and exports.is_two_way() else {}
     for commit, changes in ended.items():
         moved = {each.old for each in repos.upstream.commit(commit).changes}
         layout = view_at(repos, rules, change.target).layout

@@ -1,0 +1,123 @@
+"""Changes that the monorepo once had by a commit of its own, and has since undone or gone on from.
+
+When upstream brings such a change, nothing tells a copy that lost its markers from the same edit made twice. So one
+rule serves both directions. If the monorepo still has the change, that is recorded. If it has gone on from it, there
+is nothing to bring. If it has undone it, a person decides.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from bot.engine import Edit, View, expected_paths, view_at
+from bot.git import Change, ConflictKind, Entry, Versions, line_changes
+from bot.provenance import Position, Rework
+from bot.repos import Repos
+from bot.rules import Rules
+
+
+class OwnCommit(Struct, frozen=True):
+    """What a monorepo commit did to the mirrored files, beyond what upstream and moves explain."""
+
+    commit: str
+    position: Position  # After it.
+    changes: list[Change]
+
+
+class Had(Struct, frozen=True):
+    """The monorepo once had all or part of an upstream edit, and does not have it now."""
+
+    commit: str  # The monorepo's commit that took it away.
+    rest: Edit  # The part that it never had.
+    is_undone: bool  # The edit would bring it back. Otherwise the monorepo has changed those lines again.
+
+
+def by_upstream_path(repos: Repos, rules: Rules, own: OwnCommit) -> list[Rework]:
+    """All of the commit's changes to files that upstream has, or could have."""
+    layout = view_at(repos, rules, own.position).layout
+    names = {change.path: layout.upstream_path_of(change.path) for change in own.changes}
+    if rules.mirror.rename and _is_readable(repos, own.position):  # Those rules cannot be read backward.
+        names |= {path: name for name, path in expected_paths(repos, rules, own.position).items()}
+    return [Rework(own.commit, replace(x, path=name)) for x in own.changes if (name := names[x.path])]
+
+
+def reworks_in(
+    repos: Repos, rules: Rules, commits: Iterable[OwnCommit], earlier: Sequence[Rework], is_two_way: Callable[[], bool]
+) -> tuple[Rework, ...]:
+    """Adds to `earlier` each change that takes away from the local edits to its file."""
+    found, tip = list(earlier), repos.tree(repos.upstream_tip)
+    paths = {each.change.path for each in found}
+    for own in (each for each in commits if _is_readable(repos, each.position)):
+        view, tree = view_at(repos, rules, own.position), repos.tree(own.position.at)
+        reworks = by_upstream_path(repos, rules, own)
+        files = {each.change.path: entry for each in reworks if (entry := tree.get(each.change.path))}
+        theirs = {edit.upstream_path: edit.new for edit in view.additions(files)}
+        repos.monorepo.prefetch_changes(x.change for x in reworks if x.change.old != theirs.get(x.change.path))
+        for rework in reworks:
+            change, original = rework.change, theirs.get(rework.change.path)
+            # Edits to a file of the monorepo's own would crowd out the rest.
+            may_come = original or not change.new or tip.get(change.path) or is_two_way()
+            if change.path in paths or (may_come and _opposes(repos, Change(b"", original, change.old), change)):
+                found.append(rework)
+                paths.add(change.path)
+    return tuple(found)
+
+
+def once_had(repos: Repos, reworks: Iterable[Rework], edit: Edit, ours: Entry | None) -> Had | None:
+    """What the monorepo has taken away of `edit`, if anything. `ours` is its file now."""
+    for rework in reworks:
+        if rework.change.path != edit.upstream_path:
+            continue
+        repos.monorepo.prefetch_changes([rework.change])
+        if not _opposes(repos, edit.change, rework.change) or (now := _applied(repos, edit, ours)) == ours:
+            continue
+        before, after = rework.change.old, rework.change.new
+        then = _applied(repos, edit, before)
+        if isinstance(then, ConflictKind):
+            continue
+        rest, later = replace(edit, old=before, new=then), _applied(repos, edit, after)
+        if isinstance(now, ConflictKind):
+            if then == before and later != after:
+                return Had(rework.commit, rest, is_undone=False)
+        elif not isinstance(later, ConflictKind):
+            repos.monorepo.prefetch([ours])
+            missing = line_changes(repos.objects, before, then)
+            if missing != line_changes(repos.objects, after, later) and missing != line_changes(
+                repos.objects, ours, now
+            ):
+                return Had(rework.commit, rest, is_undone=True)
+        elif then == before:
+            return Had(rework.commit, rest, is_undone=True)
+    return None
+
+
+def upstream_has_undone(repos: Repos, view: View, edit: Edit, had: Had) -> bool:
+    """Whether upstream's tip lacks that change too. The files then end the same whatever a person would say."""
+    entry = repos.tree(repos.upstream_tip).get(edit.upstream_path)
+    entry = entry and view.entry(edit.upstream_path, entry)
+    repos.upstream.prefetch([entry])
+    again = _applied(repos, edit, entry)
+    if isinstance(again, ConflictKind) or again == entry:
+        return False
+    return had.rest.old == had.rest.new or _applied(repos, had.rest, entry) == entry
+
+
+def _applied(repos: Repos, edit: Edit, entry: Entry | None) -> Entry | ConflictKind | None:
+    return repos.merger.merge(Versions(edit.old, entry, edit.new), repos.monorepo)
+
+
+def _opposes(repos: Repos, one: Change, other: Change) -> bool:
+    """Whether `other` removes a line that `one` adds, or the reverse. The blobs of `other` must be present."""
+    if one.old == one.new:
+        return False
+    repos.upstream.prefetch_changes([one])
+    (removed, added), (other_removed, other_added) = (
+        line_changes(repos.objects, one.old, one.new),
+        line_changes(repos.objects, other.old, other.new),
+    )
+    return bool(added & other_removed or removed & other_added)
+
+
+def _is_readable(repos: Repos, position: Position) -> bool:
+    return not position.at or repos.objects.has_commit(position.at)
