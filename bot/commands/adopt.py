@@ -4,7 +4,7 @@ from bot.config import Config
 from bot.engine import Adopt
 from bot.engine.plan import check_paths_match
 from bot.errors import UsageError
-from bot.history import dropped_commits
+from bot.history import dropped_commits, is_rewritten
 from bot.jobs import Operations, Series
 from bot.report import Report
 from bot.run import run
@@ -24,7 +24,9 @@ def adopt(config: Config, revision: str, *, mirror: str | None = None, options: 
         if commit == position.at and not (series.reading.ambiguity or dropped):
             series.remarks.notes.append(f"The position is {commit[:12]} already.")
         else:
-            yield Adopt(commit, dropped)
+            # The earlier rules may have been those for another repository.
+            is_anew = not position.follows(series.rules) and is_rewritten(repos, series.rules, position)
+            yield Adopt(commit, dropped, position.under(series.rules) if is_anew else None)
 
     session = Session(config, options)
     return Report([run(session, config.one(mirror), job)], session.options.dry_run)

@@ -115,7 +115,8 @@ class _Applier(Struct, frozen=True, gc=False):
             described = None if self.options.recompute_only else self._described(pick, view, marker)
             blocked = Blocked.at(pick.commit, merge.problems)
             return described if isinstance(described, Blocked) else _with_choices(blocked, merge)
-        if self.options.recompute_only or (not edits and not merge.changes and exports.named_by(pick)):
+        # An echo that changes nothing needs no record: its markers will always show what it is.
+        if self.options.recompute_only or (not (merge.changes or resolution) and exports.named_by(pick)):
             return None
         return self._described(pick, view, marker, merge)
 

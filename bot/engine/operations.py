@@ -131,9 +131,11 @@ class Adopt(Decision, frozen=True):
 
     commit: str
     dropped: tuple[str, ...]  # Skipped or cherry-picked commits that upstream no longer has.
+    mapping: Position | None = None  # Has the rules afterwards, if they change.
 
     def marker(self, position: Position) -> Marker:
-        return Marker(Kind.ADOPT, self.commit, position.rules, after=position.at or ROOT, dropped=self.dropped)
+        marker = Marker(Kind.ADOPT, self.commit, position.rules, after=position.at or ROOT, dropped=self.dropped)
+        return _with_mapping(marker, self.mapping)
 
     def message(self, rules: Rules) -> str:
         return f"Adopt {rules.label} at {self.commit[:12]}"
@@ -190,8 +192,8 @@ class ChangeRules(Decision, frozen=True):
     dropped: tuple[str, ...] = ()  # Skips that end here.
 
     def marker(self, position: Position) -> Marker:
-        marker = Marker(Kind.RULES, self.target.at or ROOT, self.target.rules, after=position.at or ROOT)
-        return replace(marker, paths=self.target.paths, moves=self.target.moves, dropped=self.dropped)
+        marker = Marker(Kind.RULES, self.target.at or ROOT, position.rules, after=position.at or ROOT)
+        return _with_mapping(replace(marker, dropped=self.dropped), self.target)
 
     def message(self, rules: Rules) -> str:
         return f"Apply the changed rules of {rules.name}"
@@ -214,10 +216,11 @@ class Rewind(Decision, frozen=True):
     lost: str | None = None  # The position before, if upstream dropped that commit.
     dropped: tuple[str, ...] = ()  # Skipped or cherry-picked commits that upstream dropped.
     reached: tuple[str, ...] = ()  # Cherry-picked commits that `at` accounts for.
+    mapping: Position | None = None  # Has the rules afterwards, if they change.
 
     def marker(self, position: Position) -> Marker:
         marker = Marker(Kind.REWIND, self.at or ROOT, position.rules, after=position.at or ROOT)
-        return replace(marker, reached=self.reached, dropped=self.dropped)
+        return _with_mapping(replace(marker, reached=self.reached, dropped=self.dropped), self.mapping)
 
     def message(self, rules: Rules) -> str:
         gone = ", ".join(filter(None, [self.lost, *self.dropped]))
@@ -235,3 +238,7 @@ class Recall(Struct, frozen=True):
 
 
 Operation = Pick | Decision | Recall
+
+
+def _with_mapping(marker: Marker, position: Position | None) -> Marker:
+    return replace(marker, rules=position.rules, paths=position.paths, moves=position.moves) if position else marker

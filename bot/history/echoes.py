@@ -45,15 +45,17 @@ class Echoes(Exports):
         return [edit for edit in rest if edit.old != edit.new]
 
     def had(self, reworks: Sequence[Rework], pick: Pick, edit: Edit, ours: Entry | None) -> Had | None:
-        """What the monorepo once had of one of the pick's edits.
-
-        Reworks that the other direction had passed before the pick do not count, since it can be no copy of those.
-        """
+        """What the monorepo once had of one of the pick's edits."""
         if not once_had(self._repos, reworks, edit, ours):
             return None
-        if (peer := self._peer_at(pick.start)) and (passed := self._age(peer.marker.target)) is not None:
-            reworks = [each for each in reworks if (self._age(each.commit) or 0) < passed]
-        return once_had(self._repos, reworks, edit, ours)
+        return once_had(self._repos, self.unpassed(reworks, pick.start), edit, ours)
+
+    def unpassed(self, reworks: Sequence[Rework], commit: str | None) -> Sequence[Rework]:
+        """Those that the other direction had yet to pass at an upstream commit. Later ones copy none of the rest."""
+        if not (peer := self._peer_at(commit)):
+            return reworks
+        passed = self._age(peer.marker.target) or 0
+        return [each for each in reworks if (self._age(each.commit) or 0) < passed]
 
     def needs_decision(self, view: View, edit: Edit, had: Had) -> bool:
         return had.is_undone and not upstream_has_undone(self._repos, view, edit, had)

@@ -20,11 +20,19 @@ class Explanation:
         self._changes, self._touched = changes, {change.path for change in changes}
         self._actual = repos.tree(link.commit)
         self.expected = repos.tree(link.previous)
+        self._moved: dict[bytes, Entry | None] = {}  # By new path.
 
     def unexplained(self) -> dict[bytes, Entry | None]:
         """The commit's files, wherever they are not as in `expected`."""
         paths = self._touched | self.expected.changed_since(0).keys()
         return {path: entry for path in sorted(paths) if (entry := self._actual.get(path)) != self.expected.get(path)}
+
+    def own_changes(self) -> list[Change]:
+        """What is unexplained, from the parent's version of each file, wherever that was."""
+        parent = self._repos.tree(self._link.previous)
+        return [
+            Change(path, self._moved.get(path) or parent.get(path), new) for path, new in self.unexplained().items()
+        ]
 
     def added(self) -> list[bytes]:
         return [path for path in self._touched if not self.expected.get(path)]
@@ -117,6 +125,9 @@ class Explanation:
         return table | {each: path for each, path, now in absent if now != path and self._actual.get(now)}
 
     def _move(self, position: Position, changes: list[Change]) -> None:
+        parent = self._repos.tree(self._link.previous)
+        sources = {change.old: parent.get(change.path) for change in changes if change.old}
+        self._moved |= {change.path: sources.get(change.new) for change in changes if change.new}
         reapply(self._repos, self._rules, position, self.expected, Move(position, direct_changes=changes))
 
     def _has_arrived(self, change: Change) -> bool:

@@ -130,7 +130,7 @@ def _last_kept(
         replays = [each for each in markers if each.kind == Kind.REPLAY]
         passed = [m.rev for m in replays if m.rev not in picked and not is_before_reset and (m.is_due or not is_kept)]
         reached += on_branch.intersection(passed)
-        has_same_rules = has_same_rules and all(marker.kind != Kind.RULES for marker in markers)
+        has_same_rules = has_same_rules and not any(marker.paths for marker in markers)
         if (at in previous and not is_kept) or set(passed) - on_branch or any(m.rev in sought for m in replays):
             found.insert(0, commit)
             is_plain = len(markers) == 1 and markers[0].kind != Kind.ADOPT and not markers[0].is_resolved

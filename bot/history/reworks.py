@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.engine import Edit, View, expected_paths, view_at
-from bot.git import Change, ConflictKind, Entry, Versions, line_changes
+from bot.git import SUBMODULE, Change, ConflictKind, Entry, Versions, line_changes
 from bot.provenance import Position, Rework
 from bot.repos import Repos
 from bot.rules import Rules
@@ -67,9 +67,8 @@ def reworks_in(
 def once_had(repos: Repos, reworks: Iterable[Rework], edit: Edit, ours: Entry | None) -> Had | None:
     """What the monorepo has taken away of `edit`, if anything. `ours` is its file now."""
     for rework in reworks:
-        if rework.change.path != edit.upstream_path:
+        if rework.change.path != edit.upstream_path or not _fetched(repos, rework.change):
             continue
-        repos.monorepo.prefetch_changes([rework.change])
         if not _opposes(repos, edit.change, rework.change) or (now := _applied(repos, edit, ours)) == ours:
             continue
         before, after = rework.change.old, rework.change.new
@@ -103,6 +102,15 @@ def upstream_has_undone(repos: Repos, view: View, edit: Edit, had: Had) -> bool:
     return had.rest.old == had.rest.new or _applied(repos, had.rest, entry) == entry
 
 
+def _fetched(repos: Repos, change: Change) -> bool:
+    """Makes the blobs that a checkpoint names readable. False if the monorepo never had them."""
+    repos.monorepo.prefetch_changes([change])
+    blobs = [entry.oid for entry in (change.old, change.new) if entry and entry.mode != SUBMODULE]
+    if not all(map(repos.objects.has_blob, blobs)):
+        repos.monorepo.unshallow()
+    return all(map(repos.objects.has_blob, blobs))
+
+
 def _applied(repos: Repos, edit: Edit, entry: Entry | None) -> Entry | ConflictKind | None:
     return repos.merger.merge(Versions(edit.old, entry, edit.new), repos.monorepo)
 
@@ -120,4 +128,8 @@ def _opposes(repos: Repos, one: Change, other: Change) -> bool:
 
 
 def _is_readable(repos: Repos, position: Position) -> bool:
-    return not position.at or repos.objects.has_commit(position.at)
+    """After a force-push, upstream may no longer serve the files at that position."""
+    known: dict[tuple[str | None, str], bool] = repos.cache.setdefault(OwnCommit, {})
+    if (key := (position.at, repos.upstream_tip)) not in known:
+        known[key] = repos.upstream.is_ancestor(*key)
+    return known[key]

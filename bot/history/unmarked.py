@@ -39,6 +39,9 @@ class PendingEdits(Exports):
         """Where the picks would create files."""
         return [path for path, ((_, first), *_) in self._by_path.items() if not first.old]
 
+    def upstream_paths(self) -> set[bytes]:
+        return {edit.upstream_path for edits in self.edits_by_end.values() for edit in edits}
+
     def renames(self, old: bytes, new: bytes | None) -> bool:
         """Whether upstream itself is about to delete `old` and create `new`."""
         return any(not x.new for x in self._edits_at(old)) and any(not x.old for x in self._edits_at(new or b""))
@@ -63,15 +66,17 @@ class PendingEdits(Exports):
         self._first = end
         return self.picks[first:end]
 
-    def ambiguous_path(self, unexplained: Unexplained, added: Iterable[bytes], recognised: bool) -> bytes | None:
+    def ambiguous_path(self, changes: Iterable[Change], added: Iterable[bytes], recognised: bool) -> bytes | None:
         """A file that has jumped to a later upstream version, or one of `added` that upstream has yet to add.
 
         A sync could apply a change to it twice, or apply one that was left out on purpose.
         If picks were `recognised` from this commit, the very next version counts as a jump too.
         """
         added = set(added)
-        for path, entry in unexplained.items():
-            edits = self._edits_at(path)
+        for change in changes:
+            path, entry, edits = change.path, change.new, self._edits_at(change.path)
+            if change.old and not recognised and any(edit.change == change for edit in edits):
+                continue  # It is one step of upstream's, and no jump.
             if not edits or edits[0].old in (entry, self._tip.get(path)):
                 continue
             is_later = (entry and any(edit.new == entry for edit in edits)) or (path in added and not edits[0].old)

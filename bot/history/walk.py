@@ -83,6 +83,13 @@ class Walk:
             ambiguity = replace(ambiguity, nearest=self._nearest(repos.monorepo_tip, position))
         if self.own_commits:
             reworks = reworks_in(repos, self._rules, self.own_commits, position.reworks, self._echoes.is_two_way)
+            if reworks and self._echoes.is_two_way():
+                # A copy of what the other direction has passed would be upstream by now.
+                coming, open_ones = (
+                    self._pending_at(position).upstream_paths(),
+                    self._echoes.unpassed(reworks, repos.upstream_tip),
+                )
+                reworks = tuple(each for each in reworks if each.change.path in coming or each in open_ones)
             position = replace(position, reworks=reworks, undone={**position.undone, **self._undone(position)})
         return Reading(position, ambiguity, age, self._is_found)
 
@@ -203,11 +210,10 @@ class Walk:
         # Moves go first, or a file that has moved could be taken for upstream's deletion of it.
         position = commit.follow_moves(marked, lambda old, new: self._pending_at(marked).renames(old, new))
         position = self._recognise(link, commit, position)
-        if unexplained := commit.unexplained():
-            changes = [Change(path, commit.expected.get(path), entry) for path, entry in unexplained.items()]
+        if changes := commit.own_changes():
             self.own_commits.append(OwnCommit(link.commit, position, changes))
             added, pending = commit.added() if is_hand_copy else (), self._pending_at(position)
-            if path := pending.ambiguous_path(unexplained, added, position.at != marked.at):
+            if path := pending.ambiguous_path(changes, added, position.at != marked.at):
                 position = self._copied_or_ambiguous(Ambiguity(link.commit, path), position)
         if position != marked:
             self._chain, self.has_inferred = Chain(position), True

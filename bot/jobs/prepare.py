@@ -10,24 +10,34 @@ from bot.engine.expected import Listing, expected_listing, listing_diff
 from bot.engine.plan import Plan, RewrittenError, check_paths_match, plan_rule_change
 from bot.errors import GuidedError, NeedsPersonError
 from bot.git import shown
-from bot.history import Reading, added_differences, dropped_commits, is_rewritten, kept_and_received
+from bot.history import (
+    Reading,
+    added_differences,
+    dropped_commits,
+    is_rewritten,
+    kept_and_received,
+    require_skips_settled,
+)
 from bot.jobs.series import Operations, Series
 from bot.provenance import Position
 
 AllowedPicks = Callable[[Plan], Iterable[Pick]]  # Gives those of a plan's picks that this run may bring.
 
 
-def prepare(series: Series, until: str | None = None, allowed_picks: AllowedPicks | None = None) -> Operations:
+def prepare(
+    series: Series, until: str | None = None, allowed_picks: AllowedPicks | None = None, *, end_skips: bool = False
+) -> Operations:
     """Makes sure that the position is certain, on the upstream branch, and under today's rules as far as they apply.
 
     A force-push is accepted only if `allowed_picks` is given. The rewind then never goes past those picks.
+    `end_skips` is a person's word that no dropped skip is to go on under a new id.
     """
     repos, rules = series.repos, series.rules
     check_paths_match(repos, rules, series.position)
     require_certainty(series.reading)
     dropped = dropped_commits(repos, series.position)
     if allowed_picks and (dropped or is_rewritten(repos, rules, series.position)):
-        yield _plan_rewind(series, dropped, until, allowed_picks)
+        yield _plan_rewind(series, dropped, until, allowed_picks, end_skips)
     elif dropped:
         raise RewrittenError(*(_dropped_line(series.position, commit) for commit in dropped))
     if not series.position.follows(rules) and are_superseded(repos, rules):
@@ -68,10 +78,17 @@ def _dropped_line(position: Position, commit: str) -> str:
     return f"{commit[:12]}, which was replayed ahead."
 
 
-def _plan_rewind(series: Series, dropped: tuple[str, ...], until: str | None, allowed: AllowedPicks) -> Rewind:
+def _plan_rewind(
+    series: Series, dropped: tuple[str, ...], until: str | None, allowed: AllowedPicks, end_skips: bool
+) -> Rewind:
     """The one commit that undoes what upstream dropped. `dropped` are the position's `dropped_commits`."""
     repos, rules, position = series.repos, series.rules, series.position
     kept, received = kept_and_received(repos, rules, position, dropped)
+    # With no commit in common, this may be another repository, whose files only today's `paths` can find.
+    rules_change = not kept.at and not kept.follows(rules)
+    kept = kept.under(rules) if rules_change else kept
+    if not end_skips:
+        require_skips_settled(repos, rules, position, kept, dropped)
     endangered = _endangered_edits(series, listing_diff(received, expected_listing(repos, rules, kept))[0])
     picks: list[Pick] = []
     if endangered or (position.at and not kept.at):
@@ -84,7 +101,7 @@ def _plan_rewind(series: Series, dropped: tuple[str, ...], until: str | None, al
     repos.upstream.prefetch(edit.new for edit in edits)
     reached = tuple(each.commit for each in kept.cherry_picked if each not in target.cherry_picked)
     lost = position.at if position.at and is_rewritten(repos, rules, position) else None
-    return Rewind(target.at, lost, dropped, reached, edits=edits)
+    return Rewind(target.at, lost, dropped, reached, target if rules_change else None, edits=edits)
 
 
 def _endangered_edits(series: Series, undoing: list[Edit]) -> set[bytes]:

@@ -31,7 +31,7 @@ class Sync(Struct, frozen=True):
         def allowed(plan: Plan) -> Iterator[Pick]:
             return until_held(session, repos, rules, with_pull_numbers(repos, plan.picks()), series.remarks)
 
-        yield from prepare(series, end, allowed if self.accept_rewrite else None)
+        yield from prepare(series, end, allowed if self.accept_rewrite else None, end_skips=self.end_skips)
         require_nothing_undone(repos, rules, series.position, series.echoes)
         plan = Plan(repos, rules, series.position, end)
         if rules.mirror.open_pulls:

@@ -7,7 +7,7 @@ from functools import reduce
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bot.git import Change
+from bot.git import Change, is_under_any
 from bot.rules import Rules, smallest_moves
 
 ROOT = "root"  # In a marker, stands for the time before the first commit.
@@ -129,6 +129,11 @@ class Position(Struct, frozen=True):
 
     def follows(self, rules: Rules) -> bool:
         return (self.rules, self.paths) == (rules.fingerprint, rules.paths)
+
+    def under(self, rules: Rules) -> "Position":
+        """With today's rules, for an upstream that has nothing in common with the last one. The moves stay."""
+        moves = {old: new for old, new in self.moves.items() if is_under_any(old, rules.paths.values())}
+        return replace(self, rules=rules.fingerprint, paths=rules.paths, moves=moves)
 
     def has_rules_of(self, other: "Position") -> bool:
         return (self.rules, self.paths) == (other.rules, other.paths)

@@ -56,6 +56,7 @@ def test_an_upstream_commit_equal_to_a_reverted_unexported_edit_is_not_dropped(w
     export()
     world.up.commit({"a": lines(l3="x")}, "Upstream's own")
     world.paste(world.sync(code=1).suggestions[0])
+    export()
     assert_quiet(world, export)
     assert world.up.files()["a"] == lines(l3="x")
     world.check()

@@ -92,7 +92,45 @@ BY_HAND = ["resolve", "skip"]
 RELATIVE_URL = {"dep": submodule("1" * 40), ".gitmodules": '[submodule "dep"]\npath = dep\nurl = ../dep\n'}
 OWN_ENTRY = {".gitmodules": '[submodule "lib/dep"]\npath = lib/dep\nurl = https://example.com/dep\n'}
 TO_ONE_PATH = {"rename": [{"old": ".in", "new": ""}]}
+
+
+def look_alike(world):
+    world.mono.commit({"lib/a": None, "app/other": lines(l9="ours")})
+    world.up.commit({"a": lines(l1="theirs")})
+
+
+def undone_here(world):
+    for text in (lines(l3="fix"), lines()):
+        world.mono.commit({"lib/a": text})
+    world.up.commit({"a": lines(l3="fix")})
+
+
+def skipped_and_rebased(world):
+    before = world.up.rev()
+    skip(world, world.up.commit({"n": "unwanted"}))
+    world.up.commit({"n": "unwanted"}, "Reworded", parents=[before])
+    return ["sync", "--accept-rewrite"]
+
+
+def overlapping_replay(world):
+    world.up.commit({"a": lines(l1="first")})
+    return ["replay", world.up.commit({"a": lines(l1="second")})]
+
+
+def skip_inside_a_merge(world):
+    world.up.git("branch", "side")
+    skipped = world.up.commit({"a": lines(l1="first")}, branch="side")
+    world.up.commit({"a": lines(l1="second")}, branch="side")
+    world.up.merge("side")
+    skip(world, skipped)
+
+
 STOPS = {
+    "look-alike": Stop(look_alike, ["confirm", "confirm"]),
+    "undone here": Stop(undone_here, ["replay", "skip"]),
+    "skipped and rebased": Stop(skipped_and_rebased, ["skip", "sync"]),
+    "overlapping replay": Stop(overlapping_replay, ["resolve"], {"lib/a": lines(l1="second")}),
+    "skip inside a merge": Stop(skip_inside_a_merge, BY_HAND, {"lib/a": "both"}),
     "same lines": Stop(commits({"lib/a": lines(l1="ours")}, {"a": lines(l1="theirs")}), BY_HAND, {"lib/a": "both"}),
     "both added": Stop(commits({"lib/n": "ours"}, {"n": "theirs"}), BY_HAND, {"lib/n": "both"}),
     "binary": Stop(commits({"lib/b": "\0ours"}, {"b": "\0theirs"}), BY_HAND, {"lib/b": "\0both"}),

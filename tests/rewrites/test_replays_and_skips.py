@@ -145,3 +145,43 @@ def test_a_rewrite_is_accepted_without_the_content_of_skipped_commits_that_upstr
     either.mono.commit({"lib/b": None})
     either.sync("--accept-rewrite")
     assert either.lib() == {"a": "0\n", "c": "kept\n"}
+
+
+@pytest.mark.slow_except_last
+@pytest.mark.parametrize("rebased", [lines(l1="main", l9="unwanted"), lines(l1="main", l9="unwanted", l15="amended")])
+def test_a_rebased_skip_does_not_land_unasked(world, rebased):
+    base = world.up.commit({"a": lines()})
+    world.sync()
+    skip(world, world.up.commit({"a": lines(l9="unwanted")}))
+    world.up.commit({"b": "b"})
+    world.sync()
+    world.up.commit({"a": lines(l1="main")}, parents=[base])
+    again = world.up.commit({"a": rebased})
+    world.up.commit({"b": "b"})
+    stop = world.sync("--accept-rewrite", code=1)
+    assert stop.suggestions[0].startswith(f"mirror skip {again}")
+    world.paste(stop.suggestions[0])
+    world.sync("--accept-rewrite")
+    assert world.lib() == {"a": lines(l1="main"), "b": "b"}
+    world.check(exact=False)
+
+
+def test_a_dropped_skip_that_is_not_back_raises_no_question(world):
+    base = world.up.commit({"a": lines()})
+    world.sync()
+    skip(world, world.up.commit({"a": lines(l9="unwanted")}))
+    world.up.commit({"a": lines(l1="other")}, parents=[base])
+    world.sync("--accept-rewrite")
+    world.check()
+
+
+def test_a_dropped_skip_that_is_gone_for_good_needs_a_persons_word(world):
+    base = world.up.commit({"a": lines()})
+    world.sync()
+    skip(world, world.up.commit({"n": "unwanted"}))
+    world.up.commit({"b": "b"}, parents=[base])
+    world.up.forget_unreachable()
+    stop = world.sync("--accept-rewrite", code=1)
+    assert stop.suggestions == ["mirror sync --accept-rewrite --end-skips"]
+    world.paste(stop.suggestions[0])
+    world.check()

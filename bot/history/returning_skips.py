@@ -1,0 +1,82 @@
+"""Skipped commits that a force-push has dropped, and that may be back under new ids, as after a rebase."""
+
+import posixpath
+from collections.abc import Collection, Iterable
+
+from bot.engine import Skips, View, changes_of, view_at
+from bot.engine.plan import commits_in
+from bot.errors import ExternalError, GuidedError, Ways
+from bot.git import Change, Commit, line_changes, shown
+from bot.provenance import Position, Span
+from bot.repos import Repos
+from bot.rules import Rules
+
+_Lines = set[tuple[bytes, int, bytes]]
+
+
+def require_skips_settled(
+    repos: Repos, rules: Rules, position: Position, kept: Position, dropped: Collection[str]
+) -> None:
+    """Stops unless each dropped skip is plainly not back, or a person has skipped its new id."""
+    if not (lost := [commit for commit in position.skipped if commit in dropped]):
+        return
+    view, graph = view_at(repos, rules, kept), repos.upstream.graph(repos.upstream_tip, beyond=kept.at)
+    covered, new = Skips(repos, view, kept).covered, commits_in(repos, view, graph, repos.upstream_tip)
+    coming = [commit for commit in new if commit.id not in covered and commit.id not in kept.picked_commits]
+    order = list(position.skipped)
+    later = [commit for commit in order[order.index(lost[0]) :] if commit in graph]
+    for old in lost if coming else ():
+        if (changes := _readable_changes(repos, view, old)) is None:
+            if not later:
+                raise _ask(position, old, "Upstream no longer serves it, so it may be among the new commits.", None)
+            later.pop()  # With nothing to compare, a later skip of a new commit is taken to be for this one.
+            continue
+        names = {posixpath.basename(change.path) for change in changes} | {
+            change.new for change in changes if change.new
+        }
+        related = [x for x in new if any(posixpath.basename(y.path) in names or y.new in names for y in x.changes)]
+        repos.upstream.prefetch_changes(change for commit in related for change in commit.changes)
+        left = _lines(repos, changes) - _lines(repos, (y for x in related if x.id in covered for y in x.changes))
+        if heir := _most_alike(repos, left, [commit for commit in related if commit in coming]):
+            path = heir.changes[0].path
+            where = f"{shown(view.layout.path_of(path) or path)} (upstream: {shown(path)})"
+            raise _ask(position, old, f"{heir.id[:12]} ({heir.subject[:100]}) makes a like change to {where}.", heir.id)
+
+
+def _readable_changes(repos: Repos, view: View, commit: str) -> list[Change] | None:
+    if not repos.objects.has_commit(commit):
+        return None
+    changes = changes_of(repos, view, [Span(commit)])[commit]
+    try:
+        repos.upstream.prefetch_changes(changes)
+    except ExternalError:  # The cache may have the commit, while upstream no longer serves its files.
+        return None
+    return changes
+
+
+def _most_alike(repos: Repos, lines: _Lines, commits: list[Commit]) -> Commit | None:
+    """The commit with the most of these lines, if that is at least half of them or of its own."""
+    theirs = {commit.id: _lines(repos, commit.changes) for commit in commits}
+    shared = {commit: len(own & lines) for commit, own in theirs.items()}
+    alike = [x for x in commits if shared[x.id] and 2 * shared[x.id] >= min(len(lines), len(theirs[x.id]))]
+    return max(alike, key=lambda commit: shared[commit.id], default=None)
+
+
+def _lines(repos: Repos, changes: Iterable[Change]) -> _Lines:
+    """What the changes remove and add. A line counts in any file, and the rest, such as a mode, only in its own."""
+    return {
+        (change.path if line.startswith(b"\n") else b"", side, line)
+        for change in changes
+        for side, lines in enumerate(line_changes(repos.objects, change.old, change.new))
+        for line in lines
+        if line.strip()
+    }
+
+
+def _ask(position: Position, old: str, finding: str, new: str | None) -> GuidedError:
+    ways: Ways = [
+        *([("If that is its new id", ["skip", new, "--reason", position.skipped[old] or "as before"])] if new else []),
+        ("To bring all the new commits that are not skipped", ["sync", "--accept-rewrite", "--end-skips"]),
+    ]
+    advice = "" if new else " If it is back under a new id, skip the new id first."
+    return GuidedError(f"Upstream dropped {old[:12]}, which was skipped. {finding}{advice}", ways, new)
