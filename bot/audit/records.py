@@ -118,7 +118,10 @@ class Trace(Struct, frozen=True):
         return 0 if self.mirrors else 1
 
 
-FindingKind = Literal["mismatch", "unaccounted", "lost", "unverifiable", "local-edit", "resolved", "dropped", "quoted"]
+FindingKind = Literal[
+    "mismatch", "unaccounted", "lost", "unverifiable", "unexplained", "quoted", "local-edit", "resolved", "dropped",
+    "review",
+]  # fmt: skip
 
 
 class Finding(Struct, frozen=True):

@@ -55,7 +55,7 @@ def trace(**arguments: Any) -> bot.Trace:
 
 @click.command()
 @names_argument
-@click.option("--strict", is_flag=True, help="Also fail on local edits and resolved conflicts.")
+@click.option("--strict", is_flag=True, help="Also fail on local edits, resolved conflicts and unexplained changes.")
 @range_option
 @reports(audit_output.verdict, "previous_config")
 def verify(**arguments: Any) -> bot.Verdict:

@@ -8,6 +8,8 @@ import bot
 from bot.cli.output import MOST_LINES, problem, say, section
 from bot.text import counted
 
+_ALWAYS_NAMED = ("unexplained", "quoted", "resolved")
+
 
 def audit(result: bot.Audit, format: bot.Format) -> None:
     click.echo(bot.render_audit(result, format).encode(), nl=False)
@@ -39,9 +41,19 @@ def verdict(result: bot.Verdict) -> None:
         say(f"{each.mirror}: {outcome}, {counted(each.checked, 'commit')} recomputed")
         for finding in each.failures:
             say(f"  {_finding(finding)}")
-        section("Not counted as failures", map(_finding, each.remarks))
+        _whole_section("Decisions for a person to review", [x for x in each.remarks if x.kind == "review"])
+        _whole_section("These fail with --strict", [x for x in each.remarks if x.kind in _ALWAYS_NAMED])
+        section("Not counted as failures", (_finding(x) for x in each.remarks if x.kind in ("local-edit", "dropped")))
         if each.error:
             problem(f"{each.mirror}: {each.error}")
+
+
+def _whole_section(title: str, findings: list[bot.Finding]) -> None:
+    """It is never cut short, so that many findings cannot hide one."""
+    if findings:
+        say(f"  {title}:")
+    for finding in findings:
+        say(f"    {_finding(finding)}")
 
 
 def _event(event: bot.AuditEvent) -> str:

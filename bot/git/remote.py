@@ -5,6 +5,7 @@ import re
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from fnmatch import fnmatchcase
 
 from bot.errors import ExternalError, NeedsPersonError
 from bot.git import network
@@ -102,6 +103,13 @@ class RemoteRepository(Repository):
 
     def find_ref(self, ref: str) -> str | None:
         return self._list(_REMOTE, ref).get(ref)
+
+    def refs(self, *patterns: str) -> dict[str, str]:
+        # The clone's own refs may be stale. What a tag points to is listed after the tag, and so replaces it.
+        listed = self._list(_REMOTE, *patterns)
+        # Git also matches a pattern against the end of a longer name.
+        names = (name for name in listed if any(fnmatchcase(name, pattern) for pattern in patterns))
+        return {name.removesuffix("^{}"): listed[name] for name in names}
 
     def publish(self, source: ObjectSource, new: str) -> bool:
         moved = self.push(source, str(self.branch), self.tip, new)

@@ -1,5 +1,6 @@
 """What the engine needs from a repository, wherever it is."""
 
+import os
 import re
 from contextlib import ExitStack
 from pathlib import Path
@@ -62,6 +63,13 @@ class Repository:
 
     def find_ref(self, ref: str) -> str | None:
         """The commit at a ref that is no branch or tag."""
+
+    def refs(self, *patterns: str) -> dict[str, str]:
+        """What each ref that matches points to, through any tag. A clone's branches include those of its remotes."""
+        remotes = ["refs/remotes/"] if "refs/heads/*" in patterns else []
+        fields = "--format=%(refname) %(if)%(*objectname)%(then)%(*objectname)%(else)%(objectname)%(end)"
+        listing = self.git.run("for-each-ref", fields, *(each.removesuffix("*") for each in patterns), *remotes)
+        return {os.fsdecode(line[:-41]): line[-40:].decode() for line in listing.splitlines()}
 
     def deepen(self) -> None:
         """Brings more history into a shallow clone, or raises."""

@@ -1,13 +1,13 @@
 """A record of every monorepo commit since the mirror began. `read_history` reads only the last few."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.engine import cherry_pick
-from bot.git import Change, Link, mainline
+from bot.git import Change, Graph, Link, mainline
 from bot.history.later import AuthorDates, LaterRecords
 from bot.history.walk import Visit, Walk
 from bot.provenance import ROOT, SOURCE, STATE, Chain, Kind, Marker, Position, read_checkpoints, read_markers
@@ -25,6 +25,7 @@ class CommitRecord(Struct, frozen=True, gc=False):
     confirmed: Sequence[Marker] = ()  # The markers whose change it has.
     unconfirmed: Sequence[Marker] = ()  # Markers that stand as its own trailers, though it has none of their change.
     merged: Sequence["CommitRecord"] = ()  # The commits of the branch that it merges.
+    inner_merges: Sequence[str] = ()  # The merges on that branch, which have no records.
     parts: tuple[str, ...] = ()  # The parts before it, inside an unfolded merge.
     looks_bot_written: bool = False  # It is no merge, and has one marker and upstream's date.
     has_jumped: bool = False  # The position moved with no pick: it was adopted, or recognised.
@@ -93,7 +94,9 @@ class WholeHistory:
             if self.mainline or link.commit in visits:
                 record = self._record(link, visits.get(link.commit), position)
                 if link.merged:
-                    record = replace(record, merged=self._read_branch(link, positions, record.before))
+                    inner_merges = [commit for commit in link.merged if len(self._graph[commit]) > 1]
+                    merged = self._read_branch(link, positions, record.before)
+                    record = replace(record, merged=merged, inner_merges=inner_merges)
                 self.mainline.append(record)
                 position = record.after
             positions[link.commit] = position
@@ -102,15 +105,17 @@ class WholeHistory:
         self, merge: Link, positions: Mapping[str | None, Position], before: Position
     ) -> list[CommitRecord]:
         """The commits that a merge brings, read from the position where they branched off."""
-        links, visits, records = self.branch_of(merge), {}, []
-        if any(link.commit in self._markers for link in links):
-            before = positions.get(links[0].previous, before)
+        links, records = self.branch_of(merge), list[CommitRecord]()
+        if not any(link.commit in self._markers for link in links):
+            return [CommitRecord(link.commit, link.previous, before, before) for link in links]
+        for start, run in _runs(links, self._graph, positions).items():
+            if start in positions:  # What the branch has brought so far comes on top of the mainline's position.
+                before = Chain(positions[start]).follow(x for record in records for x in record.confirmed).position
             walk = self._walk(before)
-            walk.over(links, self._markers)
-            visits = walk.visits
-        for link in links:
-            records.append(self._record(link, visits.get(link.commit), before))
-            before = records[-1].after
+            walk.over(run, self._markers)
+            for link in run:
+                records.append(self._record(link, walk.visits.get(link.commit), before))
+                before = records[-1].after
         return records
 
     def _record(self, link: Link, visit: Visit | None, position: Position) -> CommitRecord:
@@ -135,6 +140,17 @@ class WholeHistory:
             has_jumped=has_jumped or any(marker.kind == Kind.ADOPT for marker in visit.confirmed),
             is_restated=bool(gained),
         )
+
+
+def _runs(links: list[Link], graph: Graph, main: Container[str | None]) -> dict[str | None, list[Link]]:
+    """Splits a branch wherever it has merged the mainline. Each run is under the mainline commit that it builds on."""
+    start = links[0].previous
+    runs: dict[str | None, list[Link]] = {}
+    for link in links:
+        parents = graph[link.previous] if link.previous and link.previous not in main else []
+        start = next((x for x in parents if parents[1:] and x in main and x not in runs), start)
+        runs.setdefault(start, []).append(link)
+    return runs
 
 
 def own_changes(repos: Repos, merge: CommitRecord, changes: list[Change], branch: list[Change]) -> list[Change]:

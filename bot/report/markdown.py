@@ -10,6 +10,7 @@ from bot.text import counted, markdown_table
 
 _SPECIAL = re.compile(r"[\\`*_\[\]<>|~&$]")
 _BARE_REFERENCE = re.compile(r"(?<!\w)#(?=\d)")  # It would link to the monorepo's own.
+_ROUTINE = ("local-edit", "dropped")
 MOST_ROWS = 50
 LONGEST_TEXT = 300
 
@@ -28,7 +29,8 @@ def verdict_markdown(verdict: Verdict) -> str:
             f"## {code(each.mirror)}: {outcome}, {counted(each.checked, 'commit')} recomputed",
             fenced(each.error) if each.error else "",
             _findings("Failure", each.failures),
-            _findings("Remark", each.remarks),
+            _findings("To review", [x for x in each.remarks if x.kind not in _ROUTINE]),
+            _findings("Remark", [x for x in each.remarks if x.kind in _ROUTINE]),
         ]
     return "\n\n".join(filter(None, sections))
 
@@ -66,8 +68,13 @@ def _mirror(result: MirrorResult, dry_run: bool) -> str:
 
 
 def _findings(title: str, findings: Sequence[Finding]) -> str:
-    rows = [[each.kind, (each.commit or "")[:12], _code(each.path or ""), _code(each.detail)] for each in findings]
-    return _table([title, "Commit", "Path", "Detail"], rows)
+    """Only routine findings are cut short, so that many of the others cannot hide one."""
+    titles = [title, "Commit", "Upstream", "Path", "Detail"]
+    rows = [
+        [x.kind, (x.commit or "")[:12], _code((x.upstream_commit or "")[:12]), _code(x.path or ""), _code(x.detail)]
+        for x in findings
+    ]
+    return _table(titles, rows) if all(x.kind in _ROUTINE for x in findings) else markdown_table(titles, rows)
 
 
 def _table(titles: list[str], rows: list[list[str]]) -> str:

@@ -84,3 +84,14 @@ def test_trace_finds_a_skip_that_only_a_checkpoint_records(world):
     world.sync()
     assert traced(world, skipped)["reason"] == "It was skipped: flaky"
     assert "lib/s" in world.mirror("audit", "--event=skipped").out
+
+
+def test_a_commit_that_was_folded_into_its_merge_leads_to_that_commit(world):
+    base = world.up.commit({"a": lines()})
+    folded = world.up.commit({"a": lines(l1="topic")}, branch="topic", parents=[base])
+    world.up.commit({"b": "b\n"}, branch="topic")
+    world.up.commit({"a": lines(l1="main")})
+    merge = world.up.merge("topic", {"a": lines(l1="both")})
+    world.sync()
+    (carrier,) = traced(world, folded)["commits"]
+    assert (carrier["commit"], carrier["upstream_commit"]) == (world.mono.rev(), merge)

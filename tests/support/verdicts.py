@@ -9,6 +9,11 @@ def failures(world, *options):
     return [(each["kind"], each["commit"], each["path"]) for each in verdict(world, *options, code=1)["failures"]]
 
 
+def reviews(world, *options):
+    """The decisions that it lists, where it passes."""
+    return [each["detail"] for each in verdict(world, *options)["remarks"] if each["kind"] == "review"]
+
+
 def amend(world, files, message=None):
     """Changes the last commit as `git commit --amend` does, which keeps its author date."""
     mono = world.mono

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.verdicts import failures, verdict
+from tests.support.verdicts import failures, reviews
 
 
 @pytest.mark.slow_except_last
@@ -43,7 +43,9 @@ def test_a_checkpoint_may_restate_rules_that_a_squash_merge_dropped(world, keys)
     message, described = world.mono.message(), world.mono.rev("main~")
     world.mono.squash(base, "Update")
     world.mono.commit({}, message.replace(described, world.mono.rev()))
-    assert verdict(world, "--strict")["remarks"] == []
+    stated, skipped = sorted(reviews(world, "--strict"))
+    assert stated.startswith("only a checkpoint says that the rules changed: ")
+    assert skipped == "this commit was skipped: no"
 
 
 def test_a_forged_checkpoint_hides_nothing(world):
@@ -68,4 +70,5 @@ def test_a_position_that_upstream_does_not_have_hides_nothing(world, claim):
     world.sync()
     on, rules = world.mono.rev(), world.mono.message().split("rules=")[-1]
     forged = world.mono.commit({"lib/a": None}, f"Tidy\n\n{claim.format(on=on, at=at, nowhere='1' * 40)} rules={rules}")
-    assert failures(world, f"--range={on}..") == [("unverifiable", forged, None)]
+    assert failures(world) == [("unverifiable", forged, None)]
+    assert ("unverifiable", forged, None) in failures(world, f"--range={on}..")

@@ -31,9 +31,13 @@ def test_a_varied_history_passes(either, history):
     world.configure(paths={".": "lib", "e": "other/e"}, exclude=["t"], **rules)
     world.sync()
     up.commit({"pending": "p\n"})
-    result = verdict(world)
+    result = verdict(world, "--strict")
     assert result["checked"] == len(world.mono.log()) - 2
-    assert result["remarks"] == []
+    assert [each["detail"] for each in result["remarks"]] == [
+        "this commit was skipped: no",
+        "the rules changed: upstream's e goes to other/e",
+        "the rules changed: `exclude`, `rename` or `replace` is different",
+    ]
 
 
 def test_local_edits_and_resolved_conflicts_fail_only_if_strict(world):
@@ -82,3 +86,19 @@ def test_the_entries_for_upstreams_submodules_pass(world):
     world.sync()
     assert ".gitmodules" in world.mono.files()
     assert verdict(world)["checked"] == 1
+
+
+def test_each_file_that_a_person_adds_to_a_resolution_is_named(world):
+    world.up.commit({"a": lines()})
+    world.sync()
+    base = world.mono.commit({"lib/a": lines(l1="ours")})
+    world.up.commit({"a": lines(l1="theirs")})
+    world.sync(code=1)
+    folder = world.root / world.mirror("resolve", "--json").json["folder"]
+    for path in ("lib/a", "BUILD"):
+        (folder / path).write_text(lines(l1="theirs"))
+    world.mirror("resolve", "--continue")
+    remarks = verdict(world, f"--range={base}..")["remarks"]
+    assert [(each["kind"], each["path"]) for each in remarks] == [("resolved", "lib/a"), ("resolved", "BUILD")]
+    forged = amend(world, {"ci.sh": "x\n"})
+    assert ("unexplained", forged, "ci.sh") in failures(world, f"--range={base}..")

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.repos import lines
-from tests.support.verdicts import amend, failures, verdict
+from tests.support.verdicts import amend, failures, reviews, verdict
 
 
 def test_a_lost_test_fails_until_a_decision_is_recorded(world):
@@ -14,7 +14,15 @@ def test_a_lost_test_fails_until_a_decision_is_recorded(world):
     assert failures(world) == [("lost", loser, "lib/a.t")]
     world.configure(tests=["*.t"], exclude=["a.t"])
     world.sync()
-    assert [each["path"] for each in verdict(world)["remarks"]] == ["lib/notes"]
+    assert [each["path"] for each in verdict(world)["remarks"]] == [None, "lib/notes"]
+
+
+def test_a_lost_test_names_the_command_that_confirms_its_deletion(world):
+    world.up.commit({"a b.t": "a\n", "b": "b\n"})
+    world.sync()
+    world.mono.commit({"lib/a b.t": None})
+    world.paste(verdict(world, code=1)["failures"][0]["detail"].split("`")[1])
+    assert reviews(world) == ["upstream's a b.t is to stay deleted"]
 
 
 @pytest.mark.slow_except_last

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.repos import ADA, CAT, lines
-from tests.support.verdicts import failures, take_back, verdict
+from tests.support.verdicts import failures, reviews, take_back, verdict
 
 
 @pytest.mark.slow_except_last
@@ -23,9 +23,10 @@ def test_an_altered_commit_with_a_new_date_does_not_pass_as_a_squash_merge(world
     for author, text in ((CAT, message), (ADA, message.replace("\n", " (#9)\n", 1))):
         world.mono.commit(files, text, author=author, parents=[base])
         assert verdict(world)["failures"] == []
+        assert failures(world, f"--range={base}..") == [("unexplained", world.mono.rev(), extra)]
 
 
-def test_a_move_may_be_squashed_with_the_fixes_that_it_needs(world):
+def test_the_fixes_that_are_squashed_with_a_move_are_named(world):
     world.up.commit({"d/a": "a\n"})
     world.sync()
     base = world.mono.rev()
@@ -33,10 +34,11 @@ def test_a_move_may_be_squashed_with_the_fixes_that_it_needs(world):
     message = world.mono.message()
     world.mono.commit({"CMakeLists.txt": "add_subdirectory(tests)\n"})
     world.mono.squash(base, f"Move the tests (#4)\n\n* {message}\n* Fix the build\n")
-    assert verdict(world, "--strict")["checked"] == 2
+    assert verdict(world)["checked"] == 2
+    assert failures(world, "--strict") == [("unexplained", world.mono.rev(), "CMakeLists.txt")]
 
 
-def test_in_a_squash_merge_extra_changes_are_local_edits_and_missing_ones_fail(world):
+def test_in_a_squash_merge_extra_changes_are_unexplained_and_missing_ones_fail(world):
     base = world.mono.rev()
     world.up.commit({"a": lines()})
     world.up.commit({"b": "b\n"})
@@ -44,7 +46,7 @@ def test_in_a_squash_merge_extra_changes_are_local_edits_and_missing_ones_fail(w
     message = "\n".join(world.mono.log("%B", f"{base}..main")[::-1])
     world.mono.commit({"lib/a": lines(l3="review"), "elsewhere": "x\n"})
     world.mono.squash(base, message)
-    assert failures(world, "--strict") == [("local-edit", world.mono.rev(), "lib/a")]
+    assert failures(world, "--strict") == [("unexplained", world.mono.rev(), path) for path in ("elsewhere", "lib/a")]
     world.mono.commit({"lib/b": None})
     world.mono.squash(base, message)
     assert failures(world) == [("mismatch", world.mono.rev(), "lib/b")]
@@ -96,4 +98,4 @@ def test_a_skip_that_a_squash_merge_dropped_passes_once_it_is_restated(hosted):
         hosted.upstream.commit({"b": f"round {round}"})
         hosted.sync()
         hosted.monorepo.pulls[round].merge(*merge)
-    assert verdict(hosted, "--strict")["remarks"] == []
+    assert reviews(hosted, "--strict") == ["only a checkpoint says that this commit was skipped: no"]

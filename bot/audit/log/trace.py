@@ -105,9 +105,11 @@ def _of_upstream_commit(repos: Repos, rules: Rules, log: Log, position: Position
     for each_id in oldest_first(later, position.at, set()) if later else ():
         if not reaching.isdisjoint(later[each_id]):
             reaching.add(each_id)
-    first = next((each for each in in_order if each.upstream_commit in reaching), None)
-    if first and (first.kind == Kind.ADOPT or _includes(repos, first, commit)):
-        return _of_commits(log, [first], inside)
+    # The first to reach it may be a later commit of its branch, while it was itself folded into the merge.
+    for number, each in enumerate(x for x in in_order if x.upstream_commit in reaching):
+        start = each.base or next(iter(later.get(each.upstream_commit or "", ())), None)
+        if (number == 0) if each.kind == Kind.ADOPT else (start not in reaching):
+            return _of_commits(log, [each], inside)
     return MirrorTrace(log.mirror, reason="It had nothing new for the monorepo, under the rules of that time.")
 
 

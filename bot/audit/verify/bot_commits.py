@@ -63,7 +63,7 @@ class BotCommits:
 def check_quotes(
     proof: Proof, record: CommitRecord, is_bots: Callable[[Marker], bool], spans: Mapping[Span, Commit]
 ) -> CommitRecord:
-    """Reports the unconfirmed markers. Returns the record without those that only repeat what the monorepo had."""
+    """Reports the unconfirmed markers. In the record returned, so are those that only repeat what the monorepo had."""
     final, pending = proof.final, _still_pending(proof, proof.final, record.unconfirmed)
     for marker in record.unconfirmed:
         origin, layout = spans.get(marker.span), view_at(proof.repos, proof.rules, record.before).layout
@@ -81,7 +81,11 @@ def check_quotes(
     quotes = [each for each in loose if each.is_pick and each.rev in proof.on_branch and not is_bots(each)]
     new = _still_pending(proof, record.before, quotes)
     stale = [marker for marker in quotes if marker not in new and marker.rev not in record.before.skipped]
-    return replace(record, confirmed=[each for each in record.confirmed if each not in stale]) if stale else record
+    if not stale:
+        return record
+    if not (confirmed := [each for each in record.confirmed if each not in stale]) and not record.merged:
+        proof.add("quoted", record.commit, stale[0].rev, None, "the monorepo already had the commit that it names")
+    return replace(record, confirmed=confirmed, unconfirmed=[*record.unconfirmed, *stale])
 
 
 def _still_pending(proof: Proof, position: Position, markers: Sequence[Marker]) -> list[Marker]:

@@ -1,11 +1,14 @@
 """Checking each checkpoint, and the final position, against what the commits before it add up to."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 from msgspec.structs import replace
 
+from bot.audit.verify.decisions import list_stated_decisions
 from bot.audit.verify.findings import RESOLVED, Proof
 from bot.audit.verify.markers import NoSuchOperationError, Reapplier
+from bot.audit.verify.replays import why_unpublished
 from bot.engine import ChangeRules, expected_paths, reapply
 from bot.engine.plan import with_rule_edits
 from bot.git import is_under
@@ -21,6 +24,9 @@ def check_checkpoints(proof: Proof, reapplier: Reapplier) -> None:
     for number, record in enumerate([*history.mainline, CommitRecord(tip or "", tip, final, final)]):
         on, stated = record.previous, record.before
         commit = history.stated_by.get(on, record.commit) if number < len(history.mainline) else tip
+        if stated is not computed:
+            list_stated_decisions(proof, commit, computed, stated)
+            _check_stated_picks(proof, commit, computed, stated, history.mainline[number:])
         if stated.mapping != computed.mapping and (not stated.at or stated.at in proof.on_branch):
             with proof.under_rules_of(commit, None, computed, stated):
                 if _check_rules(proof, computed, stated, on, commit):
@@ -37,7 +43,23 @@ def check_checkpoints(proof: Proof, reapplier: Reapplier) -> None:
                         proof.unaccounted(commit, missing.commit, missing.path)
         computed = record.after
     _check_gaps(proof)
+    _check_unfinished_merges(proof, reapplier)
     _check_on_branch(proof)
+
+
+def _check_stated_picks(
+    proof: Proof, commit: str | None, computed: Position, stated: Position, later: Sequence[CommitRecord]
+) -> None:
+    """Reports the replays from outside upstream's branch that only a checkpoint states, and that still count."""
+    for each in stated.cherry_picked:
+        is_new = each.commit not in computed.picked_commits and each.commit not in proof.on_branch
+        if not is_new or each not in proof.final.cherry_picked:
+            continue
+        if proof.is_published(each.commit) or any(x.resets_position for record in later for x in record.confirmed):
+            detail = "only a checkpoint says that this commit, which is not on upstream's branch, was replayed"
+            proof.add("review", commit, each.commit, None, detail)
+        else:
+            proof.add("unverifiable", commit, each.commit, None, why_unpublished(proof, each))
 
 
 def _check_rules(proof: Proof, computed: Position, stated: Position, on: str | None, commit: str | None) -> bool:
@@ -90,6 +112,21 @@ def _check_gaps(proof: Proof) -> None:
         for pick in pending.picks:
             if (edits := pending.edits_by_end[pick.end]) and pick.commit.id in earlier and pick.commit.id not in picked:
                 proof.unaccounted(commit, pick.commit.id, edits[0].path)
+
+
+def _check_unfinished_merges(proof: Proof, reapplier: Reapplier) -> None:
+    """The same within an unfolded merge that is still pending: each part needs those before it."""
+    repos, final = proof.repos, proof.final
+    last_parts = {
+        marker.merge: (record.commit, marker)
+        for record in proof.history.records
+        for marker in record.sorted_markers()[1]
+        if marker.kind == Kind.SYNC and marker.merge and marker.merge in proof.on_branch
+    }
+    for merge, (commit, marker) in last_parts.items():
+        if not (final.at and repos.upstream.is_ancestor(merge, final.at)):
+            for missing in reapplier.missing_parts(repos.tree(repos.monorepo_tip), final, marker):
+                proof.unaccounted(commit, missing.commit, missing.path)
 
 
 def _check_on_branch(proof: Proof) -> None:

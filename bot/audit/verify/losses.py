@@ -1,5 +1,6 @@
 """The files that now differ from upstream's, and since which commit a test that upstream has is absent."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from itertools import takewhile
 
@@ -22,16 +23,19 @@ class _Loss(Struct, frozen=True):
 def check_local_edits(proof: Proof, edits: Sequence[Edit]) -> None:
     is_test = glob_matcher(proof.rules.mirror.tests)
     mismatches = {(each.commit, each.path) for each in proof.findings if each.kind == "mismatch"}
+    unexplained = {(each.commit, each.path) for each in proof.findings if each.kind == "unexplained"}
     absent = {edit.upstream_path: edit for edit in edits if not edit.new}
     losses = _trace_losses(proof, absent) if absent else {}
     for edit in edits:
         loss = losses.get(edit.upstream_path, _Loss(proof.last_editor.get(edit.path), edit.path))
         if (loss.commit, shown(loss.path)) in mismatches or edit.path == GITMODULES:
             continue
-        if not edit.new and not loss.is_decided and is_test(edit.upstream_path):
-            detail = f"upstream has it as {shown(edit.upstream_path)}. Restore it, or add it to `exclude`"
+        is_decided = loss.is_decided or edit.upstream_path in proof.final.deleted
+        if not edit.new and not is_decided and is_test(edit.upstream_path):
+            command = shlex.join(["mirror", "confirm", shown(edit.path), "--deleted"])
+            detail = f"upstream has it as {shown(edit.upstream_path)}. Restore it, or run `{command}`"
             proof.add("lost", loss.commit, None, edit.path, detail)
-        else:
+        elif (loss.commit, shown(loss.path)) not in unexplained:
             proof.add("local-edit", loss.commit, None, edit.path, edit.change.action)
 
 

@@ -3,37 +3,21 @@
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from itertools import chain
+from itertools import takewhile
 from typing import assert_never
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bot.engine import (
-    BlockedError,
-    ChangeRules,
-    Operation,
-    Pick,
-    Problem,
-    Skips,
-    changes_of,
-    commits_inside,
-    reapply,
-    view_at,
-)
-from bot.engine.plan import (
-    Plan,
-    RewrittenError,
-    out_of_order,
-    pick_of_pull,
-    premerge_unfolding,
-    prepared,
-    squashed,
-    unfold,
-)
+from bot.audit.verify.fixups import apply_with_fixups
+from bot.audit.verify.plan_cursor import PlanCursor
+from bot.audit.verify.rewinds import rewind_of
+from bot.engine import ChangeRules, Operation, Pick, Skips, changes_of, commits_inside, reapply, view_at
+from bot.engine.outcomes import BlockedError, Problem
+from bot.engine.plan import RewrittenError, out_of_order, pick_of_pull, picks_of, squashed, unfold
 from bot.engine.plan.rule_change import with_ambiguities, with_rule_edits
 from bot.git import Commit, Tree
-from bot.history import Echoes
+from bot.history import CommitRecord, Echoes
 from bot.provenance import ROOT, CherryPicked, Kind, Marker, Position, Span, commit_or_none
 from bot.repos import Repos
 from bot.rules import Rules
@@ -44,6 +28,14 @@ _Found = tuple[list[Pick], Operation | None]
 
 class NoSuchOperationError(Exception):
     """Upstream's history has no change like the one that a marker claims."""
+
+
+class UnknownChangeError(Exception):
+    """The change that a marker claims starts from commits that can no longer be read."""
+
+    def __init__(self, marker: Marker) -> None:
+        super().__init__()
+        self.marker = marker
 
 
 class Missing(Struct, frozen=True):
@@ -61,18 +53,18 @@ class Reapplier:
         self._repos, self._rules, self._spans, self._echoes = repos, rules, spans, Echoes(repos, rules)
         # Only the last part of an unfolded pull request says where that starts from.
         self._bases = {marker.merge: marker.base for marker in markers if marker.merge and marker.base}
-        self._cursor: _PlanCursor | None = None
+        self._cursor: PlanCursor | None = None
         self._merge: str | None = None  # The unfolded merge that `_parts` are the rest of.
         self._parts: deque[Pick] = deque()
 
     def apply(
-        self, tree: Tree, position: Position, marker: Marker, *, in_order: bool
+        self, record: CommitRecord, tree: Tree, position: Position, marker: Marker, in_order: bool
     ) -> tuple[Sequence[Problem], list[Missing]]:
         """Applies its operation. Returns the conflicts that a person must have resolved, and what is missing."""
         try:
-            passed, operation = self._operation(tree, position, marker, in_order)
+            passed, operation = self._operation(record, tree, position, marker, in_order)
             missing = self._missing(tree, position, passed)
-            problems = self._apply(tree, position, operation) if operation else []
+            problems = self.apply_as_in(record.commit, tree, position, operation) if operation else []
         except (RewrittenError, BlockedError) as error:
             self._cursor = None
             raise NoSuchOperationError from error
@@ -81,6 +73,15 @@ class Reapplier:
         if is_part and marker.merge and marker.to and self._merge == marker.merge:
             missing, self._merge = missing + self._missing(tree, position, list(self._parts)), None
         return problems, missing
+
+    def apply_as_in(self, commit: str, tree: Tree, position: Position, operation: Operation) -> Sequence[Problem]:
+        return apply_with_fixups(self._repos, self._rules, position, tree, operation, self._echoes, commit)
+
+    def missing_parts(self, tree: Tree, position: Position, marker: Marker) -> list[Missing]:
+        """Those parts of an unfolded merge that come before the marker's, and are missing from `tree`."""
+        earlier = takewhile(lambda part: part.commit.id != marker.rev, self._parts_of(position, marker))
+        done = {*position.picked_commits, *position.skipped}
+        return self._missing(tree, position, [part for part in earlier if part.commit.id not in done])
 
     def missing_up_to(self, tree: Tree, position: Position, target: str) -> list[Missing]:
         """What is missing from `tree` for the position to be `target`."""
@@ -91,7 +92,9 @@ class Reapplier:
         finally:
             self._cursor = None
 
-    def _operation(self, tree: Tree, position: Position, marker: Marker, in_order: bool) -> _Found:
+    def _operation(
+        self, record: CommitRecord, tree: Tree, position: Position, marker: Marker, in_order: bool
+    ) -> _Found:
         if marker.kind == Kind.SYNC and in_order:
             return self._part_of_merge(position, marker) if marker.merge else self._next_pick(position, marker)
         self._cursor = None
@@ -100,13 +103,19 @@ class Reapplier:
                 base = commit_or_none(self._bases.get(marker.merge) if marker.merge else marker.base)
                 if marker.kind == Kind.REPLAY and marker.pull and base:
                     return self._pull(position, marker, marker.pull, base)
+                if marker.rev == marker.merge:  # It holds only what the other parts left over.
+                    return [], next((x for x in self._parts_of(position, marker) if x.commit.id == marker.rev), None)
                 return [], self._out_of_order(position, marker)
             case Kind.RULES if in_order:
                 return self._rule_change(tree, position, marker)
-            case Kind.SKIP | Kind.ADOPT | Kind.FOUND | Kind.MOVED | Kind.DELETED | Kind.RULES:
+            case Kind.REWIND if in_order:
+                if not (rewind := rewind_of(self._repos, self._rules, record.previous, position, marker)):
+                    raise UnknownChangeError(marker)
+                return [], rewind
+            case Kind.FOUND if in_order and position.at and marker.rev != position.at:
+                return self._picks_to(position, marker.rev), None
+            case Kind.SKIP | Kind.ADOPT | Kind.FOUND | Kind.MOVED | Kind.DELETED | Kind.RULES | Kind.REWIND:
                 return [], None  # No file changes, or the walk ignores the marker.
-            case Kind.REWIND:  # Computing it again would need the commits that upstream dropped.
-                return [], None
             case _:
                 assert_never(marker.kind)
 
@@ -128,7 +137,15 @@ class Reapplier:
             self._merge, self._parts = marker.merge, deque(unfold(self._repos, earlier.pop()))
         return self._next_part(marker, earlier)
 
+    def _parts_of(self, position: Position, marker: Marker) -> list[Pick]:
+        assert marker.merge
+        (merge,) = picks_of(self._repos, view_at(self._repos, self._rules, position), [marker.merge])
+        return unfold(self._repos, merge)
+
     def _pull(self, position: Position, marker: Marker, number: int, base: str) -> _Found:
+        earlier_heads = [each.commit for each in position.cherry_picked if each.pull == number and each.base]
+        if not self._repos.upstream.fetch_commits(*earlier_heads):
+            raise UnknownChangeError(marker)
         if not marker.merge or self._merge != marker.merge:
             pick = pick_of_pull(self._repos, self._rules, position, number, marker.merge or marker.target, base)
             self._repos.upstream.prefetch_changes(pick.changes)
@@ -174,7 +191,7 @@ class Reapplier:
         for tip in (self._repos.upstream_tip, target):
             if self._repos.upstream.is_ancestor(target, tip):
                 with suppress(RewrittenError):
-                    self._cursor = _PlanCursor(replace(self._repos, upstream_tip=tip), rules, position)
+                    self._cursor = PlanCursor(replace(self._repos, upstream_tip=tip), rules, position)
                     if (picks := self._cursor.take(target)) is not None:
                         return picks
         self._cursor = None
@@ -197,44 +214,3 @@ class Reapplier:
                 missing = []
             tree.go_back(start)
         return missing
-
-
-class _PlanCursor:
-    """A plan, and how far along it the markers have come."""
-
-    def __init__(self, repos: Repos, rules: Rules, position: Position) -> None:
-        plan = Plan(repos, rules, position)
-        self._repos, self._position, self._at = repos, position, position.at
-        self.ranks = {link.commit: rank for rank, link in enumerate(plan.line, 1)}
-        if rules.mirror.since and (start := plan.line[0].previous if plan.line else plan.end):
-            self.ranks[start] = 0
-        self._picks = prepared(plan.picks(), 64, self._prepare)
-        self._waiting: Pick | None = None
-
-    def goes_on_from(self, position: Position) -> bool:
-        own = self._position
-        is_alike = (position.at, position.mapping, position.skipped) == (self._at, own.mapping, own.skipped)
-        return is_alike and set(own.cherry_picked).issuperset(position.cherry_picked)
-
-    def take(self, target: str) -> list[Pick] | None:
-        """The picks up to `target`. None if no pick ends there."""
-        if target not in self.ranks:
-            return None
-        taken = []
-        while pick := self._waiting or next(self._picks, None):
-            self._waiting = None
-            if self.ranks[pick.end] > self.ranks[target]:
-                if self.ranks.get(pick.start or ROOT, 0) < self.ranks[target]:
-                    return None
-                self._waiting = pick
-                break
-            taken.append(pick)
-            if pick.end == target:
-                break
-        self._at = target
-        return taken
-
-    def _prepare(self, picks: list[Pick]) -> None:
-        for_members = (change for pick in picks for member in pick.members for change in member.changes)
-        self._repos.upstream.prefetch_changes(chain(for_members, *(pick.changes for pick in picks)))
-        premerge_unfolding(self._repos, picks)

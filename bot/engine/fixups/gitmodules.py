@@ -48,7 +48,8 @@ def _expected_submodules(repos: Repos, rules: Rules, position: Position) -> Modu
     if position.at and not repos.objects.has_commit(position.at):
         return None
     tree = repos.tree(position.at)
-    files = expected_files(repos, rules, position, [GITMODULES]) if position.cherry_picked else tree
+    is_plain = not (position.cherry_picked or position.skipped)
+    files = tree if is_plain else expected_files(repos, rules, position, [GITMODULES])
     return view_at(repos, rules, position).submodules(files.get(GITMODULES))
 
 
