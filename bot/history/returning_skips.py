@@ -2,8 +2,9 @@
 
 import posixpath
 from collections.abc import Collection, Iterable
+from itertools import chain
 
-from bot.engine import Skips, View, changes_of, view_at
+from bot.engine import Skips, changes_of, view_at
 from bot.engine.plan import commits_in
 from bot.errors import ExternalError, GuidedError, Ways
 from bot.git import Change, Commit, line_changes, shown
@@ -26,32 +27,30 @@ def require_skips_settled(
     order = list(position.skipped)
     later = [commit for commit in order[order.index(lost[0]) :] if commit in graph]
     for old in lost if coming else ():
-        if (changes := _readable_changes(repos, view, old)) is None:
+        if not repos.objects.has_commit(old):
             if not later:
                 raise _ask(position, old, "Upstream no longer serves it, so it may be among the new commits.", None)
             later.pop()  # With nothing to compare, a later skip of a new commit is taken to be for this one.
-            continue
-        names = {posixpath.basename(change.path) for change in changes} | {
-            change.new for change in changes if change.new
-        }
-        related = [x for x in new if any(posixpath.basename(y.path) in names or y.new in names for y in x.changes)]
-        repos.upstream.prefetch_changes(change for commit in related for change in commit.changes)
-        left = _lines(repos, changes) - _lines(repos, (y for x in related if x.id in covered for y in x.changes))
-        if heir := _most_alike(repos, left, [commit for commit in related if commit in coming]):
+        elif heir := _heir(repos, changes_of(repos, view, [Span(old)])[old], new, covered, coming):
             path = heir.changes[0].path
             where = f"{shown(view.layout.path_of(path) or path)} (upstream: {shown(path)})"
             raise _ask(position, old, f"{heir.id[:12]} ({heir.subject[:100]}) makes a like change to {where}.", heir.id)
 
 
-def _readable_changes(repos: Repos, view: View, commit: str) -> list[Change] | None:
-    if not repos.objects.has_commit(commit):
+def _heir(
+    repos: Repos, changes: list[Change], new: list[Commit], skipped: Collection[str], coming: list[Commit]
+) -> Commit | None:
+    """The coming commit that is most like `changes`, less what the `skipped` among the new commits have of them."""
+    names = {posixpath.basename(change.path) for change in changes} | {change.new for change in changes if change.new}
+    related = [x for x in new if any(posixpath.basename(y.path) in names or y.new in names for y in x.changes)]
+    settled, candidates = [x for x in related if x.id in skipped], [x for x in related if x in coming]
+    if not candidates:
         return None
-    changes = changes_of(repos, view, [Span(commit)])[commit]
     try:
-        repos.upstream.prefetch_changes(changes)
+        repos.upstream.prefetch_changes(chain(changes, *(commit.changes for commit in related)))
     except ExternalError:  # The cache may have the commit, while upstream no longer serves its files.
-        return None
-    return changes
+        return None if settled else candidates[0]
+    return _most_alike(repos, _lines(repos, changes) - _lines(repos, chain(*(x.changes for x in settled))), candidates)
 
 
 def _most_alike(repos: Repos, lines: _Lines, commits: list[Commit]) -> Commit | None:
