@@ -15,7 +15,7 @@ from bot.engine.operations import Pick, Shape
 from bot.engine.renames import rename_targets
 from bot.engine.spans import changes_of, commits_inside
 from bot.engine.view import View
-from bot.git import Change, Commit, Entry, Link, deleted_and_added
+from bot.git import GITMODULES, Change, Commit, Entry, Link, deleted_and_added
 from bot.provenance import Position, Span, commit_or_none
 from bot.repos import Repos
 
@@ -93,10 +93,15 @@ class Skips:
     def _given(self, start: str | None, end: str, skipped: list[str]) -> Given:
         covered = {each for each, commit in self.covered.items() if commit in skipped}
         by_path = {change.path: commit for commit, changes in self._changes(skipped).items() for change in changes}
+        # A file that the rules do not cover matters too if it is gone, since it may have been renamed into them.
+        last, commits = self._repos.tree(end), self._repos.upstream.commits(skipped)
+        by_path |= {x.path: commit.id for commit in commits for x in commit.changes if x.new and not last.get(x.path)}
         replay, line = _Replay(self._repos, start, by_path, covered), self._repos.upstream.mainline(end, start)
         while by_path and line:
             line = replay.over(line)
-        return replay.given
+        relevant = {path for path in by_path if path == GITMODULES or self._view.layout.placement(path)}
+        files, conflicts = replay.given.files, replay.given.conflicts
+        return Given({x: files[x] for x in sorted(relevant)}, {x: conflicts[x] for x in conflicts if x in relevant})
 
 
 class _Replay:

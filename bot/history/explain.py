@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from bot.engine import Move, Pick, changes_of, cherry_pick, expected_files, reapply, rename_targets, view_at
 from bot.git import Change, Entry, Link, translate
 from bot.history.move_evidence import certain_moves
+from bot.history.unmarked import PendingEdits
 from bot.provenance import ROOT, Kind, Marker, Position
 from bot.repos import Repos
 from bot.rules import Moves, Rules, moves_after_commit, place_of
@@ -83,14 +84,15 @@ class Explanation:
         self._move(after, [*moved.values(), *(Change(target, None, change.old) for target, change in moved.items())])
         return True
 
-    def follow_moves(self, position: Position, is_upstreams_rename: Callable[[bytes, bytes | None], bool]) -> Position:
+    def follow_moves(self, position: Position, pending: Callable[[], PendingEdits]) -> Position:
         """If the commit moved mirrored files, moves them in `expected` too. Returns the position with those moves."""
         repos, expected = self._repos, self.expected
         gone = {path: old for path, new in self.unexplained().items() if not new and (old := expected.get(path))}
         if not gone:
             return position
         layout = view_at(repos, self._rules, position).layout
-        rule_paths = list(filter(None, map(layout.rule_path, self._mirrored_files(position))))
+        files = {*self._mirrored_files(position), *pending().echoed_files()}
+        rule_paths = sorted(filter(None, map(layout.rule_path, files)))
         if_confirmed = {**position.moves, **position.possible_moves}
         places = {place_of(table, each) for table in (position.moves, if_confirmed) for each in rule_paths}
         if places.isdisjoint(gone):
@@ -99,7 +101,7 @@ class Explanation:
         added = {each.path: each.new for each in changes if each.new and not expected.get(each.path)}
         deleted = {x.path: x.old for x in changes if x.old and not x.new and expected.get(x.path)} | gone
         found = rename_targets(repos.monorepo, deleted, added)
-        renames = {old: new for old, new in found.items() if not is_upstreams_rename(old, new)}
+        renames = {old: new for old, new in found.items() if not pending().renames(old, new)}
         if places.isdisjoint(renames) and not position.possible_moves:
             return position
         pairs = {old: new for old, new in found.items() if new}

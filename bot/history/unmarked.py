@@ -39,6 +39,11 @@ class PendingEdits(Exports):
         """Where the picks would create files."""
         return [path for path, ((_, first), *_) in self._by_path.items() if not first.old]
 
+    def echoed_files(self) -> set[bytes]:
+        """The upstream paths of the files that the picks add, and that only come back from the monorepo."""
+        own = {(end, edit.upstream_path) for end, edits in self.edits_by_end.items() for edit in edits}
+        return {x.path for pick in self.picks for x in pick.changes if not x.old and (pick.end, x.path) not in own}
+
     def upstream_paths(self) -> set[bytes]:
         return {edit.upstream_path for edits in self.edits_by_end.values() for edit in edits}
 

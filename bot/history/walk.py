@@ -208,7 +208,7 @@ class Walk:
             self._chain, self.has_inferred = Chain(copied), True
             return confirmed
         # Moves go first, or a file that has moved could be taken for upstream's deletion of it.
-        position = commit.follow_moves(marked, lambda old, new: self._pending_at(marked).renames(old, new))
+        position = commit.follow_moves(marked, lambda: self._pending_at(marked))
         position = self._recognise(link, commit, position)
         if changes := commit.own_changes():
             self.own_commits.append(OwnCommit(link.commit, position, changes))
