@@ -17,6 +17,14 @@ def name_of(path: str) -> str:
     return path.rpartition("/")[2]
 
 
+def is_within(path: str, *places: str) -> bool:
+    return any(f"{path}/".startswith(f"{place}/") for place in places)
+
+
+def moved(path: str, old: str, new: str) -> str:
+    return new + path[len(old) :] if is_within(path, old) else path
+
+
 def below(files: Files, folder: str) -> list[str]:
     return sorted(path for path in files if path.startswith(f"{folder}/"))
 

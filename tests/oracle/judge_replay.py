@@ -1,7 +1,7 @@
 """Plays a replay as `git cherry-pick` does, and judges its stops."""
 
 from tests.oracle import questions
-from tests.oracle.landing import answered_paths
+from tests.oracle.landing import answered_paths, require_cause
 from tests.oracle.person import Visit
 from tests.oracle.plain_git import changed, overlaid
 from tests.oracle.store import Files
@@ -22,10 +22,9 @@ def judge_replay(truth: Truth, visit: Visit, commit: Commit, before: Files, afte
     picked = truth.pick(change, before)
     answer = {path: text for stop in visit.stops for path, text in stop.answer.items()}
     answered = answered_paths(change, before, picked, answer)
-    is_plain = not (truth.is_blind or picked.conflicts or picked.doubts or visit.chose("confirm"))
     for stop in visit.stops:
-        if is_plain and not questions.is_asked_by_design(truth, stop, change):
-            truth.table.needless(f"git cherry-picks it: {stop}")
+        if stop.git_goes_on:
+            require_cause(truth, stop, change, picked)
     if not truth.is_blind:
         if passed := change.with_partners(picked.conflicts) - answered:
             raise FaultError(WRONG, f"no stop at a conflict of git's: replay of {commit} in {min(passed)}")

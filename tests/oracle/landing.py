@@ -1,6 +1,7 @@
 """Putting one change into the twin, and judging the stops that `mirror` made at it."""
 
 from tests.oracle import questions
+from tests.oracle.content import is_within
 from tests.oracle.person import Answer, Stop
 from tests.oracle.plain_git import changed, overlaid
 from tests.oracle.store import Files
@@ -41,6 +42,7 @@ def land_as_one(truth: Truth, change: Change, picked: Picked, stops: list[Stop],
     """For a change of rules or a rewind, which is no commit of upstream's."""
     for stop in stops:
         if "confirm" in stop.chosen:
+            questions.take_confirmation(truth, stop, [truth.position])
             truth.go_blind(f"a confirmation in {name}")
         if stop.paths and not (truth.replayed_paths | truth.unjudged).intersection(stop.paths):
             require_cause(truth, stop, change, picked)
@@ -49,12 +51,15 @@ def land_as_one(truth: Truth, change: Change, picked: Picked, stops: list[Stop],
 
 def look_for_blind_spots(truth: Truth, base: Commit, commit: Commit) -> None:
     view = truth.view
-    if any(view.ruled(path) in view.moves for path in commit.identities.keys() - base.identities.keys()):
+    added = [path for path in commit.identities.keys() - base.identities.keys() if view.ruled(path)]
+    if any(view.ruled(path) in view.moves for path in added):
         truth.go_blind("a moved file came back")
+    if any(is_within(view.ruled(path), *truth.confirmed) for path in added):
+        truth.go_blind("a file was added where a deletion was confirmed")
     if view.gone & (set(commit.identities.values()) - set(base.identities.values())):
         truth.go_blind("a file that was confirmed as deleted came back")
 
 
 def _renames_a_moved_file(truth: Truth, change: Change) -> bool:
     """Git has a conflict there, which the twin does not show since it sees upstream's files where they were moved."""
-    return any(f"{path}/".startswith(f"{place}/") for path in change.renames for place in truth.view.moves.values())
+    return any(is_within(path, *truth.view.moves.values()) for path in change.renames)

@@ -1,7 +1,7 @@
 """The monorepo's own random commits."""
 
 from tests.oracle import questions
-from tests.oracle.content import LICENCE, below, folder_of, name_of
+from tests.oracle.content import LICENCE, below, folder_of, moved, name_of
 from tests.oracle.plain_git import changed, overlaid, renamed
 from tests.oracle.store import Files
 from tests.oracle.table import difference
@@ -124,21 +124,12 @@ class Monorepo:
         self._move(old, new, edited, "folder moved with edits" if edited else "git mv of a folder")
 
     def _move(self, old: str, new: str, edited: list[str], feature: str) -> None:
-        truth, view = self.truth, self.truth.view
-
-        def moved(path: str) -> str:
-            return new + path[len(old) :] if f"{path}/".startswith(f"{old}/") else path
-
-        if any(each.edits or changed(truth.files, self.store.files()) - truth.files.keys() for each in truth.ahead):
-            return  # The twin lacks what would be moved.
-        earlier = {ruled + old[len(x) :]: new for ruled, x in view.moves.items() if old.startswith(f"{x}/")}
-        is_first = not earlier and old not in view.moves.values()
-        view.moves = {x: moved(y) for x, y in view.moves.items()} | earlier | ({old: new} if is_first else {})
-        truth.files = {moved(path): text for path, text in truth.files.items()}
-        truth.own, truth.unjudged = set(map(moved, truth.own)), set(map(moved, truth.unjudged | truth.taken_whole))
-        for each in truth.ahead:
-            each.paths = set(map(moved, each.paths))
-        files = renamed(self.store.files(), {path: moved(path) for path in self.store.files()})
+        truth, before = self.truth, self.store.files()
+        if any(each.edits for each in truth.ahead) or truth.files.keys() != before.keys():
+            return  # The twin has other files than the ones that would move.
+        renames = {path: moved(path, old, new) for path in before}
+        truth.move(old, new)
+        files = renamed(before, renames)
         after = files | {path: self.writer.edited(files[path]) for path in edited}
         truth.local_change(files, after)
         self.commit(after, feature)

@@ -3,6 +3,7 @@
 import tomlkit
 
 from tests.oracle import questions
+from tests.oracle.content import is_within
 from tests.oracle.judge_replay import judge_replay
 from tests.oracle.judge_sync import SyncJudge
 from tests.oracle.monorepo import Monorepo
@@ -44,7 +45,13 @@ class OneWay:
         if self.table.features & {"squash merges", "force-pushes"} or self.random.random() < 0.35:
             self._turn(is_last=False)
         self._turn(is_last=True)
-        self.person.require_rest(may_be_lost=lambda _: self.monorepo.has_deleted)
+        self.person.require_rest(may_be_lost=self._is_unexplained_deletion)
+
+    def _is_unexplained_deletion(self, path: str) -> bool:
+        """`verify` rightly fails for a file that the monorepo deleted, until a person confirms that."""
+        truth = self.truth
+        is_in_doubt = questions.LOOK_ALIKE in truth.questions  # An unconfirmed move counts as a deletion.
+        return (self.monorepo.has_deleted or is_in_doubt) and not is_within(path, *truth.confirmed)
 
     def _turn(self, *, is_last: bool) -> None:
         table = self.table

@@ -1,5 +1,8 @@
 """The questions that the design asks although git would go on, and what their answers mean."""
 
+from itertools import takewhile
+
+from tests.oracle.content import is_within
 from tests.oracle.person import Stop
 from tests.oracle.store import Files
 from tests.oracle.truth import Truth
@@ -39,18 +42,15 @@ def _lines(files: Files) -> set[tuple[str, str]]:
 
 
 def take_confirmation(truth: Truth, stop: Stop, commits: list[Commit]) -> None:
-    """Follows `mirror confirm`. `commits` are those in which the file is looked for."""
-    view, old = truth.view, stop.chosen[1]
-    for commit in commits:
-        for upstream_path, number in commit.identities.items():
-            ruled = view.ruled(upstream_path)
-            if not any(f"{path}/".startswith(f"{old}/") for path in (ruled, view.path(upstream_path))):
-                continue
-            truth.own.add(view.path(upstream_path))
-            if "--deleted" in stop.chosen:
-                view.gone.add(number)
-            else:
-                new = stop.chosen[stop.chosen.index("--moved-to") + 1]
-                view.moves[ruled] = new + ruled[len(old) :] if ruled.startswith(old) else new
-                truth.own.discard(view.moves[ruled])
-    truth.own &= truth.files.keys()
+    """Follows `mirror confirm`. `commits` are those in which the files are looked for."""
+    view, paths = truth.view, list(takewhile(lambda word: not word.startswith("--"), stop.chosen[1:]))
+    look_alikes = [words[words.index("--moved-to") + 1] for words in stop.commands if "--moved-to" in words]
+    if "--moved-to" in stop.chosen:
+        view.move(paths[0], look_alikes[0])
+        truth.own = {path for path in truth.own if not is_within(path, look_alikes[0])}
+        return
+    # If it really was a move, the twin has the files at the look-alike, which is now the monorepo's own.
+    truth.confirmed.update(paths)
+    truth.own |= {path for path in truth.files if is_within(path, *look_alikes)}
+    identities = [(view.path(path), number) for commit in commits for path, number in commit.identities.items()]
+    view.gone |= {number for place, number in identities if place and is_within(place, *paths, *look_alikes)}

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 from random import Random
 
-from tests.oracle.content import name_of
+from tests.oracle.content import is_within, name_of
 
 Pairs = tuple[tuple[str, str], ...]
 LAYOUTS = (((".", "lib"),), (("src", "lib"), ("docs", "manual")))
@@ -13,7 +13,7 @@ LAYOUTS = (((".", "lib"),), (("src", "lib"), ("docs", "manual")))
 def relocated(path: str, table: dict[str, str]) -> tuple[str, str] | None:
     """The place that the longest matching entry names, and the rest of the path."""
     for old in sorted(table, key=lambda old: (old == ".", -len(old))):
-        if old == "." or f"{path}/".startswith(f"{old}/"):
+        if old == "." or is_within(path, old):
             return table[old], f"/{path}" if old == "." else path[len(old) :]
     return None
 

@@ -6,6 +6,7 @@ whatever was replayed first. A local edit on top of a replayed change joins the 
 
 from dataclasses import dataclass, field
 
+from tests.oracle.content import moved
 from tests.oracle.plain_git import changed, overlaid
 from tests.oracle.store import Files
 from tests.oracle.table import Table
@@ -36,6 +37,7 @@ class Truth:
     own: set[str] = field(default_factory=set)  # The files that never came from upstream.
     unjudged: set[str] = field(default_factory=set)  # The files with no single right content after the next sync.
     taken_whole: set[str] = field(default_factory=set)  # A replay's conflict was settled with upstream's file.
+    confirmed: set[str] = field(default_factory=set)  # The paths that are confirmed as deleted.
     reverted: set[Commit] = field(default_factory=set)
     is_blind: bool = False  # Not even the place of each file has a single right answer any more.
     questions: set[str] = field(default_factory=set)  # What the monorepo's history gives cause to ask about.
@@ -62,6 +64,16 @@ class Truth:
                 each.edits.append(Change(overlaid({}, before, on_top), overlaid({}, after, on_top)))
                 paths -= on_top
         self.files = overlaid(self.files, after, paths)
+
+    def move(self, old: str, new: str) -> None:
+        def all_moved(paths: set[str]) -> set[str]:
+            return {moved(path, old, new) for path in paths}
+
+        self.view.move(old, new)
+        self.files = {moved(path, old, new): text for path, text in self.files.items()}
+        self.own, self.unjudged = all_moved(self.own), all_moved(self.unjudged | self.taken_whole)
+        for each in self.ahead:
+            each.paths = all_moved(each.paths)
 
     def reach(self, commits: list[Commit]) -> None:
         """The twin now has these commits, so it gets the edits that were made on top of their replays."""

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from tests.oracle.content import is_within, moved
 from tests.oracle.plain_git import Merged, PlainGit, changed, overlaid, renamed
 from tests.oracle.rules import Rules, relocated
 from tests.oracle.store import Files
@@ -23,6 +24,11 @@ class View:
         ruled = self.ruled(upstream_path)
         moved = ruled and relocated(ruled, self.moves)
         return "".join(moved) if moved else ruled
+
+    def move(self, old: str, new: str) -> None:
+        """The monorepo moves a file or folder, which may have moved before."""
+        earlier = {moved(old, place, ruled): new for ruled, place in self.moves.items() if is_within(old, place)}
+        self.moves = {ruled: moved(place, old, new) for ruled, place in self.moves.items()} | (earlier or {old: new})
 
     def places(self, commit: Commit) -> dict[int, str]:
         """The monorepo's path of each file, by identity."""
@@ -72,10 +78,12 @@ def cherry_pick(git: PlainGit, change: Change, ours: Files, own: set[str] = froz
     hidden = set(own) - change.base.keys() - change.theirs.keys()
     shown = overlaid(ours, {}, hidden)
     plain = meant = git.merge(change.base, shown, change.theirs)
-    edited = {x: y for x, y in change.renames.items() if x in shown and y not in shown}
     if any(shown.get(path) != change.base.get(path) for path in change.renames):
-        meant = git.merge(renamed(change.base, edited), renamed(shown, edited), change.theirs)
+        present = {old: new for old, new in change.renames.items() if old in shown and new not in shown}
+        # Git also stops where upstream only renames a file that our side lacks. To pass over that loses nothing.
+        unchanged = [pair for pair in change.renames.items() if change.base[pair[0]] == change.theirs[pair[1]]]
+        lacking = {path for pair in unchanged if not shown.keys() & set(pair) for path in pair}
+        base, theirs = (overlaid(files, {}, lacking) for files in (change.base, change.theirs))
+        meant = git.merge(renamed(base, present), renamed(shown, present), theirs)
     doubts = changed(plain.files, meant.files) | plain.conflicts
-    # Git also stops where upstream only renames a file that our side lacks. Leaving it out loses nothing.
-    lacking = {y for x, y in change.renames.items() if not {x, y} & shown.keys() and change.base[x] == change.theirs[y]}
-    return Picked(overlaid(meant.files, ours, hidden), meant.conflicts - change.with_partners(lacking), doubts)
+    return Picked(overlaid(meant.files, ours, hidden), meant.conflicts, doubts)
