@@ -31,6 +31,9 @@ class SyncJudge:
             truth.unjudged |= truth.taken_whole
         for kind in sorted(["rules", "rewind"], key=[*kinds, "rewind", "rules"].index):
             stops = self._take([x for x in self.stops if kind in kinds and kind not in x.landed_before])
+            for stop in stops:
+                if "confirm" in stop.chosen:
+                    questions.take_confirmation(truth, stop, [truth.position, *mainline(truth.position)])
             if kind == "rewind":
                 rewind(truth, self.visit, stops, self.tip)
             elif rules != truth.view.rules:

@@ -40,10 +40,7 @@ def require_cause(truth: Truth, stop: Stop, change: Change, picked: Picked) -> N
 
 def land_as_one(truth: Truth, change: Change, picked: Picked, stops: list[Stop], name: str) -> None:
     """For a change of rules or a rewind, which is no commit of upstream's."""
-    for stop in stops:
-        if "confirm" in stop.chosen:
-            questions.take_confirmation(truth, stop, [truth.position])
-            truth.go_blind(f"a confirmation in {name}")
+    for stop in [] if any("confirm" in each.chosen for each in stops) else stops:
         if stop.paths and not (truth.replayed_paths | truth.unjudged).intersection(stop.paths):
             require_cause(truth, stop, change, picked)
     land(truth, change, picked, stops, name)
@@ -54,9 +51,8 @@ def look_for_blind_spots(truth: Truth, base: Commit, commit: Commit) -> None:
     added = [path for path in commit.identities.keys() - base.identities.keys() if view.ruled(path)]
     if any(view.ruled(path) in view.moves for path in added):
         truth.go_blind("a moved file came back")
-    if any(is_within(view.ruled(path), *truth.confirmed) for path in added):
-        truth.go_blind("a file was added where a deletion was confirmed")
-    if view.gone & (set(commit.identities.values()) - set(base.identities.values())):
+    is_back = view.gone & (set(commit.identities.values()) - set(base.identities.values()))
+    if is_back or any(view.path(path) in truth.confirmed for path in added):
         truth.go_blind("a file that was confirmed as deleted came back")
 
 

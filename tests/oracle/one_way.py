@@ -42,7 +42,9 @@ class OneWay:
     def play(self) -> None:
         self._grow(0, 2)
         self._sync()
-        if self.table.features & {"squash merges", "force-pushes"} or self.random.random() < 0.35:
+        features = self.table.features
+        looks_back = "skips" in features and features & {"reverts", "rules: exclude"}
+        if looks_back or features & {"squash merges", "force-pushes"} or self.random.random() < 0.25:
             self._turn(is_last=False)
         self._turn(is_last=True)
         self.person.require_rest(may_be_lost=self._is_unexplained_deletion)
@@ -94,9 +96,13 @@ class OneWay:
         taken = {*ahead, *with_branches(list(self.truth.skipped))}
         return [x for x in commits if not taken & {x, *x.branch} and x.has_new_top == (self.top == NEW_TOP)]
 
+    def _choose(self, commits: list[Commit], preferred: str) -> Commit:
+        matches = [commit for commit in commits if commit.subject.startswith(preferred)]
+        return self.random.choice(matches if matches and self.random.random() < 0.6 else commits)
+
     def _skip(self) -> None:
         if pending := self._pending():
-            commit = self.random.choice(pending)
+            commit = self._choose(pending, "Cherry-pick")
             code, _ = self.person.run("skip", commit.oid, "--reason", "not wanted")
             if code:
                 # It is refused if the monorepo's own commits hold that change, or if another question comes first.
@@ -104,13 +110,14 @@ class OneWay:
                     raise FaultError(WRONG, "the skip of a pending commit is refused")
                 return
             self.truth.skipped.add(commit)
+            self.upstream.suspects.append(commit)
             self.table.note("skips" if commit in mainline(self.upstream.tip) else "skips inside a merge")
 
     def _replay(self) -> None:
         skipped = [x for x in mainline(self.upstream.tip) if x in self.truth.skipped and not x.branch]
         skipped = [x for x in skipped if x.has_new_top == (self.top == NEW_TOP)]
         if choices := self._pending()[1:] + skipped:
-            commit, before = self.random.choice(choices), self.store.files()
+            commit, before = self._choose(choices, "Reland"), self.store.files()
             self.table.note("replays of a skipped commit" if commit in skipped else "replays")
             visit = self.person.get_through("replay", commit.oid)
             judge_replay(self.truth, visit, commit, before, self.store.files())

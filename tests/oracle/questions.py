@@ -42,7 +42,10 @@ def _lines(files: Files) -> set[tuple[str, str]]:
 
 
 def take_confirmation(truth: Truth, stop: Stop, commits: list[Commit]) -> None:
-    """Follows `mirror confirm`. `commits` are those in which the files are looked for."""
+    """Follows `mirror confirm`. `commits` are those in which the files are looked for.
+
+    A deleted folder stands for the files that it has in the first of them. What upstream adds to it later still lands.
+    """
     view, paths = truth.view, list(takewhile(lambda word: not word.startswith("--"), stop.chosen[1:]))
     look_alikes = [words[words.index("--moved-to") + 1] for words in stop.commands if "--moved-to" in words]
     if "--moved-to" in stop.chosen:
@@ -52,5 +55,8 @@ def take_confirmation(truth: Truth, stop: Stop, commits: list[Commit]) -> None:
     # If it really was a move, the twin has the files at the look-alike, which is now the monorepo's own.
     truth.confirmed.update(paths)
     truth.own |= {path for path in truth.files if is_within(path, *look_alikes)}
-    identities = [(view.path(path), number) for commit in commits for path, number in commit.identities.items()]
-    view.gone |= {number for place, number in identities if place and is_within(place, *paths, *look_alikes)}
+    for commit in commits:
+        for number, place in view.places(commit).items():
+            if place in paths or (commit is commits[0] and is_within(place, *paths, *look_alikes)):
+                view.gone.add(number)
+    view.moves = {ruled: place for ruled, place in view.moves.items() if not is_within(place, *look_alikes)}

@@ -18,6 +18,18 @@ FEATURES = [
 ]
 # These make the others matter, so they are drawn more often.
 _CHANCES = {"local edits": 0.4, "skips": 0.15, "replays": 0.2, "renames": 0.1, "URLs": 0.04, "checkout": 0.15}
+# Features that are hard only where they meet, which a free draw would seldom let them.
+_MEETINGS = [
+    ("file moves", "deletions", "renames"),
+    ("skips", "reverts", "replays"),
+    ("skips", "duplicates"),
+    ("skips", "merges", "settled merges"),
+    ("skips", "rules: exclude"),
+    ("skips", "force-pushes"),
+    ("look-alikes", "renames", "local edits"),
+    ("same edit", "shuffled dates"),
+    ("replays", "local reverts", "force-pushes"),
+]
 _TWO_WAY = ("reverts", "renames", "deletions", "squash merges", "shuffled dates", "look-alikes")
 _GIT_CONFIG = "[user]\nname = Tester\nemail = tester@example.com\n[core]\nfsync = none\n"
 
@@ -26,7 +38,12 @@ def play(seed: int, root: Path, without: Collection[str] = ()) -> Result:
     """Plays the round in the empty folder `root`. `without` leaves features out, to see what a known fault hides."""
     random, result = Random(seed), Result(seed)
     is_two_way = random.random() < 0.12
-    features = {*random.sample(_TWO_WAY if is_two_way else FEATURES, random.randint(2, 4))}
+    if is_two_way:
+        features = set(random.sample(_TWO_WAY, random.randint(2, 4)))
+    elif random.random() < 0.4:
+        features = {*random.choice(_MEETINGS), *random.sample(FEATURES, random.randint(0, 1))}
+    else:
+        features = set(random.sample(FEATURES, random.randint(2, 4)))
     features |= {feature for feature, chance in _CHANCES.items() if random.random() < chance}
     features -= {"checkout", *without} if is_two_way else set(without)
     with patch.dict(os.environ, _sealed_environment(root), clear=True):

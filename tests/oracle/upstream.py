@@ -46,6 +46,7 @@ class Upstream:
     def __init__(self, table: Table) -> None:
         self.table, self.random, self.writer = table, table.random, table.writer
         self.tip = NOTHING
+        self.suspects: list[Commit] = []  # Likely to be reverted, since the monorepo did not want them either.
         self.push(self.commit(NOTHING, self.writer.first_files(look_alikes="look-alikes" in table.features), "Start"))
 
     def push(self, commit: Commit | None) -> None:
@@ -123,7 +124,8 @@ class Upstream:
 
     def revert(self) -> Commit | None:
         """Reverts a recent commit, and may land it again, perhaps with a fix."""
-        victim = self.random.choice(mainline(self.tip)[1:][-4:] or [None])
+        suspects = [commit for commit in mainline(self.tip) if commit in self.suspects]
+        victim = self.random.choice(mainline(self.tip)[1:][-3:] + suspects * 5 or [None])
         revert = victim and self.pick(self.tip, victim, victim.parent, f"Revert {victim}")
         if not revert:
             return self.change(self.tip)
