@@ -62,7 +62,7 @@ def run(
                 continue  # The next try stops at the commit that was refused.
             result = delivery.preview(base, series.commits, _result(session, series, ending, ids, resolve_with))
             session.progress(f"Delivering {mirror.name}")
-            if delivered := delivery.publish(base, head, result, resolve_with):
+            if delivered := delivery.publish(base, head, result):
                 return delivered
         time.sleep(random.uniform(0, 0.05 * min(race, 20)))  # So that racing runners fall out of step.
         destination.poll()

@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from bot.commands.confirm import confirm_deletion, confirm_move
 from bot.commands.replay import replay_commits
 from bot.commands.skip import skip
 from bot.commands.sync import sync
@@ -22,6 +23,8 @@ USAGE = """The commands are:
   /mirror sync [NAME...]
   /mirror replay REV... [--mirror NAME]
   /mirror skip REV REASON [--mirror NAME]
+  /mirror confirm PATH --moved-to NEW [--mirror NAME]
+  /mirror confirm PATH... --deleted [--mirror NAME]
   /mirror merge [merge|rebase|squash] [--without-ci]"""
 
 # People paste the commands that a stop suggests. These options in them are ignored, since the workflow sets both.
@@ -106,6 +109,10 @@ def _carry_out(line: str, comment: Comment, api: Api, config: Config, options: O
             report = replay_commits(config, revisions, mirror=meant(), delayed=True, options=options)
         case ["skip", revision, *reason] if reason:
             report = skip(config, revision, _reason(reason), mirror=meant(), options=options)
+        case ["confirm", old, "--moved-to", new]:
+            report = confirm_move(config, old, new, mirror=meant(), options=options)
+        case ["confirm", *paths, "--deleted"] if paths and _are_plain(paths):
+            report = confirm_deletion(config, paths, mirror=meant(), options=options)
         case ["merge", *more] if len(methods := set(more) - {WITHOUT_CI}) < 2 and not names:
             if not comment.is_on_pull:
                 raise UsageError("`/mirror merge` belongs on one of the bot's pull requests.")

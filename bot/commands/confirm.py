@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from bot.commands.arguments import owner_of, typed_path
 from bot.config import Config
 from bot.engine import ConfirmDeletion, ConfirmMove, expected_paths
@@ -9,8 +11,9 @@ from bot.errors import UsageError
 from bot.git import ancestors, is_under, is_under_any, longest_match, shown, translate
 from bot.history import PendingEdits
 from bot.jobs import Operations, Series, require_certainty
+from bot.provenance import Position
 from bot.report import Report
-from bot.rules import place_of
+from bot.rules import place_of, smallest_moves
 from bot.run import run
 from bot.session import Options, Session
 
@@ -38,7 +41,9 @@ def confirm_move(
             raise UsageError(f"The monorepo has nothing at {shown(target)}.")
         if taken := set(files.values()).intersection(translate({start: target}, files[each]) for each in gone):
             raise UsageError(f"{shown(min(taken))} is the place of another mirrored file.")
-        yield ConfirmMove(rule_path, start, target)
+        # A file in the folder that has a look-alike of its own stays where it is, until that is answered too.
+        open_ones = {x: place_of(position.moves, x) for x in position.possible_moves if is_under(x, rule_path)}
+        yield ConfirmMove(start, target, {**open_ones, rule_path: target})
 
     session = Session(config, options)
     return Report([run(session, owner_of(config, mirror, start), job)], session.options.dry_run)
@@ -54,12 +59,17 @@ def confirm_deletion(
 
     def job(series: Series) -> Operations:
         require_certainty(series.reading)
-        position, files = series.position, _missing_files(series, named)
+        # Naming the place that a followed move started from says that it was no move.
+        mistaken: dict[bytes, bytes | None] = {
+            x: x for x in named if x in series.position.moves and not series.tree.has(x)
+        }
+        position = replace(series.position, moves=smallest_moves(series.position.moves, mistaken))
+        files = _missing_files(series, position, named)
         rule_paths = (series.view.layout.rule_path(each) or b"" for each in files)
         keys = {longest_match(position.possible_moves, each) for each in rule_paths}
         refuted = sorted(x for x in keys if x is not None and is_under_any(place_of(position.moves, x), named))
-        if refuted or files - set(position.deleted):
-            yield ConfirmDeletion(named, tuple(sorted(files)), tuple(refuted))
+        if refuted or mistaken or files - set(position.deleted):
+            yield ConfirmDeletion(named, tuple(sorted(files)), tuple(refuted), mistaken)
         else:
             series.remarks.notes.append("That deletion is confirmed already.")
 
@@ -67,9 +77,9 @@ def confirm_deletion(
     return Report([run(session, owner_of(config, mirror, named[0]), job)], session.options.dry_run)
 
 
-def _missing_files(series: Series, named: Sequence[bytes]) -> set[bytes]:
+def _missing_files(series: Series, position: Position, named: Sequence[bytes]) -> set[bytes]:
     """Their upstream paths. A file may also be named by the path that a pending commit gives it."""
-    repos, rules, position = series.repos, series.rules, series.position
+    repos, rules = series.repos, series.rules
     files, missing = expected_paths(repos, rules, position), set()
     for name in named:
         found = {upstream_path: path for upstream_path, path in files.items() if is_under(path, name)}

@@ -6,7 +6,6 @@ from typing import Protocol
 from msgspec import Struct
 
 from bot.engine import NewCommit
-from bot.errors import Words
 from bot.git import Repository
 from bot.history import Reading
 from bot.report import MirrorResult
@@ -34,5 +33,5 @@ class Delivery(Protocol):
     def preview(self, base: Base, commits: Sequence[NewCommit], result: MirrorResult) -> MirrorResult:
         """Decides what is to be delivered, and writes nothing. A dry run ends here."""
 
-    def publish(self, base: Base, head: str | None, result: MirrorResult, resolve_with: Words) -> MirrorResult | None:
+    def publish(self, base: Base, head: str | None, result: MirrorResult) -> MirrorResult | None:
         """Delivers the commits up to `head`. None: someone else pushed first, and the run has to start over."""

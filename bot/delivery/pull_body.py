@@ -13,7 +13,6 @@ from bot.delivery.differences import differences
 from bot.delivery.ending import Ending
 from bot.delivery.pull_branch import BotBranch
 from bot.engine import CommitText, Edit, NewCommit, as_quoted, disarmed
-from bot.errors import Words
 from bot.forge import PullRequest
 from bot.git import GITMODULES, Change, Commit, encode, longest_match, shown, translate
 from bot.provenance import Kind, Marker, Position, read_markers
@@ -86,7 +85,7 @@ def closed_body(body: str, why: str) -> str:
     return replace(Flags.of(body), ended=True).on(f"{why}\n\n{body}")
 
 
-def stopped_section(rules: Rules, stop: Stop, resolve_with: Words) -> str:
+def stopped_section(rules: Rules, stop: Stop) -> str:
     """Tells of a conflict. It makes its own commands, since the stop's may name files on the machine that ran it."""
     what = f"Upstream's commit {stop.upstream_commit}" if stop.upstream_commit else "The next step"
     rows = [(_unless_forbidden(rules, x.path), _unless_forbidden(rules, x.cause)) for x in stop.paths[:MOST_ROWS]]

@@ -10,7 +10,7 @@ from bot.delivery.protocol import Base
 from bot.delivery.pull_body import Flags, closed_body, describe_pull, stopped_section
 from bot.delivery.pull_branch import BotBranch
 from bot.engine import NewCommit, view_at
-from bot.errors import UsageError, Words
+from bot.errors import UsageError
 from bot.forge import OwnPullsApi, PullRequest
 from bot.git import Repository, digest, sign
 from bot.history import read_history
@@ -96,7 +96,7 @@ class PullRequestDelivery:
         self.action = "keep" if is_anew and tip and found.branch.has_same_work(tip, commits) else "offer"
         return replace(result, commits=[], tests=[]) if self.action == "keep" else result
 
-    def publish(self, base: Base, head: str | None, result: MirrorResult, resolve_with: Words) -> MirrorResult | None:
+    def publish(self, base: Base, head: str | None, result: MirrorResult) -> MirrorResult | None:
         own, found, repos, blocked = self._session.required_api().own_pulls, self._found, base.repos, _blocked(result)
         if found.pull and self.action == "close":
             body = closed_body(found.pull.body, "Nothing is left to bring.")
@@ -113,7 +113,7 @@ class PullRequestDelivery:
         is_plain_sync = all(each.kind in (Kind.SYNC, Kind.FOUND) for each in result.commits)
         is_requested = self._asked_for or not (is_plain_sync or self._mirrored_pull)
         flags = Flags(head if found.is_replaceable and not is_requested else None, conflict=self._conflict_digest)
-        stopped = stopped_section(base.rules, blocked, resolve_with) if blocked else ""
+        stopped = stopped_section(base.rules, blocked) if blocked else ""
         title, body = describe_pull(found.branch, found.position, head, stopped, self._mirrored_pull)
         pull = self._open_or_update(own, title, body, flags, bool(blocked))
         # What upstream has not merged is never merged here without a person.

@@ -6,7 +6,6 @@ from msgspec.structs import replace
 
 from bot.delivery.protocol import Base
 from bot.engine import NewCommit
-from bot.errors import Words
 from bot.git import Repository
 from bot.history import read_history
 from bot.report import MirrorResult
@@ -28,7 +27,7 @@ class Push:
     def preview(self, base: Base, commits: Sequence[NewCommit], result: MirrorResult) -> MirrorResult:
         return result
 
-    def publish(self, base: Base, head: str | None, result: MirrorResult, resolve_with: Words) -> MirrorResult | None:
+    def publish(self, base: Base, head: str | None, result: MirrorResult) -> MirrorResult | None:
         if not head and self.destination.out_of_step:
             head = self.destination.tip
         if head and not self.destination.publish(base.repos.monorepo, head):

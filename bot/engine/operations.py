@@ -157,12 +157,12 @@ class Record(Decision, frozen=True):
 class ConfirmMove(Decision, frozen=True):
     """Makes later changes follow a move, on a person's word that it was one."""
 
-    rule_path: bytes
     old: bytes
     new: bytes
+    moves: dict[bytes, bytes | None]  # The entries that it adds to the table.
 
     def marker(self, position: Position) -> Marker:
-        return Marker(Kind.MOVED, position.at or ROOT, position.rules, moves={self.rule_path: self.new})
+        return Marker(Kind.MOVED, position.at or ROOT, position.rules, moves=self.moves)
 
     def message(self, rules: Rules) -> str:
         return f"Confirm that {shown(self.old)} moved to {shown(self.new)}"
@@ -174,11 +174,11 @@ class ConfirmDeletion(Decision, frozen=True):
     paths: tuple[bytes, ...]  # As the person named them.
     upstream_paths: tuple[bytes, ...]
     refuted: tuple[bytes, ...]  # The possible moves that this ends.
+    moves: dict[bytes, bytes | None]  # The followed moves that this ends, each leading back to its start.
 
     def marker(self, position: Position) -> Marker:
-        return Marker(
-            Kind.DELETED, position.at or ROOT, position.rules, deleted=self.upstream_paths, refuted=self.refuted
-        )
+        marker = Marker(Kind.DELETED, position.at or ROOT, position.rules, moves=self.moves or None)
+        return replace(marker, deleted=self.upstream_paths, refuted=self.refuted)
 
     def message(self, rules: Rules) -> str:
         more = f" and {len(self.paths) - 1} more" if self.paths[1:] else ""

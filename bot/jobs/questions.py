@@ -21,11 +21,12 @@ class Questions:
     def about(self, position: Position, tree: Tree, operation: Operation) -> Blocked | None:
         if isinstance(operation, Recall):
             return None
-        question = self._possible_move(position, tree, operation) if position.possible_moves else None
-        if question or not isinstance(operation, Pick) or operation.is_named or operation.is_present:
-            return question
-        question = self._undone_change(position, tree, operation) if position.reworks else None
-        return question or self._renamed_root(position, tree, operation)
+        pick = operation if isinstance(operation, Pick) and not (operation.is_named or operation.is_present) else None
+        return (
+            (self._renamed_root(position, tree, pick) if pick and self._vanished_roots else None)
+            or (self._possible_move(position, tree, operation) if position.possible_moves else None)
+            or (self._undone_change(position, tree, pick) if pick and position.reworks else None)
+        )
 
     def _possible_move(self, position: Position, tree: Tree, operation: Pick | Decision) -> Blocked | None:
         view = view_at(self._repos, self._rules, position)

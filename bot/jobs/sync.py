@@ -11,6 +11,7 @@ from bot.jobs.in_order import Squash, picks_in_order
 from bot.jobs.prepare import follow_rules, prepare
 from bot.jobs.questions import require_nothing_undone
 from bot.jobs.series import Operations, Series
+from bot.provenance import MOST_REWORKS
 from bot.pulls.holds import until_held
 from bot.session import Session
 
@@ -48,6 +49,11 @@ class Sync(Struct, frozen=True):
         if not series.is_resolved:
             yield from follow_rules(series, end)
         yield from _record_position(series)
+        if series.commits and (forgotten := series.reading.position.reworks[:-MOST_REWORKS]):
+            series.remarks.notes.append(
+                f"Only the last {MOST_REWORKS} local edits that were taken away are remembered. If upstream brings "
+                f"one that {forgotten[-1].commit[:12]} or an earlier commit took away, it may land unasked."
+            )
         if series.commits and plan.line:
             was, now = repos.tree(plan.line[0].previous), repos.tree(series.position.at)
             series.remarks.notes += [

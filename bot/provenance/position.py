@@ -7,7 +7,7 @@ from functools import reduce
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bot.git import Change, is_under_any
+from bot.git import Change, is_under_any, translate
 from bot.rules import Rules, smallest_moves
 
 ROOT = "root"  # In a marker, stands for the time before the first commit.
@@ -164,12 +164,12 @@ class Position(Struct, frozen=True):
     def with_confirmation(self, marker: Marker) -> "Position":
         """Adds what a person has said of files that are gone from their place."""
         moves = marker.moves or {}
+        # An entry that leaves a file where it is answers nothing.
+        answered = {*marker.refuted, *(old for old, new in moves.items() if new != translate(self.moves, old))}
         return replace(
             self,
             moves=smallest_moves(self.moves, moves),
-            possible_moves={
-                old: new for old, new in self.possible_moves.items() if old not in (*moves, *marker.refuted)
-            },
+            possible_moves={old: new for old, new in self.possible_moves.items() if old not in answered},
             deleted=tuple(sorted({*self.deleted, *marker.deleted})),
         )
 

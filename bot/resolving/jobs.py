@@ -10,7 +10,7 @@ from bot.delivery.pull_request import PullRequestDelivery
 from bot.engine import BlockedError, NewCommit, Resolutions
 from bot.engine.outcomes import Blocked
 from bot.engine.settlement import OUTDATED
-from bot.errors import NeedsPersonError, UsageError, Words
+from bot.errors import NeedsPersonError, UsageError
 from bot.git import shown
 from bot.jobs import Job, Operations, Replay, Series, Sync
 from bot.jobs.pull_head import pick_open_pull
@@ -67,7 +67,7 @@ class IntoFolder:
             self.writer = FolderWriter(self._series, error.blocked, self._folder, self._request)
         return result
 
-    def publish(self, base: Base, head: str | None, result: MirrorResult, resolve_with: Words) -> MirrorResult | None:
+    def publish(self, base: Base, head: str | None, result: MirrorResult) -> MirrorResult | None:
         if self.writer:
             self.writer.start(head or base.repos.monorepo_tip)
             write_request(self._folder, self._config, self._request)

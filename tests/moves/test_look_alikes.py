@@ -116,6 +116,15 @@ def test_a_look_alike_is_followed_once_a_person_says_yes(either):
     either.check(exact=False)
 
 
+def test_a_followed_move_can_be_taken_back(world):
+    started(world, {"a": "short"})
+    world.mono.move("lib/a", "app/a")
+    world.mirror("confirm", "lib/a", "--deleted")
+    world.up.commit({"a": None})
+    world.sync()
+    assert (world.lib("app"), world.status()["moves"]) == ({"a": "short"}, {})
+
+
 def test_a_look_alike_that_is_deleted_in_turn_raises_no_question(world):
     started(world, {"old/a": lines()})
     world.mono.commit({"lib/old": None, "app/b": lines(l9="ours")})
