@@ -100,3 +100,12 @@ def test_the_advice_of_a_stop_can_be_pasted_into_a_comment(hosted, issue):
     assert advice == f"mirror -c ci/rules.toml skip {commit} --reason 'not wanted here' --push"
     say(hosted, issue, f"/{advice}", **options)
     assert "\n\nnot wanted here\n" in hosted.mono.message()
+
+
+def test_a_deletion_can_be_confirmed_in_a_comment(hosted, issue):
+    say(hosted, issue, "/mirror sync")
+    hosted.monorepo.commit({"lib/a": None})
+    hosted.upstream.commit({"a": lines(l1="edited"), "b": "b"})
+    say(hosted, issue, "/mirror confirm lib/a --deleted")
+    say(hosted, issue, "/mirror sync")
+    assert hosted.lib() == {"b": "b"}

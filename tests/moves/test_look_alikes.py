@@ -99,7 +99,7 @@ def test_a_look_alike_is_left_alone_once_a_person_says_no(world, case):
     assert {path: x for path, x in world.mono.files().items() if path.startswith("app")} == ours
     assert world.lib() == {"top": "needs no answer"} | {path: x for path, x in change.items() if path not in theirs}
     assert world.status()["possible_moves"] == {}
-    world.check(*["lost"] * ("old/test_x.py" in theirs and "old/test_x.py" not in change), exact=False)
+    world.check(exact=False)
 
 
 def test_a_look_alike_is_followed_once_a_person_says_yes(either):
