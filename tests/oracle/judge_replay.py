@@ -25,11 +25,14 @@ def judge_replay(truth: Truth, visit: Visit, commit: Commit, before: Files, afte
     for stop in visit.stops:
         if stop.git_goes_on:
             require_cause(truth, stop, change, picked)
+    # A commit that is next in order lands as in a sync, so what it does to replayed files is judged with the next sync.
+    is_in_order = any(kind == "sync" for kind, _ in visit.landed)
+    excused = answered | (change.with_partners(truth.replayed_paths) if is_in_order else set())
     if not truth.is_blind:
-        if passed := change.with_partners(picked.conflicts) - answered:
+        if passed := change.with_partners(picked.conflicts) - excused:
             raise FaultError(WRONG, f"no stop at a conflict of git's: replay of {commit} in {min(passed)}")
         expected = overlaid(picked.files, answer, set(answer))
-        truth.table.require_files(expected, after, answered - answer.keys(), "after a replay")
+        truth.table.require_files(expected, after, excused - answer.keys(), "after a replay")
     truth.skipped.discard(commit)
     if commit in with_branches(mainline(truth.position)):
         truth.unjudged |= changed(before, after) & truth.replayed_paths

@@ -29,14 +29,15 @@ class SyncJudge:
         self._take_decisions()
         if truth.skipped or {"rewind", "rules"}.intersection(kinds):
             truth.unjudged |= truth.taken_whole
-        for kind in sorted(["rules", "rewind"], key=[*kinds, "rewind", "rules"].index):
+        resets = ["rewind", "rules"] if rules != truth.view.rules else ["rewind"]
+        for kind in sorted(resets, key=[*kinds, *resets].index):
             stops = self._take([x for x in self.stops if kind in kinds and kind not in x.landed_before])
             for stop in stops:
                 if "confirm" in stop.chosen:
                     questions.take_confirmation(truth, stop, [truth.position, *mainline(truth.position)])
             if kind == "rewind":
                 rewind(truth, self.visit, stops, self.tip)
-            elif rules != truth.view.rules:
+            else:
                 # The position may first pass commits that bring nothing under the old rules.
                 self._advance(next((self.commits.get(x) for each, x in self.visit.landed if each == kind), None))
                 change_rules(truth, rules, stops, {path for each in self.commits.values() for path in each.files})

@@ -122,7 +122,8 @@ class TwoWay:
         for oid, change in source.unsent.items():
             picked, stops = cherry_pick(self.table.git, change, files), [x for x in visit.stops if x.commit == oid]
             renames = [pair for each in target.unsent.values() for pair in each.renames.items()]
-            picked.conflicts |= {old for old, new in renames if change.renames.get(old, new) != new} & picked.doubts
+            # Each side gave the file another name.
+            picked.conflicts |= {x for old, new in renames if change.renames.get(old, new) != new for x in (old, new)}
             self.disputed = change.with_partners(self.disputed)
             if not stops and (passed := change.with_partners(picked.conflicts) - self.disputed):
                 raise FaultError(WRONG, f"no stop at a conflict of git's: {oid[:8]} in {min(passed)}")
