@@ -84,6 +84,27 @@ def test_another_url_in_gitmodules_is_a_mismatch(either):
 
 
 @pytest.mark.slow
+def test_a_relative_url_is_no_mismatch_after_upstream_has_moved(world):
+    world.configure(repo="example/lib")
+    world.up.commit(modules("s") | {".gitmodules": '[submodule "s"]\npath = s\nurl = ../s.git\n'})
+    world.sync()
+    world.configure(repo="elsewhere/lib")
+    assert [(each["kind"], each["path"]) for each in verdict(world)["remarks"]] == [("unexplained", ".gitmodules")]
+
+
+@pytest.mark.slow
+def test_following_upstreams_rename_of_a_folder_passes(checkout):
+    checkout.configure(paths={"test": "lib"})
+    checkout.mono.commit({"mirror.toml": checkout.file.read_text()})
+    checkout.up.commit({"test/a": "a\n"})
+    checkout.sync()
+    checkout.up.move("test", "tests")
+    checkout.mirror("move", "--upstream", "test", "tests")
+    checkout.sync()
+    assert reviews(checkout, "--strict")[0] == "the rules changed: upstream's tests goes to lib"
+
+
+@pytest.mark.slow
 def test_gitmodules_is_recomputed_for_a_move_a_resolution_and_a_rewind(world):
     base = world.up.commit({"a": lines(), **modules("s")})
     world.sync()

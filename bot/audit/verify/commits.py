@@ -54,19 +54,21 @@ class CommitChecks:
                 proof.decided |= {(record.commit, each) for each, path in paths.items() if not tree.get(path)}
 
     def _with_moved_claims(self, record: CommitRecord) -> CommitRecord:
-        """Confirms the markers that the walk took for quotations, because a later marker moved their files."""
-        if record.merged or not record.unconfirmed[1:] or not any(marker.paths for marker in record.unconfirmed):
+        """Confirms the markers that the walk took for quotations, though the commit has all that they make."""
+        # That happens if a change of `paths` moves the files of an earlier marker, or changes only `mirror.toml`.
+        if record.merged or not any(marker.paths for marker in record.unconfirmed):
             return record
         claimed = replace(record, confirmed=[*record.confirmed, *record.unconfirmed], unconfirmed=())
         in_order, count = claimed.sorted_markers()[0], len(self._proof.findings)
-        if not all(self._is_upstreams(marker, marker in in_order) for marker in claimed.confirmed):
+        is_known = all(self._is_upstreams(marker, marker in in_order) for marker in claimed.confirmed)
+        if not is_known or not any(marker.paths and marker in in_order for marker in record.unconfirmed):
             return record
         expected, actual = None, self._repos.tree(record.commit)
         with suppress(UnknownChangeError):
             expected = self._reapply_markers(PathChecks(self._proof, claimed, []), None)
         del self._proof.findings[count:]
-        wanted = expected.tree.changed_since(0) if expected else {}
-        return claimed if wanted and all(actual.get(path) != x.old for path, x in wanted.items()) else record
+        is_whole = expected and all(actual.get(path) != x.old for path, x in expected.tree.changed_since(0).items())
+        return claimed if is_whole else record
 
     def _check(self, record: CommitRecord, commits: dict[str, Commit], *, may_be_dropped: bool) -> None:
         proof, commit = self._proof, commits.get(record.commit)

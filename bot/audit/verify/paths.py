@@ -105,6 +105,9 @@ class PathChecks(Struct, frozen=True):
         message = proof.history.messages.get(commit, b"")
         if change.path == proof.rules.file.path and only_states_rules(proof.repos, proof.rules, change, message):
             return
+        # A relative URL of a submodule was made absolute with upstream's address of that day.
+        if change.path == GITMODULES and f": {proof.rules.name} {proof.rules.repo or '-'} ".encode() not in message:
+            mismatch = None
         proof.add("mismatch" if mismatch else "unexplained", commit, origin, change.path, mismatch or _NO_MARKER)
         if proof.other_mirrors(commit):
             proof.left_to_others[proof.findings[-1]] = self._parts(commit, change)
