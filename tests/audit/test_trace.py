@@ -95,3 +95,14 @@ def test_a_commit_that_was_folded_into_its_merge_leads_to_that_commit(world):
     world.sync()
     (carrier,) = traced(world, folded)["commits"]
     assert (carrier["commit"], carrier["upstream_commit"]) == (world.mono.rev(), merge)
+
+
+def test_a_rename_that_was_skipped_and_then_replayed_is_one_file(world):
+    world.up.commit({"a": lines()})
+    world.sync()
+    rename = world.up.move("a", "b")
+    world.mirror("skip", rename, "--reason=no")
+    world.mirror("replay", rename)
+    for query in ("lib/b", rename):
+        (file,) = traced(world, query)["files"]
+        assert [each["event"] for each in file["events"]] == ["imported", "skipped", "renamed"]

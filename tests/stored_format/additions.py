@@ -37,6 +37,8 @@ def without_additions(story, answers):
         for mirror in answer["output"]["mirrors"] if question.startswith(("verify", "status")) else ():
             if question.startswith("status"):
                 assert {key: mirror.pop(key) for key in NEW_IN_STATUS} == NEW_IN_STATUS
+                if stop := mirror["stop"]:  # Its commands now also come as lists of words, each with its purpose.
+                    assert all(purpose in stop["message"] for purpose, _ in stop.pop("ways"))
                 continue
             reviews = [each for each in mirror["remarks"] if each["kind"] == "review"]
             assert [(each["commit"][:7], each["detail"]) for each in reviews] == REVIEWS.get(story, [])

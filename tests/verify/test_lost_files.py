@@ -61,3 +61,11 @@ def test_a_loss_is_followed_through_a_move_of_its_folder(world):
     base, loser = world.mono.rev(), world.mono.commit({"lib/d/a": None})
     world.mono.move("lib/d", "tests")
     assert failures(world, f"--range={base}..") == [("lost", loser, "tests/a")]
+
+
+def test_a_confirmed_move_is_listed_for_review(world):
+    world.up.commit({"old/a": lines(), "b": "b\n"})
+    world.sync()
+    world.mono.commit({"lib/old": None, "app/c": lines(l9="ours")})
+    world.mirror("confirm", "lib/old/a", "--moved-to", "app/c")
+    assert reviews(world) == ["a person confirmed that it moved to app/c"]

@@ -44,7 +44,7 @@ def trace_in_log(log: Log, query: str, pull: int | None) -> MirrorTrace | None:
         return _of_commits(log, commits)
     path = path_in_query(query)
     files = [file for file in log.files if _was_at(file, path)]
-    return MirrorTrace(log.mirror, files=files) if files else None
+    return MirrorTrace(log.mirror, files=_each_once(files)) if files else None
 
 
 def trace_upstream(repos: Repos, rules: Rules, log: Log, query: str, pull: int | None) -> MirrorTrace | None:
@@ -75,11 +75,21 @@ def _was_at(file: FileHistory, path: str) -> bool:
     )
 
 
+def _each_once(files: list[FileHistory]) -> list[FileHistory]:
+    """A skipped rename is logged under both names. Once it is replayed, the new name is no file of its own."""
+    renames = {(e.upstream_commit, e.path) for file in files for e in file.events if e.event == "renamed"}
+    return [
+        file
+        for file in files
+        if not all(e.event == "skipped" and (e.upstream_commit, e.path) in renames for e in file.events)
+    ]
+
+
 def _of_commits(log: Log, commits: list[TracedCommit], reason: str | None = None) -> MirrorTrace:
     numbers = dict.fromkeys(number for each in commits for number in log.touched.get(each.commit, ()))
     if all(each.kind == Kind.SKIP for each in commits):
         reason = f"It was skipped: {commits[-1].note}"
-    return MirrorTrace(log.mirror, commits, [log.files[number] for number in numbers], reason)
+    return MirrorTrace(log.mirror, commits, _each_once([log.files[number] for number in numbers]), reason)
 
 
 def _of_upstream_commit(repos: Repos, rules: Rules, log: Log, position: Position, commit: str) -> MirrorTrace:
