@@ -103,9 +103,7 @@ class _Applier(Struct, frozen=True, gc=False):
     ) -> NewCommit | Blocked | None:
         """Applies the pick as one commit. Returns None if it has nothing for the monorepo, or no commit is wanted."""
         exports = self.options.exports
-        edits = self._wanted(exports.edits(view, pick))
-        if self.position.reworks:
-            edits = exports.without_reworked(view, self.position, self.tree, pick, edits)
+        edits = exports.without_reworked(view, self.position, self.tree, pick, self._wanted(exports.edits(view, pick)))
         if not edits and not gitmodules_change(pick.changes):
             return None
         merge = TreeMerge(self.repos, view, self.tree, edits)
@@ -122,8 +120,9 @@ class _Applier(Struct, frozen=True, gc=False):
 
     def _wanted(self, edits: Sequence[Edit]) -> list[Edit]:
         """Leaves out the edits that would bring back a file that is to stay deleted."""
-        if not (deleted := set(self.position.deleted)):
+        if not self.position.deleted:
             return list(edits)
+        deleted = set(self.position.deleted)
         return [x for x in edits if not (x.upstream_path in deleted and x.new and not self.tree.get(x.path))]
 
     def _finish_merge(

@@ -71,7 +71,9 @@ def local_edits(repos: Repos, rules: Rules, position: Position, mirrors: Iterabl
     has_started = position.at or position.cherry_picked
     if not has_started or not repos.upstream.is_ancestor(position.at, repos.upstream_tip):
         return []
-    expected = expected_listing(repos, rules, position)
+    # A file whose path matches `forbid` can never come, and its name must not be shown.
+    forbidden = view_at(repos, rules, position).content.forbidden
+    expected = {path: edit for path, edit in expected_listing(repos, rules, position).items() if not forbidden(path)}
     files = repos.monorepo.files(repos.monorepo_tip, layout.mirror_roots)
     # An added file counts if it lies among this mirror's: not at the monorepo's root, and not in another mirror.
     roots = list(filter(None, position.paths.values()))
@@ -79,6 +81,7 @@ def local_edits(repos: Repos, rules: Rules, position: Position, mirrors: Iterabl
     others = [root for other in mirrors if other.name != rules.name for root in table_of(other).values() if root]
     edits = [replace(x, old=x.new, new=files.get(path)) for path, x in expected.items() if files.get(path) != x.new]
     added = (x for x in files.keys() - expected.keys() if is_under_any(x, roots) and not is_under_any(x, others))
+    added = (path for path in added if not forbidden(path))
     return sorted([*edits, *(Edit(b"", path, None, files[path]) for path in added)], key=lambda edit: shown(edit.path))
 
 

@@ -68,6 +68,9 @@ class Explanation:
     def has_rules(self, before: Position, after: Position) -> bool:
         """Whether the commit makes the moves that its change of rules implies. If so, `expected` gains them."""
         repos, link = self._repos, self._link
+        if self._is_as_written:
+            self.expected.update(self._changes)
+            return True
         if not self._touched:
             return len({repos.objects.header(each).tree for each in (link.commit, link.previous) if each}) == 1
         if (before.paths, before.moves) == (after.paths, after.moves):

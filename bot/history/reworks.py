@@ -37,7 +37,7 @@ def by_upstream_path(repos: Repos, rules: Rules, own: OwnCommit) -> list[Rework]
     """All of the commit's changes to files that upstream has, or could have."""
     layout = view_at(repos, rules, own.position).layout
     names = {change.path: layout.upstream_path_of(change.path) for change in own.changes}
-    if rules.mirror.rename and _is_readable(repos, own.position):  # Those rules cannot be read backward.
+    if rules.mirror.rename and names and _is_readable(repos, own.position):  # Those rules cannot be read backward.
         names |= {path: name for name, path in expected_paths(repos, rules, own.position).items()}
     return [Rework(own.commit, replace(x, path=name)) for x in own.changes if (name := names[x.path])]
 

@@ -176,12 +176,7 @@ class Walk:
 
     def _as_written(self, marked: list[Link], markers: Mapping[str, list[Marker]]) -> set[str]:
         """The commits that are no merge, and have one marker whose checksum shows that nobody has amended them."""
-        alone = [
-            (link.commit, link.previous)
-            for link in marked
-            if not link.merged and len(markers[link.commit]) == 1
-            if not (self._later and markers[link.commit][0].kind == Kind.RULES)  # `audit` and `verify` check these.
-        ]
+        alone = [(link.commit, link.previous) for link in marked if not link.merged and len(markers[link.commit]) == 1]
         commits = self._repos.monorepo.diffs(alone, empty_too=True) if alone else ()
         return {x.id for x in commits if stated_checksum(x.message) == checksum_of({c.path: c for c in x.changes})}
 

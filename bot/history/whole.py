@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from bot.engine import cherry_pick
 from bot.git import Change, Graph, Link, mainline
 from bot.history.later import AuthorDates, LaterRecords
+from bot.history.reworks import OwnCommit
 from bot.history.walk import Visit, Walk
 from bot.provenance import ROOT, SOURCE, STATE, Chain, Kind, Marker, Position, read_checkpoints, read_markers
 from bot.repos import Repos
@@ -44,6 +45,7 @@ class WholeHistory:
         self.unmarked_past: Sequence[Link] = []  # The mainline before the first marker.
         self.start = Position.initial(rules)  # Under the first checkpoint's rules, if there is one.
         self.stated_by: dict[str | None, str] = {}  # The commit with the checkpoint, by the commit that it describes.
+        self.own_commits: list[OwnCommit] = []
         tip, self._name = repos.monorepo_tip, rules.name
         repos.monorepo.unshallow()
         self._graph = repos.monorepo.graph(tip) if tip else {}
@@ -86,6 +88,7 @@ class WholeHistory:
                 markers[link.commit] = list({repr(each): each for each in found}.values()) if link.merged else found
         position, walk = self.start, self._walk(self.start)
         self.unmarked_past, visits = walk.from_the_beginning(line, markers, tip), walk.visits
+        self.own_commits = walk.own_commits
         for link in self.unmarked_past:  # The walk starts at Copybara's last commit, which may lie inside a merge.
             if inner := [visits[each] for each in link.merged if each in visits]:
                 visits[link.commit] = Visit(inner[0].before, visits.get(link.commit, inner[-1]).after, [])

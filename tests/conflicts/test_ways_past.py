@@ -162,11 +162,7 @@ STOPS = {
     "no exact copy": Stop(no_exact_copy, ["adopt", "adopt"]),
 }
 QUICK = {"forbidden text", "forbidden message", "rename onto a file", "LFS object is missing"}
-# `verify` takes a resolution for one only where the merge itself conflicts, and counts a confirmed deletion as lost.
-REFUSED = ["forbidden text", "forbidden path", "fsck", "too large", "unfit submodule URL"]
 REFUSED += ["LFS object is missing", "LFS file is not tracked", "link out of the mirror", "names differ by case"]
-NOT_YET_VERIFIED = {(name, "resolve") for name in REFUSED}
-NOT_YET_VERIFIED |= {("deleted here", "confirm")}
 CASES = [
     pytest.param(name, index, id=f"{name}: {word}", marks=[] if name in QUICK and not index else [pytest.mark.slow])
     for name, stop in STOPS.items()
@@ -212,6 +208,4 @@ def test_a_suggested_command_gets_past_the_stop_and_does_no_harm(world, name, in
     assert world.mono.files() == files
     world.mono.git("fsck", "--strict", "--no-dangling")
     found = {each["kind"] for each in world.mirror("verify", "--json", code=None).json["mirrors"][0]["failures"]}
-    if found and (name, word) in NOT_YET_VERIFIED:
-        pytest.xfail(f"verify finds {found}")
     assert found == ({"lost"} if (name, word) == ("deleted here", "skip") else set())

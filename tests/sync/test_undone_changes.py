@@ -130,3 +130,15 @@ def test_what_the_rules_rewrite_is_not_exported_after_a_squash_merge(world, kind
     world.mono.squash(before, "Update (#1)\n\n" + world.mono.message() * keeps_markers)
     exporter(world)(code=1)
     assert world.up.rev() == tip
+
+
+def test_a_change_that_both_sides_have_undone_is_passed_over_and_verifies_for_good(world):
+    started(world)
+    for text in (FIXED, BASE):
+        world.mono.commit({"lib/a": text})
+    for files in ({"b": "first"}, {"a": FIXED, "c": "c"}, {"a": BASE}):
+        world.up.commit(files)
+    world.sync()
+    world.check()
+    world.paste(asked(world, world.up.commit({"a": FIXED}))[0])
+    world.mirror("verify", "--strict")

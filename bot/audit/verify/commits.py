@@ -32,7 +32,7 @@ class CommitChecks:
         self._bot_commits = BotCommits(proof)
         # The heads of pull requests that a later head, or upstream's merge, has taken the place of.
         self._replaced = {x.target for x in markers if x.pull and x.base} - set(proof.final.picked_commits)
-        self.reapplier = Reapplier(self._repos, proof.rules, self._spans, markers)
+        self.reapplier = Reapplier(proof, self._spans, markers)
 
     def check_all(self) -> None:
         proof, records, monorepo = self._proof, self._history.records, self._repos.monorepo
@@ -55,7 +55,7 @@ class CommitChecks:
 
     def _with_moved_claims(self, record: CommitRecord) -> CommitRecord:
         """Confirms the markers that the walk took for quotations, though the commit has all that they make."""
-        # That happens if a change of `paths` moves the files of an earlier marker, or changes only `mirror.toml`.
+        # That happens if a change of `paths` moves the files of an earlier marker in the same squash merge.
         if record.merged or not any(marker.paths for marker in record.unconfirmed):
             return record
         claimed = replace(record, confirmed=[*record.confirmed, *record.unconfirmed], unconfirmed=())

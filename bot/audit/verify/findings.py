@@ -11,7 +11,7 @@ from bot.git import Change, shown
 from bot.history import CommitRecord, WholeHistory
 from bot.provenance import Position, commit_or_none, mirrors_named
 from bot.repos import Repos
-from bot.rules import Rules
+from bot.rules import ContentRules, Rules
 
 RESOLVED = "a person settled a conflict"
 
@@ -39,12 +39,15 @@ class Proof:
         self.checked: set[str] = set()  # The monorepo commits that were recomputed.
         self.last_editor: dict[bytes, str] = {}  # By path: the last commit that changed it other than for upstream.
         self.decided: set[tuple[str, bytes]] = set()  # A commit, and an upstream path that a person decided on in it.
+        self._content = ContentRules(rules.mirror)
         self.unproven: list[Unproven] = []
         # These two are only about commits that have markers of other mirrors too.
         self.explained: set[Part] = set()
         self.left_to_others: dict[Finding, set[Part]] = {}  # A finding ends if those mirrors explain all its parts.
 
     def add(self, kind: FindingKind, commit: str | None, origin: str | None, path: bytes | None, detail: str) -> None:
+        if path and (found := self._content.forbidden(path)):
+            path, detail = None, f"{detail} (the path {found})"
         self.findings.append(Finding(kind, commit, commit_or_none(origin), shown(path) if path else None, detail))
 
     def is_published(self, commit: str) -> bool:

@@ -9,17 +9,18 @@ from typing import assert_never
 from msgspec import Struct
 from msgspec.structs import replace
 
+from bot.audit.verify.findings import Proof
 from bot.audit.verify.fixups import apply_with_fixups
 from bot.audit.verify.plan_cursor import PlanCursor
 from bot.audit.verify.rewinds import rewind_of
+from bot.audit.verify.reworked import EchoesAsWritten
 from bot.engine import ChangeRules, Operation, Pick, Skips, changes_of, commits_inside, reapply, view_at
 from bot.engine.outcomes import BlockedError, Problem
 from bot.engine.plan import RewrittenError, out_of_order, pick_of_pull, picks_of, squashed, unfold
 from bot.engine.plan.rule_change import with_ambiguities, with_rule_edits
 from bot.git import Commit, Tree
-from bot.history import CommitRecord, Echoes
+from bot.history import CommitRecord
 from bot.provenance import ROOT, CherryPicked, Kind, Marker, Position, Span, commit_or_none
-from bot.repos import Repos
 from bot.rules import Rules
 
 # The picks that a marker goes past, and its operation, which is None if there is nothing to apply.
@@ -49,8 +50,9 @@ class Missing(Struct, frozen=True):
 class Reapplier:
     """Applies recorded operations to a tree. Markers that follow one another share one plan, to save git processes."""
 
-    def __init__(self, repos: Repos, rules: Rules, spans: Mapping[Span, Commit], markers: Iterable[Marker]) -> None:
-        self._repos, self._rules, self._spans, self._echoes = repos, rules, spans, Echoes(repos, rules)
+    def __init__(self, proof: Proof, spans: Mapping[Span, Commit], markers: Iterable[Marker]) -> None:
+        self._repos, self._rules, self._spans = proof.repos, proof.rules, spans
+        self._echoes = EchoesAsWritten(proof.repos, proof.rules, proof.history)
         # Only the last part of an unfolded pull request says where that starts from.
         self._bases = {marker.merge: marker.base for marker in markers if marker.merge and marker.base}
         self._cursor: PlanCursor | None = None
@@ -75,6 +77,7 @@ class Reapplier:
         return problems, missing
 
     def apply_as_in(self, commit: str, tree: Tree, position: Position, operation: Operation) -> Sequence[Problem]:
+        self._echoes.commit = commit
         return apply_with_fixups(self._repos, self._rules, position, tree, operation, self._echoes, commit)
 
     def missing_parts(self, tree: Tree, position: Position, marker: Marker) -> list[Missing]:
@@ -198,6 +201,7 @@ class Reapplier:
         raise NoSuchOperationError
 
     def _apply(self, tree: Tree, position: Position, operation: Operation) -> Sequence[Problem]:
+        self._echoes.commit = None
         return reapply(self._repos, self._rules, position, tree, operation, self._echoes)
 
     def _missing(self, tree: Tree, position: Position, picks: Sequence[Pick]) -> list[Missing]:

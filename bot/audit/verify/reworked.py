@@ -1,0 +1,33 @@
+"""Allowing a commit to leave out what the monorepo once had by a commit of its own."""
+
+from bot.engine import Edit, Pick, View
+from bot.git import Tree
+from bot.history import Echoes, WholeHistory, by_upstream_path, once_had
+from bot.provenance import Position, Rework
+from bot.repos import Repos
+from bot.rules import Rules
+
+
+class EchoesAsWritten(Echoes):
+    """Whether a sync brings such a change depends on a person's word, and on upstream's tip at the time.
+
+    Both results are right, so this follows the one that `commit` has.
+    """
+
+    def __init__(self, repos: Repos, rules: Rules, history: WholeHistory) -> None:
+        super().__init__(repos, rules)
+        self.commit: str | None = None  # None: the pick has no commit.
+        self._reworks: dict[bytes, list[Rework]] = {}
+        for rework in (each for own in history.own_commits for each in by_upstream_path(repos, rules, own)):
+            self._reworks.setdefault(rework.change.path, []).append(rework)
+
+    def without_reworked(self, view: View, position: Position, tree: Tree, pick: Pick, edits: list[Edit]) -> list[Edit]:
+        rest = (self._rest(edit, tree) if edit.upstream_path in self._reworks else edit for edit in edits)
+        return [edit for edit in rest if edit.old != edit.new]
+
+    def _rest(self, edit: Edit, tree: Tree) -> Edit:
+        repos = self._repos
+        if self.commit and repos.merger.contains(repos.tree(self.commit).get(edit.path), edit.change, repos.monorepo):
+            return edit
+        had = once_had(repos, self._reworks[edit.upstream_path], edit, tree.get(edit.path))
+        return had.rest if had else edit
