@@ -17,7 +17,7 @@ from bot.engine.plan import (
     with_pull_numbers,
 )
 from bot.errors import GuidedError, NeedsPersonError, UsageError
-from bot.git import History, mainline, oldest_first
+from bot.git import GITMODULES, History, mainline, oldest_first
 from bot.jobs.in_order import picks_in_order, prefetch
 from bot.jobs.prepare import prepare
 from bot.jobs.pull_head import pick_head
@@ -175,7 +175,7 @@ def _naming_earlier(series: Series, plan: Plan, pick: Pick, problem: Problem) ->
     done = plan.cherry_picked | {*series.position.picked_commits, *plan.skips.covered}
     touching = [x for x in upstream.touching(pick.start, path, len(done) + 100) if x not in done and plan.is_pending(x)]
     for earlier in picks_of(series.repos, view, touching):
-        if any(edit.upstream_path == path for edit in series.echoes.edits(view, earlier)):
+        if path == GITMODULES or any(edit.upstream_path == path for edit in series.echoes.edits(view, earlier)):
             needs = f"{earlier.end[:12]} ({earlier.commit.subject[:100]})"
             return replace(problem, cause=f"it needs {needs}, which is still pending and changes it too")
     return problem

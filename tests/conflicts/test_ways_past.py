@@ -162,7 +162,6 @@ STOPS = {
     "no exact copy": Stop(no_exact_copy, ["adopt", "adopt"]),
 }
 QUICK = {"forbidden text", "forbidden message", "rename onto a file", "LFS object is missing"}
-REFUSED += ["LFS object is missing", "LFS file is not tracked", "link out of the mirror", "names differ by case"]
 CASES = [
     pytest.param(name, index, id=f"{name}: {word}", marks=[] if name in QUICK and not index else [pytest.mark.slow])
     for name, stop in STOPS.items()

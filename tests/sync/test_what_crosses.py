@@ -60,6 +60,7 @@ def test_a_persons_resolution_stands(world, own, theirs, choice):
     assert (world.lib()["a"], landed is None, landed == original) == ("b", choice == "delete", choice == "keep")
     world.up.commit({"cpp/c": "c"})
     assert notes(world) == ""
+    world.check(exact=False)
 
 
 def test_what_has_landed_does_not_stop_a_later_run(world):
