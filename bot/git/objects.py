@@ -25,7 +25,6 @@ SNIFF_BYTES = 8000  # Git looks this far for a NUL.
 _NOBODY = b"mirror <mirror@example.com> 0 +0000"
 _BLOBS_AT_ONCE = 4096
 _TREE_ENTRY = re.compile(rb"0*(\d+) ([^\0]*)\0(.{20})", re.DOTALL)
-_TIME = re.compile(rb"\n(author|committer) [^\n]*> (\d{1,18})")
 
 
 class TooLargeError(NeedsPersonError):
@@ -35,8 +34,6 @@ class TooLargeError(NeedsPersonError):
 class Header(NamedTuple):
     tree: bytes
     parents: list[str]
-    author_time: int
-    commit_time: int
 
 
 def is_binary(content: bytes) -> bool:
@@ -70,9 +67,8 @@ class Objects:
 
     def header(self, commit: str) -> Header:
         head = self.read(commit.encode()).partition(b"\n\n")[0]
-        times = dict(_TIME.findall(head))
         parents = [parent.decode() for parent in re.findall(rb"\nparent (\w{40})", head)]
-        return Header(head[5:45], parents, int(times.get(b"author", 0)), int(times.get(b"committer", 0)))
+        return Header(head[5:45], parents)
 
     def tree(self, id: bytes) -> dict[bytes, Entry]:
         """One folder's entries, by name."""

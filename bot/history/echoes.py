@@ -54,8 +54,9 @@ class Echoes(Exports):
         """Those that the other direction had yet to pass at an upstream commit. Later ones copy none of the rest."""
         if not (peer := self._peer_at(commit)):
             return reworks
-        passed = self._age(peer.marker.target) or 0
-        return [each for each in reworks if (self._age(each.commit) or 0) < passed]
+        known = set(filter(self.is_ours, (each.commit for each in reworks)))
+        later = self._repos.monorepo.graph(*known, beyond=peer.marker.target) if known else {}
+        return [each for each in reworks if each.commit in later or each.commit not in known]
 
     def needs_decision(self, view: View, edit: Edit, had: Had) -> bool:
         return had.is_undone and not upstream_has_undone(self._repos, view, edit, had)

@@ -1,4 +1,4 @@
-"""All that the present code may say beyond the frozen answers."""
+"""All that the present code may say beyond the frozen answers, and all that it may leave out."""
 
 from copy import deepcopy
 
@@ -27,6 +27,7 @@ REVIEWS = {
     ],
     "squash-merged": [("0e3e519", SKIP)],
 }
+NEEDLESS_CHECKPOINTS = {"changed-rules": "5ccb3b2", "merged-pulls": "5f896c6", "out-of-order": "new-1 "}
 NEW_IN_STATUS = {"possible_moves": {}, "deleted": []}
 
 
@@ -54,3 +55,13 @@ def _without_recomputed_rewind(mirror):
     (edit,) = (each for each in mirror["failures"] + mirror["remarks"] if each["kind"] == "local-edit")
     assert edit["commit"].startswith("2b95641")
     edit["commit"] = "67a879e084b1e8d714c4bc21f740f5c2a74c0f9a"
+
+
+def without_needless_checkpoints(story, steps):
+    """What release 0.1.0 wrote next, less the checkpoint that it added if it had compared its own commit by content."""
+    if not (on := NEEDLESS_CHECKPOINTS.get(story)):
+        return steps
+    steps = deepcopy(steps)
+    for commit in (each for step in steps for each in step["commits"]):
+        commit["markers"] = [line for line in commit["markers"] if not line.startswith(f"Mirror-State: lib on={on}")]
+    return steps

@@ -8,7 +8,7 @@ import tomllib
 
 import pytest
 
-from tests.stored_format.additions import without_additions
+from tests.stored_format.additions import without_additions, without_needless_checkpoints
 from tests.stored_format.frozen import FORMAT_1, answers, go_on, read_json, restored
 
 STORIES = sorted(file.parent.name for file in FORMAT_1.glob("*/story.json"))
@@ -50,7 +50,8 @@ def test_a_frozen_monorepo_is_read_and_continued_as_it_was(story, tmp_path):
     said = read_json(folder / "answers.json")
     with restored(folder, tmp_path / "story") as world:
         assert without_additions(story, answers(world, list(said))) == said
-        assert go_on(world, read_json(folder / "story.json")["then"]) == read_json(folder / "went-on.json")
+        went_on = without_needless_checkpoints(story, read_json(folder / "went-on.json"))
+        assert go_on(world, read_json(folder / "story.json")["then"]) == went_on
 
 
 def texts(name):
