@@ -4,6 +4,7 @@ from tests.oracle import questions
 from tests.oracle.landing import answered_paths, require_cause
 from tests.oracle.person import Visit
 from tests.oracle.plain_git import changed, overlaid
+from tests.oracle.steps import given
 from tests.oracle.store import Files
 from tests.oracle.table import WRONG, FaultError
 from tests.oracle.truth import Ahead, Truth
@@ -35,7 +36,7 @@ def judge_replay(truth: Truth, visit: Visit, commit: Commit, before: Files, afte
         truth.table.require_files(expected, after, excused - answer.keys(), "after a replay")
     truth.skipped.discard(commit)
     if commit in with_branches(mainline(truth.position)):
-        truth.unjudged |= changed(before, after) & truth.replayed_paths
+        truth.unjudged |= changed(before, after) & truth.replayed_paths | _undone_since(truth, commit, before, after)
         truth.files = overlaid(truth.files, after, changed(before, after))
     else:
         # Upstream's own file, in place of one with no local edits, must not change how the sync ends. Any other answer
@@ -45,3 +46,13 @@ def judge_replay(truth: Truth, visit: Visit, commit: Commit, before: Files, afte
         truth.unjudged |= answered - (unedited & truth.taken_whole)
         truth.ahead.append(Ahead(commit, change.paths | changed(before, after)))
     return None
+
+
+def _undone_since(truth: Truth, commit: Commit, before: Files, after: Files) -> set[str]:
+    """The files in which a late replay of a skipped commit gives another result than never having skipped it.
+
+    Git keeps the first, and "the same files whatever was replayed first" asks for the second.
+    """
+    old, new = (given(truth.table.git, truth.position, x)[0] for x in (truth.skipped | {commit}, truth.skipped))
+    unskipped = truth.pick(Change.between(old, new, truth.view), before)
+    return changed(unskipped.files, after) | unskipped.conflicts

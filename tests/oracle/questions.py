@@ -56,7 +56,8 @@ def take_confirmation(truth: Truth, stop: Stop, commits: list[Commit]) -> None:
     truth.confirmed.update(paths)
     truth.own |= {path for path in truth.files if is_within(path, *look_alikes)}
     for commit in commits:
-        for number, place in view.places(commit).items():
-            if place in paths or (commit is commits[0] and is_within(place, *paths, *look_alikes)):
+        for path, number in commit.identities.items():
+            place, is_named = view.path(path), {view.path(path), view.ruled(path)}.intersection(paths)
+            if is_named or (place and commit is commits[0] and is_within(place, *paths, *look_alikes)):
                 view.gone.add(number)
     view.moves = {ruled: place for ruled, place in view.moves.items() if not is_within(place, *look_alikes)}
