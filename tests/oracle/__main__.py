@@ -30,10 +30,11 @@ def main() -> int:
     seeds = range(options.first_seed, options.first_seed + options.rounds) if options.seed is None else [options.seed]
     start = time.monotonic()
     with ProcessPoolExecutor(min(options.jobs, len(seeds))) as pool:
-        results = list(pool.map(_play_aloud if options.verbose else _play_quietly, seeds, repeat(options.without)))
+        played = pool.map(_play_aloud if options.verbose else _play_quietly, seeds, repeat(options.without))
+        results = [_with_faults_printed(result) for result in played]
     if options.seed is None:
         _print_features(results)
-    counts = _print_faults(results)
+    counts = Counter(verdict for result in results for verdict in result.faults)
     cpu = sum(os.times()[:4]) / len(results)
     print(f"\n{len(results)} rounds in {time.monotonic() - start:.0f} s, with {cpu:.2f} s of CPU each")
     for verdict in (WRONG, DEAD_END, NEEDLESS):
@@ -59,16 +60,15 @@ def _play_aloud(seed: int, without: list[str]) -> Result:
 
 def _print_features(results: list[Result]) -> None:
     rounds = Counter(feature for result in results for feature in result.occurred)
-    print("rounds  times")
+    print("\nrounds  times")
     for feature, times in sorted(sum((result.occurred for result in results), Counter()).items()):
         print(f"{rounds[feature]:6} {times:6}  {feature}")
 
 
-def _print_faults(results: list[Result]) -> Counter[str]:
-    faults = sorted((verdict, reason, x.seed) for x in results for verdict, reason in x.faults.items())
-    for verdict, reason, seed in faults:
-        print(f"seed {seed}: {verdict}: {reason}")
-    return Counter(verdict for verdict, _, _ in faults)
+def _with_faults_printed(result: Result) -> Result:
+    for verdict, reason in result.faults.items():
+        print(f"seed {result.seed}: {verdict}: {reason}", flush=True)
+    return result
 
 
 if __name__ == "__main__":
