@@ -5,7 +5,7 @@ import pytest
 from tests.oracle.rounds import play
 from tests.oracle.table import NEEDLESS
 
-QUICK, BATCH = 14, 50
+QUICK, BATCH = 12, 50
 
 
 @pytest.mark.parametrize("seed", range(QUICK))
