@@ -38,12 +38,19 @@ class SyncJudge:
             if kind == "rewind":
                 rewind(truth, self.visit, stops, self.tip)
             else:
-                # The position may first pass commits that bring nothing under the old rules.
-                self._advance(next((self.commits.get(x) for each, x in self.visit.landed if each == kind), None))
+                self._advance_to_rules()
                 change_rules(truth, rules, stops, {path for each in self.commits.values() for path in each.files})
         self._advance(self.tip)
         for stop in self.stops:
             self._judge_stray(stop)
+
+    def _advance_to_rules(self) -> None:
+        """The position may first pass commits that bring nothing under the old rules, but none that is asked about."""
+        commit = next((self.commits.get(oid) for kind, oid in self.visit.landed if kind == "rules"), None)
+        asked = {self.commits.get(stop.commit) for stop in self.stops}
+        while commit and asked.intersection(with_branches(mainline(commit))):
+            commit = commit.parent
+        self._advance(commit)
 
     def _advance(self, target: Commit | None) -> None:
         if target and self.truth.position in (NOTHING, *mainline(target)) and target in mainline(self.tip):

@@ -50,7 +50,7 @@ def take_confirmation(truth: Truth, stop: Stop, commits: list[Commit]) -> None:
     look_alikes = [words[words.index("--moved-to") + 1] for words in stop.commands if "--moved-to" in words]
     if "--moved-to" in stop.chosen:
         view.move(paths[0], look_alikes[0])
-        truth.own = {path for path in truth.own if not is_within(path, look_alikes[0])}
+        truth.own -= {place for commit in commits for place in view.files(commit)}
         return
     # If it really was a move, the twin has the files at the look-alike, which is now the monorepo's own.
     truth.confirmed.update(paths)
