@@ -20,7 +20,7 @@ inputs:
     description: If true, shows what would land and changes nothing.
     default: "false"
   strict:
-    description: If true, verify also fails on local edits and resolved conflicts.
+    description: If true, verify also fails on local edits, resolved conflicts and changes that no marker explains.
     default: "false"
   audit-format:
     description: "Writes the audit log, as jsonl, csv, markdown, html, table or summary. Default: jsonl for audit, else none."

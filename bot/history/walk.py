@@ -48,6 +48,7 @@ class Visit(Struct, frozen=True, gc=False):
     before: Chain
     after: Position
     confirmed: list[Marker]  # The markers whose change the commit really has, in the order in which they apply.
+    is_as_written: bool = False  # The checksum in its one marker shows that nobody has amended it.
 
 
 class Walk:
@@ -126,7 +127,7 @@ class Walk:
             self._is_found = self._is_found and not own
             if link.commit in trusted:
                 self._chain, self._ambiguity = before.follow(own), None
-                self.visits[link.commit] = Visit(before, self._chain.position, own)
+                self.visits[link.commit] = Visit(before, self._chain.position, own, is_as_written=True)
                 continue
             positions = before.position, *(before.position.with_mapping_of(marker) for marker in own if marker.paths)
             paths = [path for each in positions for path in mirror_roots(each.paths, each.moves)]
@@ -139,7 +140,7 @@ class Walk:
                 changes = touched.get(link.commit, [])
                 commit = Explanation(self._repos, self._rules, link, changes, link.commit in as_written)
                 confirmed = self._explain(link, commit, own, is_hand_copy)
-                self.visits[link.commit] = Visit(before, self._chain.position, confirmed)
+                self.visits[link.commit] = Visit(before, self._chain.position, confirmed, link.commit in as_written)
 
     def _undone(self, position: Position) -> dict[str, tuple[str, bytes]]:
         """The recognised picks that a later commit has undone, and that nobody has decided on."""

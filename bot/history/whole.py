@@ -28,7 +28,8 @@ class CommitRecord(Struct, frozen=True, gc=False):
     merged: Sequence["CommitRecord"] = ()  # The commits of the branch that it merges.
     inner_merges: Sequence[str] = ()  # The merges on that branch, which have no records.
     parts: tuple[str, ...] = ()  # The parts before it, inside an unfolded merge.
-    looks_bot_written: bool = False  # It is no merge, and has one marker and upstream's date.
+    looks_bot_written: bool = False  # It is no merge, and has one marker and upstream's date. Only for `verify`.
+    is_as_written: bool = False  # The checksum in its one marker shows that nobody has amended it.
     has_jumped: bool = False  # The position moved with no pick: it was adopted, or recognised.
     is_restated: bool = False  # `before` comes from a checkpoint that is ahead of the markers up to here.
 
@@ -140,6 +141,7 @@ class WholeHistory:
             unconfirmed,
             parts=visit.before.parts,
             looks_bot_written=not link.merged and len(own) == 1 and self.dates.date_fits(link.commit, own[0]),
+            is_as_written=visit.is_as_written,
             has_jumped=has_jumped or any(marker.kind == Kind.ADOPT for marker in visit.confirmed),
             is_restated=bool(gained),
         )

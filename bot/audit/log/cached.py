@@ -7,7 +7,7 @@ from bot.git import CacheEntry, digest
 from bot.history import WholeHistory
 from bot.session import Session, open_read_only, upstream_failure
 
-LOG_VERSION = 5  # Raise it whenever the same history gives another log, or the log's types change.
+LOG_VERSION = 6  # Raise it whenever the same history gives another log, or the log's types change.
 
 
 def mirror_log(session: Session, mirror: Mirror) -> Log:

@@ -93,7 +93,7 @@ class _Follower:
             self._present[target] = moved
             self.log.files[file.number].is_test |= moved.is_test
             facts: dict[str, Any] = {"old": deleted[path], "new": new, "from_path": path, "similarity": similarity}
-            is_bots = origins.claims and record.looks_bot_written
+            is_bots = origins.claims and record.is_as_written
             if upstream_path != file.upstream_path or (is_bots and not upstream_path):
                 see("renamed", moved, target, **facts)
             else:
@@ -208,7 +208,7 @@ def _with_stated_skips(records: list[CommitRecord]) -> Iterator[CommitRecord]:
 def _spans_needed(record: CommitRecord, commit: Commit) -> list[Span]:
     """The upstream changes to read for a commit. None are needed for one of the bot's that only edits files."""
     claims = claims_of(record)
-    if record.looks_bot_written and claims and all(change.old and change.new for change in commit.changes):
+    if record.is_as_written and claims and all(change.old and change.new for change in commit.changes):
         return []
     return [marker.span for marker in (*claims, *record.confirmed) if marker.is_pick or marker.kind == Kind.SKIP]
 

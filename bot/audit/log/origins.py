@@ -68,7 +68,7 @@ class Origins:
         if path in self._by_path or (self.decision and self.upstream_paths is not None and path in self.upstream_paths):
             return True
         # The last part of an unfolded merge holds more, or less, than the merge's own diff.
-        is_part = self.record.looks_bot_written and self.claims and self.claims[0].merge
+        is_part = self.record.is_as_written and self.claims and self.claims[0].merge
         is_unknown = bool(is_part or None in self._commits or (self.decision and self.upstream_paths is None))
         return is_unknown and path != GITMODULES and is_under_any(path, self.layout.mirror_roots)
 
