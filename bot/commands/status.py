@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from bot.commands.resolve import conflict_folder
 from bot.config import Config, Mirror
-from bot.engine import gitmodules_change, local_edits
+from bot.engine import local_edits
 from bot.errors import MirrorError
 from bot.git import shown
 from bot.history import PendingEdits
@@ -73,15 +73,9 @@ def _status_of(session: Session, mirror: Mirror) -> MirrorStatus:
         base = find_base(session, repos, rules, delivery)
         series, position = rehearse(base, Sync(session)), base.reading.position
         planned, error = PendingEdits(base.repos, rules, position), series.error
-        pending: list[PendingCommit] = []
-        reached = position
-        for pick in planned.picks:
-            changes_submodules = gitmodules_change(pick.changes) and not series.echoes.named_by(pick)
-            if planned.edits_by_end[pick.end] or changes_submodules:
-                pending += [PendingCommit(commit.id, commit.subject) for commit in pick.originals]
-            elif not pending:  # It has nothing to bring, so no commit records that it was passed.
-                reached = reached.advanced(pick.end, pick.reached)
-        edits = local_edits(base.repos, rules, position, session.config.mirrors)
+        news, reached = filter(planned.has_news, planned.picks), planned.reached()
+        pending = [PendingCommit(commit.id, commit.subject) for pick in news for commit in pick.originals]
+        edits = local_edits(base.repos, rules, reached, session.config.mirrors)
         folder = conflict_folder(session.config, mirror)
         return MirrorStatus(
             mirror.name,

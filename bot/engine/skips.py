@@ -150,7 +150,7 @@ class _Replay:
     def _with_renames(self, link: Link, changes: list[Change]) -> list[Change]:
         """Takes a file that lacks a skipped change along to its new name, as a sync does with any local edit."""
         files, upstream = self.given.files, self._repos.upstream
-        gone = {x.path: x.old for x in changes if x.old and not x.new and files[x.path] not in (x.old, None)}
+        gone = {x.path: x.old for x in changes if x.old and not x.new and files[x.path] != x.old}
         if not gone:
             return changes
         deleted, added = deleted_and_added(upstream.diff(link.previous, link.commit))

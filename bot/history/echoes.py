@@ -1,6 +1,6 @@
 """Echoes: upstream commits that were exported from the monorepo, and must not be applied to it again."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 
@@ -52,11 +52,14 @@ class Echoes(Exports):
 
     def unpassed(self, reworks: Sequence[Rework], commit: str | None) -> Sequence[Rework]:
         """Those that the other direction had yet to pass at an upstream commit. Later ones copy none of the rest."""
-        if not (peer := self._peer_at(commit)):
-            return reworks
-        known = set(filter(self.is_ours, (each.commit for each in reworks)))
-        later = self._repos.monorepo.graph(*known, beyond=peer.marker.target) if known else {}
-        return [each for each in reworks if each.commit in later or each.commit not in known]
+        passed = self.passed([each.commit for each in reworks], commit)
+        return [each for each in reworks if each.commit not in passed]
+
+    def passed(self, own: Iterable[str], commit: str | None) -> set[str]:
+        """Those of the monorepo's commits that the other direction had passed at an upstream commit."""
+        if not (peer := self._peer_at(commit)) or not (known := set(filter(self.is_ours, own))):
+            return set()
+        return known - self._repos.monorepo.graph(*known, beyond=peer.marker.target).keys()
 
     def needs_decision(self, view: View, edit: Edit, had: Had) -> bool:
         return had.is_undone and not upstream_has_undone(self._repos, view, edit, had)

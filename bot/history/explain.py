@@ -47,7 +47,7 @@ class Explanation:
         if not all(map(repos.objects.has_commit, named)):
             self._touched.clear()  # Upstream has dropped them, so their change cannot be told from a local edit.
             return True
-        if self._is_as_written and self._changes:
+        if self._is_as_written and (self._changes or markers[0].merge):  # A merge's last part may be empty.
             expected.update(self._changes)
             return True
         view, start = view_at(repos, rules, position), expected.savepoint()

@@ -31,8 +31,8 @@ def is_rewritten(repos: Repos, rules: Rules, position: Position) -> bool:
 
 
 def dropped_commits(repos: Repos, position: Position) -> tuple[str, ...]:
-    """The commits that were skipped or cherry-picked from upstream's branch, and that it no longer has."""
-    decided = [*(each.commit for each in position.cherry_picked if each.is_due), *position.skipped]
+    """The commits that were skipped, undone or cherry-picked from upstream's branch, and that it no longer has."""
+    decided = [*(each.commit for each in position.cherry_picked if each.is_due), *position.skipped, *position.undone]
     known = list(filter(repos.objects.has_commit, decided))
     outside = repos.upstream.graph(*known, beyond=repos.upstream_tip) if known else {}
     # A shallow upstream lacks old commits that it has not dropped.
@@ -48,6 +48,7 @@ def kept_and_received(
     """
     # What was cherry-picked from outside the branch is a local edit.
     position = replace(position, cherry_picked=tuple(each for each in position.cherry_picked if each.is_due))
+    position = replace(position, skipped=position.skipped | {each: "" for each in position.undone if each in dropped})
     last, commits = _last_kept(repos, rules, position, dropped)
     kept = replace(position.without(dropped), at=last)
     is_readable = all(map(repos.objects.has_commit, filter(None, [position.at, *dropped])))

@@ -4,11 +4,10 @@ import posixpath
 from collections.abc import Collection, Iterable
 from itertools import chain
 
-from bot.engine import Skips, changes_of, view_at
-from bot.engine.plan import commits_in
+from bot.engine import Skips, view_at
 from bot.errors import ExternalError, GuidedError, Ways
 from bot.git import Change, Commit, line_changes, shown
-from bot.provenance import Position, Span
+from bot.provenance import Position
 from bot.repos import Repos
 from bot.rules import Rules
 
@@ -22,8 +21,10 @@ def require_skips_settled(
     if not (lost := [commit for commit in position.skipped if commit in dropped]):
         return
     view, graph = view_at(repos, rules, kept), repos.upstream.graph(repos.upstream_tip, beyond=kept.at)
-    covered, new = Skips(repos, view, kept).covered, commits_in(repos, view, graph, repos.upstream_tip)
-    coming = [commit for commit in new if commit.id not in covered and commit.id not in kept.picked_commits]
+    # Files that are not mirrored count too, since a change of rules may bring them later.
+    new = list(repos.upstream.commits(commit for commit in reversed(graph) if len(graph[commit]) < 2))
+    covered = Skips(repos, view, kept).covered
+    coming = {commit.id for commit in new}.difference(covered, kept.picked_commits)
     order = list(position.skipped)
     later = [commit for commit in order[order.index(lost[0]) :] if commit in graph]
     for old in lost if coming else ():
@@ -31,19 +32,19 @@ def require_skips_settled(
             if not later:
                 raise _ask(position, old, "Upstream no longer serves it, so it may be among the new commits.", None)
             later.pop()  # With nothing to compare, a later skip of a new commit is taken to be for this one.
-        elif heir := _heir(repos, changes_of(repos, view, [Span(old)])[old], new, covered, coming):
+        elif heir := _heir(repos, repos.upstream.commit(old).changes, new, covered, coming):
             path = heir.changes[0].path
-            where = f"{shown(view.layout.path_of(path) or path)} (upstream: {shown(path)})"
+            where = f"{shown(ours)} (upstream: {shown(path)})" if (ours := view.layout.path_of(path)) else shown(path)
             raise _ask(position, old, f"{heir.id[:12]} ({heir.subject[:100]}) makes a like change to {where}.", heir.id)
 
 
 def _heir(
-    repos: Repos, changes: list[Change], new: list[Commit], skipped: Collection[str], coming: list[Commit]
+    repos: Repos, changes: list[Change], new: list[Commit], skipped: Collection[str], coming: Collection[str]
 ) -> Commit | None:
     """The coming commit that is most like `changes`, less what the `skipped` among the new commits have of them."""
     names = {posixpath.basename(change.path) for change in changes} | {change.new for change in changes if change.new}
     related = [x for x in new if any(posixpath.basename(y.path) in names or y.new in names for y in x.changes)]
-    settled, candidates = [x for x in related if x.id in skipped], [x for x in related if x in coming]
+    settled, candidates = [x for x in related if x.id in skipped], [x for x in related if x.id in coming]
     if not candidates:
         return None
     try:

@@ -5,6 +5,7 @@ rule serves both directions. If the monorepo still has the change, that is recor
 is nothing to bring. If it has undone it, a person decides.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
 from msgspec import Struct
@@ -15,6 +16,8 @@ from bot.git import SUBMODULE, Change, ConflictKind, Entry, Versions, line_chang
 from bot.provenance import Position, Rework
 from bot.repos import Repos
 from bot.rules import Rules
+
+_NOTHING: object = Counter(), Counter()
 
 
 class OwnCommit(Struct, frozen=True):
@@ -28,7 +31,7 @@ class OwnCommit(Struct, frozen=True):
 class Had(Struct, frozen=True):
     """The monorepo once had all or part of an upstream edit, and does not have it now."""
 
-    commit: str  # The monorepo's commit that took it away.
+    rework: Rework  # What took it away.
     rest: Edit  # The part that it never had.
     is_undone: bool  # The edit would bring it back. Otherwise the monorepo has changed those lines again.
 
@@ -64,30 +67,20 @@ def reworks_in(
     return tuple(found)
 
 
-def once_had(repos: Repos, reworks: Iterable[Rework], edit: Edit, ours: Entry | None) -> Had | None:
-    """What the monorepo has taken away of `edit`, if anything. `ours` is its file now."""
-    for rework in reworks:
-        if rework.change.path != edit.upstream_path or not _fetched(repos, rework.change):
+def once_had(repos: Repos, reworks: Sequence[Rework], edit: Edit, ours: Entry | None) -> Had | None:
+    """What the monorepo last took away of `edit`, if anything. `ours` is its file now."""
+    for rework in reversed(reworks):
+        change = rework.change
+        if change.path != edit.upstream_path or not (_fetched(repos, change) and _opposes(repos, edit.change, change)):
             continue
-        if not _opposes(repos, edit.change, rework.change) or (now := _applied(repos, edit, ours)) == ours:
-            continue
-        before, after = rework.change.old, rework.change.new
-        then = _applied(repos, edit, before)
-        if isinstance(then, ConflictKind):
-            continue
-        rest, later = replace(edit, old=before, new=then), _applied(repos, edit, after)
-        if isinstance(now, ConflictKind):
-            if then == before and later != after:
-                return Had(rework.commit, rest, is_undone=False)
-        elif not isinstance(later, ConflictKind):
-            repos.monorepo.prefetch([ours])
-            missing = line_changes(repos.objects, before, then)
-            if missing != line_changes(repos.objects, after, later) and missing != line_changes(
-                repos.objects, ours, now
-            ):
-                return Had(rework.commit, rest, is_undone=True)
-        elif then == before:
-            return Had(rework.commit, rest, is_undone=True)
+        before, after, now = (_missing(repos, edit, entry) for entry in (change.old, change.new, ours))
+        if now == _NOTHING:
+            return None
+        # Where the edit conflicts with a later version, only having had all of it shows that this is about that edit.
+        if before is not None and before not in (after, now) and (before == _NOTHING or None not in (after, now)):
+            rest = _applied(repos, edit, change.old)
+            assert not isinstance(rest, ConflictKind)
+            return Had(rework, replace(edit, old=change.old, new=rest), (after, now) != (None, None))
     return None
 
 
@@ -113,6 +106,15 @@ def _fetched(repos: Repos, change: Change) -> bool:
 
 def _applied(repos: Repos, edit: Edit, entry: Entry | None) -> Entry | ConflictKind | None:
     return repos.merger.merge(Versions(edit.old, entry, edit.new), repos.monorepo)
+
+
+def _missing(repos: Repos, edit: Edit, entry: Entry | None) -> object:
+    """What a version of the file lacks of the edit. None: the two conflict."""
+    merged = _applied(repos, edit, entry)
+    if isinstance(merged, ConflictKind):
+        return None
+    repos.monorepo.prefetch([entry])
+    return line_changes(repos.objects, entry, merged)
 
 
 def _opposes(repos: Repos, one: Change, other: Change) -> bool:

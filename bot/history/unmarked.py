@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from itertools import takewhile
 
-from bot.engine import BlockedError, Edit, Exports, Pick, View, reapply, view_at
+from bot.engine import BlockedError, Edit, Exports, Pick, View, gitmodules_change, reapply, view_at
 from bot.engine.plan import Plan, RewrittenError
 from bot.git import Change, Entry, Tree
 from bot.history.echoes import Echoes
@@ -20,6 +21,7 @@ class PendingEdits(Exports):
     def __init__(self, repos: Repos, rules: Rules, position: Position) -> None:
         self._repos, self._rules, self._position = repos, rules, position
         view, echoes = view_at(repos, rules, position), Echoes(repos, rules)
+        self._echoes = echoes
         self._tip = repos.tree(repos.monorepo_tip)
         self.picks: list[Pick] = []
         with suppress(RewrittenError, BlockedError):  # The sync reports it. The picks before it still count.
@@ -39,6 +41,18 @@ class PendingEdits(Exports):
         """Where the picks would create files."""
         return [path for path, ((_, first), *_) in self._by_path.items() if not first.old]
 
+    def reached(self) -> Position:
+        """The position past the first picks that have nothing to bring. No commit records that they were passed."""
+        position = self._position
+        for pick in takewhile(lambda pick: not self.has_news(pick), self.picks):
+            position = position.advanced(pick.end, pick.reached)
+        return position
+
+    def has_news(self, pick: Pick) -> bool:
+        return bool(
+            self.edits_by_end[pick.end] or (gitmodules_change(pick.changes) and not self._echoes.named_by(pick))
+        )
+
     def echoed_files(self) -> set[bytes]:
         """The upstream paths of the files that the picks add, and that only come back from the monorepo."""
         own = {(end, edit.upstream_path) for end, edits in self.edits_by_end.items() for edit in edits}
@@ -51,13 +65,18 @@ class PendingEdits(Exports):
         """Whether upstream itself is about to delete `old` and create `new`."""
         return any(not x.new for x in self._edits_at(old)) and any(not x.old for x in self._edits_at(new or b""))
 
-    def recognise(self, expected: Tree, unexplained: Unexplained) -> list[Pick]:
+    def recognise(self, commit: str, expected: Tree, unexplained: Unexplained) -> list[Pick]:
         """Applies to `expected` the first picks that explain the most of a commit, and returns them."""
         if self._by_path.keys().isdisjoint(unexplained):
             return []
         start, first = expected.savepoint(), self._first
         end = self._best_prefix(expected, unexplained)
         expected.go_back(start)
+        # If the other direction had passed the commit before a pick was made, neither is a copy of the other.
+        while end > first and self._echoes.passed([commit], self.picks[end - 1].start):
+            end -= 1
+        while end > first and not self.edits_by_end[self.picks[end - 1].end]:
+            end -= 1
         for pick in self.picks[first:end]:
             reapply(self._repos, self._rules, self._position, expected, pick, self)
         # A commit that holds more may be an earlier head of a pull request. The forge knows that better than content.

@@ -10,17 +10,17 @@ from itertools import groupby, pairwise
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bot.engine import CHECKPOINT_EVERY, Edit, Pick, has_mirrored_files, view_at
-from bot.engine.plan import with_pull_numbers
+from bot.engine import CHECKPOINT_EVERY, has_mirrored_files, view_at
 from bot.git import Change, Link, longest_match
 from bot.history.copies import HandCopies, Nearest
 from bot.history.echoes import Echoes
 from bot.history.explain import Explanation
 from bot.history.later import LaterRecords
-from bot.history.reworks import OwnCommit, by_upstream_path, reworks_in
+from bot.history.reworks import OwnCommit
 from bot.history.trail import copybara_messages
+from bot.history.undone import Recognised, with_own_past
 from bot.history.unmarked import PendingEdits
-from bot.provenance import Chain, Kind, Marker, Position, checksum_of, read_origins, stated_checksum
+from bot.provenance import Chain, Kind, Marker, Position, Rework, checksum_of, read_origins, stated_checksum
 from bot.repos import Repos
 from bot.rules import Rules, mirror_roots
 
@@ -63,8 +63,7 @@ class Walk:
         self._copies: HandCopies | None = None
         self._is_found = False
         self._echoes = Echoes(repos, rules)
-        # The picks that only content shows, each with its edits and the number of own commits before it.
-        self._recognised: list[tuple[Pick, list[Edit], int]] = []
+        self._recognised: list[Recognised] = []
         self.own_commits: list[OwnCommit] = []
         self.visits: dict[str, Visit] = {}
         self.has_inferred = False  # The position is not what the markers alone say.
@@ -83,15 +82,9 @@ class Walk:
         if ambiguity:
             ambiguity = replace(ambiguity, nearest=self._nearest(repos.monorepo_tip, position))
         if self.own_commits:
-            reworks = reworks_in(repos, self._rules, self.own_commits, position.reworks, self._echoes.is_two_way)
-            if reworks and self._echoes.is_two_way():
-                # A copy of what the other direction has passed would be upstream by now.
-                coming, open_ones = (
-                    self._pending_at(position).upstream_paths(),
-                    self._echoes.unpassed(reworks, repos.upstream_tip),
-                )
-                reworks = tuple(each for each in reworks if each.change.path in coming or each in open_ones)
-            position = replace(position, reworks=reworks, undone={**position.undone, **self._undone(position)})
+            position = with_own_past(repos, self._rules, self._echoes, position, self.own_commits, self._recognised)
+            if position.reworks and self._echoes.is_two_way():
+                position = replace(position, reworks=self._still_of_use(position))
         return Reading(position, ambiguity, age, self._is_found)
 
     def from_the_beginning(self, line: Sequence[Link], markers: Mapping[str, list[Marker]], tip: str) -> Sequence[Link]:
@@ -142,22 +135,11 @@ class Walk:
                 confirmed = self._explain(link, commit, own, is_hand_copy)
                 self.visits[link.commit] = Visit(before, self._chain.position, confirmed, link.commit in as_written)
 
-    def _undone(self, position: Position) -> dict[str, tuple[str, bytes]]:
-        """The recognised picks that a later commit has undone, and that nobody has decided on."""
-        repos, rules, undone = self._repos, self._rules, {}
-        own = [by_upstream_path(repos, rules, each) for each in self.own_commits] if self._recognised else []
-        view, tip = view_at(repos, rules, position), repos.tree(repos.monorepo_tip)
-        for pick, edits, first in self._recognised:
-            reworks = [each for commit in own[first:] for each in commit]
-            for edit in edits if pick.end not in position.skipped else ():
-                ours = tip.get(view.layout.path_of(edit.upstream_path) or edit.path)
-                if (had := self._echoes.had(reworks, pick, edit, ours)) and self._echoes.needs_decision(
-                    view, edit, had
-                ):
-                    (numbered,) = with_pull_numbers(repos, [pick])  # The forge may know it for an echo.
-                    if any(each.upstream_path == edit.upstream_path for each in self._echoes.edits(view, numbered)):
-                        undone[pick.end] = had.commit, edit.upstream_path
-        return undone
+    def _still_of_use(self, position: Position) -> tuple[Rework, ...]:
+        """Drops the reworks that the other direction has passed, unless a pending commit may be a copy of one."""
+        coming = self._pending_at(position).upstream_paths()
+        unpassed = self._echoes.unpassed(position.reworks, self._repos.upstream_tip)
+        return tuple(each for each in position.reworks if each.change.path in coming or each in unpassed)
 
     def _over_unmarked_past(self, end: str) -> None:
         """Finds out what filled the mirror's paths before its first marker: Copybara, or a copy by hand."""
@@ -238,10 +220,10 @@ class Walk:
             return position
         pending = self._pending_at(position)
         recognised = position
-        for pick in pending.recognise(commit.expected, unexplained):
+        for pick in pending.recognise(link.commit, commit.expected, unexplained):
             recognised = recognised.advanced(pick.end, pick.reached)
             if position.at:  # Otherwise it is a first copy, and what came after it are plain local edits.
-                self._recognised.append((pick, pending.edits_by_end[pick.end], len(self.own_commits)))
+                self._recognised.append(Recognised(pick, pending.edits_by_end[pick.end], len(self.own_commits)))
         self._pending = recognised, pending
         if recognised != position:
             self._ambiguity, self._is_found = None, True

@@ -75,7 +75,7 @@ def require_certainty(reading: Reading) -> None:
 def _dropped_line(position: Position, commit: str) -> str:
     if commit in position.skipped:
         return f"{commit[:12]}, which was skipped. If it is back under a new id, skip the new id first."
-    return f"{commit[:12]}, which was replayed ahead."
+    return f"{commit[:12]}, which was {'undone here' if commit in position.undone else 'replayed ahead'}."
 
 
 def _plan_rewind(

@@ -57,7 +57,7 @@ class Questions:
             for edit in (each for each in echoes.edits(view, part) if each.upstream_path in whole):
                 had = echoes.had(position.reworks, pick, edit, tree.get(edit.path))
                 if had and echoes.needs_decision(view, edit, had) and _brings(repos, whole[edit.upstream_path], edit):
-                    return _undone(view, echoes, part.commit, had.commit, edit.upstream_path)
+                    return _undone(view, echoes, part.commit, had.rework.commit, edit.upstream_path)
         return None
 
     def _renamed_root(self, position: Position, tree: Tree, pick: Pick) -> Blocked | None:

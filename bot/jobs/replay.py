@@ -16,8 +16,9 @@ from bot.engine.plan import (
     with_original_commits,
     with_pull_numbers,
 )
+from bot.engine.renames import rename_targets
 from bot.errors import GuidedError, NeedsPersonError, UsageError
-from bot.git import GITMODULES, History, mainline, oldest_first
+from bot.git import GITMODULES, Commit, History, deleted_and_added, mainline, oldest_first, shown
 from bot.jobs.in_order import picks_in_order, prefetch
 from bot.jobs.prepare import prepare
 from bot.jobs.pull_head import pick_head
@@ -111,8 +112,10 @@ def _ahead(series: Series, wanted: Iterable[str], named: set[str], *, squash: bo
     repos, plan = series.repos, Plan(series.repos, series.rules, series.position)
     ages = {commit: age for age, commit in enumerate(c for link in plan.line for c in link.commits)}
     picks = picks_of(repos, series.view, _missing(series, plan, sorted(wanted, key=lambda c: ages.get(c, -1))))
-    series.remarks.notes += [f"{pick.end[:12]} touches nothing that is mirrored." for pick in picks if not pick.changes]
-    picks = list(with_pull_numbers(repos, [pick for pick in picks if pick.changes]))
+    # A skipped commit gets its commit all the same, which ends the skip for the files that other rules may bring.
+    needless = {pick.end: None for pick in picks if not (pick.changes or pick.end in series.position.skipped)}
+    series.remarks.notes += [f"{commit[:12]} touches nothing that is mirrored." for commit in needless]
+    picks = list(with_pull_numbers(repos, [pick for pick in picks if pick.end not in needless]))
     prefetch(series, picks)
     picks = with_original_commits(repos, series.view, picks) if squash else picks
     picks = [plan.skips.without(replace(pick, is_named=pick.end in named)) for pick in picks]
@@ -120,7 +123,7 @@ def _ahead(series: Series, wanted: Iterable[str], named: set[str], *, squash: bo
         pick = squashed(group) if squash else group[0]
         base = (pick.start or ROOT) if group[1:] else None
         picked = CherryPicked(pick.end, base, pick.pull, plan.is_pending(pick.end))
-        pick = out_of_order(repos, series.rules, series.position, pick, picked)
+        pick = _with_early_renames(series, pick, out_of_order(repos, series.rules, series.position, pick, picked))
         if picked.is_due and _changes_nothing_yet(series, pick):
             series.remarks.notes.append(f"{pick.end[:12]} changes nothing in what has been mirrored so far.")
             continue
@@ -130,6 +133,24 @@ def _ahead(series: Series, wanted: Iterable[str], named: set[str], *, squash: bo
             problems = list(error.blocked.problems)
             problems[:MOST_NAMED] = [_naming_earlier(series, plan, pick, each) for each in problems[:MOST_NAMED]]
             raise BlockedError(replace(error.blocked, problems=problems)) from error
+
+
+def _with_early_renames(series: Series, whole: Pick, pick: Pick) -> Pick:
+    """Makes a conflict of each file that it renames before that has come. `pick` lacks those deletions of `whole`."""
+    kept, upstream = {change.path for change in pick.changes}, series.repos.upstream
+    deleted, added = deleted_and_added(whole.changes)
+    if kept.issuperset(deleted) or not (pick.out_of_order and pick.out_of_order.is_due and pick.start):
+        return pick
+    conflicts = dict(pick.conflicts)
+    for old, new in rename_targets(upstream, deleted, added).items():
+        if new and old not in kept:
+            earlier = upstream.commit(upstream.touching(pick.start, old, 1)[0])
+            conflicts[new] = f"it renames {shown(old)}, and needs {_named(earlier)}, which is still pending"
+    return replace(pick, conflicts=conflicts)
+
+
+def _named(commit: Commit) -> str:
+    return f"{commit.id[:12]} ({commit.subject[:100]})"
 
 
 def _squash_groups(picks: list[Pick], position: Position) -> Iterator[list[Pick]]:
@@ -176,6 +197,7 @@ def _naming_earlier(series: Series, plan: Plan, pick: Pick, problem: Problem) ->
     touching = [x for x in upstream.touching(pick.start, path, len(done) + 100) if x not in done and plan.is_pending(x)]
     for earlier in picks_of(series.repos, view, touching):
         if path == GITMODULES or any(edit.upstream_path == path for edit in series.echoes.edits(view, earlier)):
-            needs = f"{earlier.end[:12]} ({earlier.commit.subject[:100]})"
-            return replace(problem, cause=f"it needs {needs}, which is still pending and changes it too")
+            return replace(
+                problem, cause=f"it needs {_named(earlier.commit)}, which is still pending and changes it too"
+            )
     return problem

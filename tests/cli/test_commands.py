@@ -148,5 +148,5 @@ def test_sync_says_when_upstream_no_longer_has_a_mapped_folder(world):
     world.configure(paths={"src": "lib"})
     world.up.commit({"src/a": "a"})
     assert "no longer" not in world.sync().out
-    world.up.move("src", "source")
+    world.up.commit({"src": None, "other": "unrelated"})
     assert "Upstream no longer has `src`" in world.sync().out

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.exports import let_through
 from tests.support.histories import branch_upstream, four_commits, sync_first_commit
 from tests.support.repos import lines
 
@@ -111,7 +112,9 @@ def test_a_file_added_and_renamed_around_a_replay_has_only_its_new_name(world):
     world.up.commit({"old": edited}, branch="side", parents=[start])
     rename = world.up.commit({"old": None, "new": edited}, branch="side")
     world.up.merge("side")
-    world.mirror("replay", rename)
+    stop = world.mirror("replay", rename, code=1)
+    assert "it renames old, and needs" in stop.err
+    let_through(world, stop)
     world.sync()
     assert world.lib() == {"keep": "keep\n", "new": edited}
     world.check()

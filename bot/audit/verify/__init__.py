@@ -12,7 +12,7 @@ from bot.audit.verify.losses import check_local_edits
 from bot.audit.verify.replays import unpublished_commits
 from bot.config import Mirror
 from bot.engine import local_edits
-from bot.history import read_history
+from bot.history import PendingEdits, read_history
 from bot.repos import Repos
 from bot.rules import Rules
 
@@ -28,7 +28,8 @@ def verify_mirror(repos: Repos, rules: Rules, mirrors: Iterable[Mirror]) -> Proo
     check_leftovers(proof)
     # A fork's files are not upstream's, so they cannot be lost.
     forks = {x.commit for x in proof.final.cherry_picked if not (x.is_due or proof.is_published(x.commit))}
-    check_local_edits(proof, local_edits(repos, rules, proof.final.without(forks), mirrors))
+    reached = PendingEdits(repos, rules, proof.final).reached()
+    check_local_edits(proof, local_edits(repos, rules, reached.without(forks), mirrors))
     if ambiguity := reading.ambiguity:
         detail = "it has upstream's files with no provenance, as no upstream commit had them. See `mirror status`"
         proof.add("unverifiable", ambiguity.commit, None, ambiguity.path, detail)

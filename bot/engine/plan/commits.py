@@ -41,6 +41,11 @@ def out_of_order(repos: Repos, rules: Rules, position: Position, pick: Pick, pic
 
     If it renames a file that has yet to come, it adds the new one. The monorepo has not deleted the old one.
     """
+    if pick.end in position.undone:  # What upstream has taken back of it since then does not come.
+        now = repos.tree(position.at)
+        undone = cherry_pick(repos, [change.reverted() for change in pick.changes], now, repos.upstream)
+        rest = [change for change in pick.changes if change.path in undone.conflicts]
+        pick = replace(pick, changes=[*(change.reverted() for change in undone.changes), *rest])
     deleted, added = deleted_and_added(pick.changes)
     if picked.is_due and deleted and added and (not position.at or repos.objects.has_commit(position.at)):
         known = expected_files(repos, rules, replace(position, skipped={}), list(deleted))
