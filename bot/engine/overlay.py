@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 
 from bot.engine.cherry_pick import Merged, cherry_pick
+from bot.engine.renames import rename_targets
 from bot.git import Change, Entry, deleted_and_added
 from bot.repos import Repos
 
@@ -19,6 +20,7 @@ class Overlay:
         for commit, changes in picked.items():
             for change in changes:
                 self._by_path.setdefault(change.path, []).append((commit, change))
+        self._renames: dict[str, dict[bytes, bytes | None]] = {}  # By commit.
         self._upstream = {path: given.get(path, tree.get(path)) for path in self._by_path}
 
     def files(self) -> _Files:
@@ -31,7 +33,7 @@ class Overlay:
         """
         touched = {path for path in step.files if path in self._by_path}
         touched.update(change.path for commit in reached for change in self.waiting.get(commit, ()))
-        paths = touched | self._additions_of(x for path in touched for x in self._by_path[path] if not x[1].new)
+        paths = self._with_renames(touched)
         start, end = ({path: x.get(path, self._upstream[path]) for path in paths} for x in (step.before, step.files))
         (old, _), (new, conflicts) = self._on(start, ()), self._on(end, reached)
         if not touched.isdisjoint(conflicts):
@@ -40,6 +42,15 @@ class Overlay:
         self.forget(reached)
         gained = [Change(path, old[path], new[path]) for path in sorted(paths) if old[path] != new[path]]
         return [change for change in step.changes if change.path not in paths] + gained
+
+    def _with_renames(self, paths: set[bytes]) -> set[bytes]:
+        """Adds the other names that waiting commits give those files, since each name depends on the others."""
+        commits = {commit for path in paths for commit, _ in self._by_path[path]} & self.waiting.keys()
+        pairs = [
+            {x.path, *self._new_names([(commit, x)])} for commit in commits for x in self.waiting[commit] if not x.new
+        ]
+        more = paths.union(*(pair for pair in pairs if pair & paths))
+        return paths if more == paths else self._with_renames(more)
 
     def forget(self, commits: Iterable[str]) -> None:
         for commit in commits:
@@ -53,12 +64,16 @@ class Overlay:
         waiting = self.waiting.keys() - reached
         changes = [(commit, change) for path in files for commit, change in self._by_path[path] if commit in waiting]
         merged = cherry_pick(self._repos, [change for _, change in changes], files, self._repos.upstream)
-        # A file that was renamed ahead of an edit to it lacks that edit under its new name.
-        renamed = self._additions_of(x for x in changes if x[1].path in merged.conflicts and not x[1].new)
+        # A file that was renamed ahead of an edit to it, or before it had come, is not whole under its new name.
+        added = {change.path for _, change in changes if change.new}
+        early = {path for path in files if path in merged.conflicts or not (files[path] or path in added)}
+        renamed = self._new_names(each for each in changes if each[1].path in early)
         by_hand = {path: files[path] for path in files if path in merged.conflicts or path in renamed}
         return {**files, **merged.files, **by_hand}, merged.conflicts
 
-    def _additions_of(self, changes: Iterable[tuple[str, Change]]) -> set[bytes]:
-        """The paths of the files that the commits of these changes add."""
-        commits = {commit for commit, _ in changes if commit in self.waiting}
-        return {path for commit in commits for path in deleted_and_added(self.waiting[commit])[1]}
+    def _new_names(self, changes: Iterable[tuple[str, Change]]) -> set[bytes]:
+        """Where waiting commits take the files that these changes of theirs delete."""
+        deletions = [(commit, change.path) for commit, change in changes if commit in self.waiting and not change.new]
+        for commit in {commit for commit, _ in deletions} - self._renames.keys():
+            self._renames[commit] = rename_targets(self._repos.upstream, *deleted_and_added(self.waiting[commit]))
+        return {new for commit, path in deletions if (new := self._renames[commit].get(path))}

@@ -21,7 +21,7 @@ class _Loss(Struct, frozen=True):
 
 
 def check_local_edits(proof: Proof, edits: Sequence[Edit]) -> None:
-    is_test = glob_matcher(proof.rules.mirror.tests)
+    is_test, tip = glob_matcher(proof.rules.mirror.tests), proof.repos.tree(proof.repos.upstream_tip)
     mismatches = {(each.commit, each.path) for each in proof.findings if each.kind == "mismatch"}
     unexplained = {(each.commit, each.path) for each in proof.findings if each.kind == "unexplained"}
     absent = {edit.upstream_path: edit for edit in edits if not edit.new}
@@ -31,7 +31,7 @@ def check_local_edits(proof: Proof, edits: Sequence[Edit]) -> None:
         if (loss.commit, shown(loss.path)) in mismatches or edit.path == GITMODULES:
             continue
         is_decided = loss.is_decided or edit.upstream_path in proof.final.deleted
-        if not edit.new and not is_decided and is_test(edit.upstream_path):
+        if not edit.new and not is_decided and is_test(edit.upstream_path) and tip.get(edit.upstream_path):
             command = shlex.join(["mirror", "confirm", shown(edit.path), "--deleted"])
             detail = f"upstream has it as {shown(edit.upstream_path)}. Restore it, or run `{command}`"
             proof.add("lost", loss.commit, None, edit.path, detail)
