@@ -12,10 +12,11 @@ from bot.engine.message import commit_text, disarmed
 from bot.engine.operations import Decision, Edit, Operation, Pick, Recall
 from bot.engine.outcomes import Applied, Blocked, CommitText, NewCommit, Problem, Refusals, Resolution, Resolutions
 from bot.engine.plan import unfold
+from bot.engine.renames import rename_targets
 from bot.engine.settlement import Settlement
 from bot.engine.tree_merge import TreeMerge
 from bot.engine.view import View, gitmodules_change, view_at
-from bot.git import GITMODULES, Tree, encode
+from bot.git import GITMODULES, Tree, deleted_and_added, encode
 from bot.provenance import Marker, Position
 from bot.repos import Repos
 from bot.rules import Rules
@@ -45,6 +46,8 @@ def apply(
     """
     if isinstance(operation, Recall):
         return Applied([], position, operation.after(position))
+    if isinstance(operation, Pick) and position.deleted:
+        operation = replace(operation, deleted=_new_names_of_deleted(repos, rules, position, tree, operation))
     applier = _Applier(repos, rules, position, tree, options)
     return applier.pick(operation) if isinstance(operation, Pick) else applier.decision(operation)
 
@@ -93,7 +96,7 @@ class _Applier(Struct, frozen=True, gc=False):
             commits = self._unfolded(pick, view, commit, start) if unfolds else [commit]
             return Applied(commits, before, pick.after(before))
         # It changes nothing. A pick in order then needs no commit, since the next marker accounts for it.
-        if self.options.recompute_only or not (pick.is_present or pick.out_of_order):
+        if self.options.recompute_only or not (pick.is_present or pick.out_of_order or pick.deleted):
             return Applied([], before, before, was_present=bool(commit))
         empty = self._described(pick, view, replace(marker, note="present"))
         return empty if isinstance(empty, Blocked) else Applied([empty], before, pick.after(before))
@@ -103,7 +106,8 @@ class _Applier(Struct, frozen=True, gc=False):
     ) -> NewCommit | Blocked | None:
         """Applies the pick as one commit. Returns None if it has nothing for the monorepo, or no commit is wanted."""
         exports = self.options.exports
-        edits = exports.without_reworked(view, self.position, self.tree, pick, self._wanted(exports.edits(view, pick)))
+        edits = self._wanted(exports.edits(view, pick), marker.deleted)
+        edits = exports.without_reworked(view, self.position, self.tree, pick, edits)
         if not edits and not gitmodules_change(pick.changes):
             return None
         merge = TreeMerge(self.repos, view, self.tree, edits)
@@ -118,11 +122,11 @@ class _Applier(Struct, frozen=True, gc=False):
             return None
         return self._described(pick, view, marker, merge)
 
-    def _wanted(self, edits: Sequence[Edit]) -> list[Edit]:
+    def _wanted(self, edits: Sequence[Edit], new_names: Sequence[bytes] = ()) -> list[Edit]:
         """Leaves out the edits that would bring back a file that is to stay deleted."""
         if not self.position.deleted:
             return list(edits)
-        deleted = set(self.position.deleted)
+        deleted = {*self.position.deleted, *new_names}
         return [x for x in edits if not (x.upstream_path in deleted and x.new and not self.tree.get(x.path))]
 
     def _finish_merge(
@@ -191,6 +195,15 @@ class _Applier(Struct, frozen=True, gc=False):
         text = commit_text(self.repos, self.rules, pick)
         commit = NewCommit(text, merge.noted(marker), merge.changes, merge.edits) if merge else NewCommit(text, marker)
         return check_text(view, pick, text) or commit
+
+
+def _new_names_of_deleted(repos: Repos, rules: Rules, position: Position, tree: Tree, pick: Pick) -> tuple[bytes, ...]:
+    """The upstream paths to which the pick renames files that are to stay deleted."""
+    deleted, added = deleted_and_added(pick.changes)
+    path_of = view_at(repos, rules, position).layout.path_of
+    gone = {each for each in position.deleted if each in deleted and not tree.get(path_of(each) or b"")}
+    renames = rename_targets(repos.upstream, deleted, added) if gone else {}
+    return tuple(sorted(new for old, new in renames.items() if new and old in gone))
 
 
 def _with_choices(blocked: Blocked, merge: TreeMerge) -> Blocked:

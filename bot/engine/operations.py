@@ -54,6 +54,7 @@ class Pick(Struct, frozen=True, gc=False):
     is_unmerged: bool = False  # It is a pull request that upstream has not merged.
     is_present: bool = False  # The monorepo has the change already, so it only gets an empty commit, as a record.
     conflicts: Mapping[bytes, str] = {}  # The upstream paths where it cannot do without a skipped commit, and why.
+    deleted: tuple[bytes, ...] = ()  # The new upstream paths of files that are to stay deleted. `apply` finds them.
     is_named: bool = False  # A person asked for this very commit, which answers the question whether to bring it.
 
     @classmethod
@@ -73,14 +74,16 @@ class Pick(Struct, frozen=True, gc=False):
         return bool(has_parts and (not self.out_of_order or self.out_of_order.base))
 
     def after(self, position: Position) -> Position:
-        picked = self.out_of_order
+        picked, position = self.out_of_order, position.with_deleted(self.deleted)
         return position.with_cherry_picked(picked) if picked else position.advanced(self.end, self.reached)
 
     def marker(self, position: Position) -> Marker:
         """The marker of its commit, if it is applied at `position` and not unfolded."""
         if picked := self.out_of_order:
             marker = Marker(Kind.REPLAY, picked.commit, position.rules, base=picked.base, pull=picked.pull)
-            return replace(marker, note="unmerged" if self.is_unmerged else None, is_due=picked.is_due)
+            return replace(
+                marker, note="unmerged" if self.is_unmerged else None, is_due=picked.is_due, deleted=self.deleted
+            )
         # Ancestry does not show that a squashed or rebased pull request was reached, so the marker has to.
         pulls = [x.commit for x in position.cherry_picked if x.pull and x.base and x.commit in self.reached]
         return Marker(
@@ -92,6 +95,7 @@ class Pick(Struct, frozen=True, gc=False):
             base=None if self.shape is Shape.COMMIT else self.start or ROOT,
             pull=self.pull,
             reached=tuple(pulls),
+            deleted=self.deleted,
         )
 
 

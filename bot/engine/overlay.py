@@ -36,7 +36,7 @@ class Overlay:
         paths = self._with_renames(touched)
         start, end = ({path: x.get(path, self._upstream[path]) for path in paths} for x in (step.before, step.files))
         (old, _), (new, conflicts) = self._on(start, ()), self._on(end, reached)
-        if not touched.isdisjoint(conflicts):
+        if not paths.isdisjoint(conflicts):
             return None
         self._upstream |= end
         self.forget(reached)
@@ -66,10 +66,10 @@ class Overlay:
         merged = cherry_pick(self._repos, [change for _, change in changes], files, self._repos.upstream)
         # A file that was renamed ahead of an edit to it, or before it had come, is not whole under its new name.
         added = {change.path for _, change in changes if change.new}
-        early = {path for path in files if path in merged.conflicts or not (files[path] or path in added)}
-        renamed = self._new_names(each for each in changes if each[1].path in early)
-        by_hand = {path: files[path] for path in files if path in merged.conflicts or path in renamed}
-        return {**files, **merged.files, **by_hand}, merged.conflicts
+        absent = (each for each in changes if not (files[each[1].path] or each[1].path in added))
+        renamed = self._new_names(each for each in changes if each[1].path in merged.conflicts)
+        by_hand = {*merged.conflicts, *renamed, *(path for path in self._new_names(absent) if not files.get(path))}
+        return {**files, **merged.files, **{path: files[path] for path in files if path in by_hand}}, by_hand
 
     def _new_names(self, changes: Iterable[tuple[str, Change]]) -> set[bytes]:
         """Where waiting commits take the files that these changes of theirs delete."""

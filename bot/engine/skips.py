@@ -6,6 +6,7 @@ files, as when upstream has reverted one and landed it again.
 
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -15,7 +16,7 @@ from bot.engine.operations import Pick, Shape
 from bot.engine.renames import rename_targets
 from bot.engine.spans import changes_of, commits_inside
 from bot.engine.view import View
-from bot.git import GITMODULES, Change, Commit, Entry, Link, deleted_and_added
+from bot.git import GITMODULES, Change, Commit, Entry, Link, deleted_and_added, line_changes, net_changes
 from bot.provenance import Position, Span, commit_or_none
 from bot.repos import Repos
 
@@ -132,20 +133,32 @@ class _Replay:
         repos, tree = self._repos, self._repos.tree(merge.previous)
         whole = {path: tree.get(path) for path in self._by_path}  # With the skipped commits too.
         final = whole | {change.path: change.new for change in changes}
-        unclear: set[bytes] = set()  # A skipped commit conflicts with the mainline, and the merge settles that.
+        unclear: dict[bytes, Change] = {}  # A skipped change conflicts with the mainline, and the merge settles that.
         members = [commit for commit in merge.merged if len(repos.objects.header(commit).parents) < 2]
         for member in repos.upstream.commits(members, list(self._by_path)):
             own = [change for change in member.changes if change.path in self._by_path]
             rebased = cherry_pick(repos, own, whole, repos.upstream)
             whole |= rebased.files
             if member.id in self._skipped:
-                unclear.update(rebased.conflicts)
+                unclear |= {x.path: x for x in net_changes([*unclear.values(), *own]) if x.path in rebased.conflicts}
             else:
                 self._pick([change for change in own if change.path not in rebased.conflicts])
         rest = [Change(path, whole[path], entry) for path, entry in final.items() if whole[path] != entry]
-        self.given.conflicts |= {change.path: self._by_path[change.path] for change in rest if change.path in unclear}
-        self.given.files |= {path: entry for path, entry in final.items() if path in self.given.conflicts}
-        return [change for change in rest if change.path not in self.given.conflicts]
+        shares = {x.path: self._skipped_share(x, unclear[x.path]) if x.path in unclear else "none" for x in rest}
+        for change in (each for each in rest if shares[each.path] == "part"):
+            self.given.files[change.path], self.given.conflicts[change.path] = change.new, self._by_path[change.path]
+        return [change for change in rest if shares[change.path] == "none"]
+
+    def _skipped_share(self, settled: Change, skipped: Change) -> Literal["none", "part", "all"]:
+        """How much of what a merge changes in settling a conflict is owed to the skipped change."""
+        objects = self._repos.objects
+        self._repos.upstream.prefetch_changes([settled, skipped])
+        (removed, added), (taken, brought) = (line_changes(objects, x.old, x.new) for x in (settled, skipped))
+        if not (removed & taken or added & brought):
+            # It may also have taken the skipped side by dropping the mainline's lines.
+            _, mainlines = line_changes(objects, skipped.old, settled.old)
+            return "part" if removed & mainlines and not brought else "none"
+        return "all" if added <= brought and removed <= taken else "part"
 
     def _with_renames(self, link: Link, changes: list[Change]) -> list[Change]:
         """Takes a file that lacks a skipped change along to its new name, as a sync does with any local edit."""

@@ -148,10 +148,8 @@ class Echoes(Exports):
         """The edit, starting from a file that has the exports' changes already."""
         repos, old = self._repos, edit.old
         for export in exports:
-            # Use the path that the file had when it was exported, since that commit may have moved it.
-            is_here = export.before.get(edit.path) or (export.after.get(edit.path) and not export.before.get(rule_path))
-            path = edit.path if is_here else rule_path
-            change = Change(path, export.before.get(path), export.after.get(path))
+            change = _exported_change(export, edit, rule_path)
+            path = change.path
             if change.old == change.new:
                 continue
             if old not in (change.old, change.new) or change.new != edit.new:
@@ -190,6 +188,13 @@ class Echoes(Exports):
             repos.monorepo.deepen()
             self._ages, self._older = {}, None
         return self._ages.get(commit)
+
+
+def _exported_change(export: Export, edit: Edit, rule_path: bytes) -> Change:
+    """What the export did to the edit's file. That may have moved since, or in that very commit."""
+    moved, unmoved = (Change(path, export.before.get(path), export.after.get(path)) for path in (edit.path, rule_path))
+    alike = (each for each in (moved, unmoved) if each.old != each.new and each.action == edit.change.action)
+    return next(alike, moved if moved.old or (moved.new and not unmoved.old) else unmoved)
 
 
 def _readable_markers(message: bytes, name: str) -> list[Marker]:

@@ -1,5 +1,7 @@
 """Reading the position from the monorepo's commits since the last checkpoint."""
 
+from msgspec.structs import replace
+
 from bot.engine import CHECKPOINT_EVERY
 from bot.git import CacheEntry, digest
 from bot.history.trail import SquashedMessages, read_trail
@@ -31,8 +33,9 @@ def read_history(repos: Repos, rules: Rules, squashed: SquashedMessages | None =
     walk.over(trail.line, trail.markers)
     is_cached = any(position == trail.start for _, position in read_checkpoints(checkpoint, rules.name))
     # What was judged by content needs a checkpoint at once, or a later run could judge it otherwise.
-    needs_checkpoint = walk.has_inferred or walk.has_compared or squashed or is_cached
-    reading = walk.reading(CHECKPOINT_EVERY if needs_checkpoint else len(trail.line))
+    reading = walk.reading(len(trail.line))
+    if walk.has_inferred or walk.has_compared or squashed or is_cached:
+        reading = replace(reading, age=CHECKPOINT_EVERY)
     if len(trail.line) > LONG_WALK and not (reading.ambiguity or reading.is_found or squashed):
         inputs = same_tip if walk.has_compared or (is_cached and for_this_tip) else same_rules
         cached.write(state_line(rules.name, tip, reading.position), inputs)

@@ -10,8 +10,8 @@ from itertools import groupby, pairwise
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bot.engine import CHECKPOINT_EVERY, has_mirrored_files, view_at
-from bot.git import Change, Link, longest_match
+from bot.engine import CHECKPOINT_EVERY, expected_paths, has_mirrored_files, view_at
+from bot.git import Change, Link, is_under, is_under_any, longest_match
 from bot.history.copies import HandCopies, Nearest
 from bot.history.echoes import Echoes
 from bot.history.explain import Explanation
@@ -85,6 +85,8 @@ class Walk:
             position = with_own_past(repos, self._rules, self._echoes, position, self.own_commits, self._recognised)
             if position.reworks and self._echoes.is_two_way():
                 position = replace(position, reworks=self._still_of_use(position))
+        if position.moves and self._echoes.is_two_way():
+            position = self._without_exported_moves(position)
         return Reading(position, ambiguity, age, self._is_found)
 
     def from_the_beginning(self, line: Sequence[Link], markers: Mapping[str, list[Marker]], tip: str) -> Sequence[Link]:
@@ -134,6 +136,18 @@ class Walk:
                 commit = Explanation(self._repos, self._rules, link, changes, link.commit in as_written)
                 confirmed = self._explain(link, commit, own, is_hand_copy)
                 self.visits[link.commit] = Visit(before, self._chain.position, confirmed, link.commit in as_written)
+
+    def _without_exported_moves(self, position: Position) -> Position:
+        """Ends each move within the mapped folders that upstream has made too. The old name is then free again."""
+        roots = position.paths.values()
+        inside = [old for old, new in position.moves.items() if new is not None and is_under_any(new, roots)]
+        if not inside or not self._repos.upstream.is_ancestor(position.at, self._repos.upstream_tip):
+            return position
+        reached = self._pending_at(position).reached()
+        used = expected_paths(self._repos, self._rules, replace(reached, moves={})).values()
+        ended = {old for old in inside if not any(is_under(path, old) for path in used)}
+        moves = {old: new for old, new in position.moves.items() if old not in ended}
+        return replace(reached, moves=moves) if ended and reached.at else position
 
     def _still_of_use(self, position: Position) -> tuple[Rework, ...]:
         """Drops the reworks that the other direction has passed, unless a pending commit may be a copy of one."""

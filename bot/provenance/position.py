@@ -170,8 +170,10 @@ class Position(Struct, frozen=True):
             self,
             moves=smallest_moves(self.moves, moves),
             possible_moves={old: new for old, new in self.possible_moves.items() if old not in answered},
-            deleted=tuple(sorted({*self.deleted, *marker.deleted})),
         )
+
+    def with_deleted(self, upstream_paths: Collection[bytes]) -> "Position":
+        return replace(self, deleted=tuple(sorted({*self.deleted, *upstream_paths}))) if upstream_paths else self
 
 
 class Chain(Struct, frozen=True):
@@ -206,13 +208,15 @@ class Chain(Struct, frozen=True):
         if marker.merge and not marker.to:
             return Chain(self.add_loose(marker).position, (*parts, marker.rev))
         position = self.position.advanced(commit_or_none(marker.target), (*marker.reached, *parts))
+        if marker.deleted:
+            position = position.with_deleted(marker.deleted)
         if marker.dropped:
             position = position.without(marker.dropped)
         return Chain(position.with_mapping_of(marker) if marker.paths else position)
 
     def add_loose(self, marker: Marker) -> "Chain":
         """Follows a skip, a confirmation or a cherry-pick. It ignores the other kinds, which count only in order."""
-        position = self.position
+        position = self.position.with_deleted(marker.deleted)
         if marker.kind == Kind.SKIP:
             skipped = {**position.skipped, marker.rev: marker.reason or ""}
             undone = {commit: own for commit, own in position.undone.items() if commit != marker.rev}

@@ -50,7 +50,7 @@ def source_line(name: str, repo: str | None, marker: Marker, checksum: str | Non
         line += " due=1"
     if marker.reason:
         line += f" reason={_quoted(marker.reason)}"
-    if not marker.is_pick:
+    if marker.deleted or not marker.is_pick:
         line += _table("path", marker.paths or {}) + _table("move", marker.moves or {})
         line += _paths("deleted", marker.deleted) + _paths("refuted", marker.refuted)
     if checksum:

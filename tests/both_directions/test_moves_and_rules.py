@@ -123,3 +123,24 @@ def test_a_replayed_pull_request_that_moves_a_file_out_of_the_mirror_is_not_call
     world.mirror("replay", "#7")
     assert "a" not in world.lib()
     assert '"resolved"' not in world.mirror("verify", "--json").out
+
+
+def test_a_name_is_free_again_once_its_rename_was_exported(world):
+    export = both_ways(world)
+    world.mono.move("lib/a", "lib/renamed")
+    export()
+    world.up.commit({"a": "another file"})
+    world.sync()
+    assert world.lib() == world.up.files()
+    assert_quiet(world, export)
+    world.check()
+
+
+def test_renames_there_and_back_do_not_come_back(world):
+    export = both_ways(world)
+    world.mono.move("lib/a", "lib/z")
+    world.mono.move("lib/z", "lib/a")
+    export()
+    tip = world.mono.move("lib/a", "lib/z")
+    world.sync()
+    assert world.mono.rev() == tip

@@ -183,8 +183,10 @@ def test_one_command_makes_a_deletion_stick(either):
     assert stop.suggestions[1] == "mirror confirm lib/t --deleted"
     either.paste(stop.suggestions[1])
     either.up.commit({"t": lines(l1="two")})
+    either.up.move("t", "u", {"u": lines(l1="three")})
+    either.up.commit({"u": lines(l1="four")})
     either.sync()
-    assert (either.lib(), either.status()["deleted"]) == ({"top": "2"}, ["t"])
+    assert (either.lib(), either.status()["deleted"]) == ({"top": "2"}, ["t", "u"])
     either.check(exact=False)
 
 

@@ -29,7 +29,9 @@ def check_checkpoints(proof: Proof, reapplier: Reapplier) -> None:
             _check_stated_picks(proof, commit, computed, stated, history.mainline[number:])
         if stated.mapping != computed.mapping and (not stated.at or stated.at in proof.on_branch):
             with proof.under_rules_of(commit, None, computed, stated):
-                if _check_rules(proof, computed, stated, on, commit):
+                # To forget a move sends nothing anywhere. If its files are missed, they count as lost.
+                only_forgets = stated.has_rules_of(computed) and stated.moves.items() <= computed.moves.items()
+                if only_forgets or _check_rules(proof, computed, stated, on, commit):
                     computed = computed.with_mapping_of(stated)
         # The first commit may start anywhere: what lies before it was adopted.
         if number and stated.at and stated.at != computed.at and stated.at in proof.on_branch:
