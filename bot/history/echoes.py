@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from bot.engine import Edit, Export, Exports, Pick, Shape, View, cherry_pick
 from bot.errors import NeedsPersonError
 from bot.forge import PullRequest
-from bot.git import Change, Changes, Entry, Tree
+from bot.git import Change, Changes, Entry, Tree, line_changes
 from bot.history.reworks import Had, once_had, upstream_has_undone
 from bot.history.side_effects import Peer, may_rewrite, rewrite_cause, side_effects, whole_commit_cause
 from bot.provenance import ROOT, Kind, Marker, Position, Rework, commit_or_none, is_bots_branch
@@ -35,7 +35,20 @@ class Echoes(Exports):
         if not exports:
             return edits
         rest = (self._subtract(edit, view.layout.rule_path(edit.upstream_path) or edit.path, exports) for edit in edits)
-        return [edit for edit in rest if edit.old != edit.new]
+        return self._without_renamed(view, pick, [edit for edit in rest if edit.old != edit.new])
+
+    def _without_renamed(self, view: View, pick: Pick, edits: list[Edit]) -> list[Edit]:
+        """Leaves out each edit that an export made under a name that the monorepo's file no longer has."""
+        if not any(edit.old and edit.new for edit in edits):
+            return edits
+        repos, tip = self._repos, self._repos.tree(self._repos.monorepo_tip)
+        commits = repos.monorepo.diffs([(x.commit, x.base) for x in self.named_by(pick)], view.layout.mirror_roots)
+        if not (gone := [x for commit in commits for x in commit.changes if x.old and x.new and not tip.get(x.path)]):
+            return edits
+        repos.monorepo.prefetch_changes(gone)
+        repos.upstream.prefetch_changes(edit.change for edit in edits)
+        exported = [line_changes(repos.objects, change.old, change.new) for change in gone]
+        return [edit for edit in edits if line_changes(repos.objects, edit.old, edit.new) not in exported]
 
     def without_reworked(self, view: View, position: Position, tree: Tree, pick: Pick, edits: list[Edit]) -> list[Edit]:
         if not position.reworks or pick.is_named:

@@ -13,6 +13,7 @@ def rewind(truth: Truth, visit: Visit, stops: list[Stop], tip: Commit) -> None:
     kept, chosen = with_branches(mainline(tip)), [oid for kind, oid in visit.landed if kind == "rewind"]
     common = [each for each in mainline(truth.position) if each in kept] or [truth.position]
     target = next((each for each in mainline(tip) if each.oid in chosen), common[-1])
+    target = common[-1] if target in common else target  # `mirror`'s own record may lag behind a replayed commit.
     if not visit.chose("--end-skips"):
         truth.skipped |= {each for each in kept if each.rebased_from in truth.skipped}
     for each in truth.ahead:

@@ -80,9 +80,12 @@ class SyncJudge:
     def _runs(self, pending: list[Commit]) -> list[list[Commit]]:
         """The mainline's commits that land as one."""
         runs, stopped = [[]], {stop.commit for stop in self.stops}
-        for commit in pending:
+        for index, commit in enumerate(pending):
             runs[-1].append(commit)
-            if not self.squash or commit in self.landed or commit.oid in stopped:
+            # Commits that overlap a replayed one are folded into one, which then stops as a whole.
+            following = next((each for each in pending[index:] if each in self.landed or each.oid in stopped), None)
+            is_folded = self.truth.ahead and following and following.oid in stopped
+            if not (self.squash or is_folded) or commit in self.landed or commit.oid in stopped:
                 runs.append([])
         return [run for run in runs if run]
 
