@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from bot.commands.arguments import owner_of, typed_path
 from bot.config import Config
-from bot.engine import ConfirmDeletion, ConfirmMove, expected_paths
+from bot.engine import ConfirmDeletion, ConfirmMove, expected_paths, view_at
 from bot.errors import UsageError
-from bot.git import ancestors, is_under, is_under_any, longest_match, shown, translate
+from bot.git import ancestors, is_under, is_under_any, shown, translate
 from bot.history import PendingEdits
 from bot.jobs import Operations, Series, require_certainty
 from bot.provenance import Position
@@ -26,16 +26,16 @@ def confirm_move(
 
     def job(series: Series) -> Operations:
         require_certainty(series.reading)
-        position, layout = series.position, series.view.layout
+        if series.position.moves.get(start) == target:
+            series.remarks.notes.append(f"The move to {shown(target)} is followed already.")
+            return
+        position, layout = _without_moves_from(series, [start])[0], series.view.layout
         files = expected_paths(series.repos, series.rules, position)
         gone = [upstream_path for upstream_path, path in files.items() if is_under(path, start)]
         places = (each for upstream_path in gone for each in ancestors(layout.rule_path(upstream_path) or b""))
         rule_path = next((each for each in places if place_of(position.moves, each) == start), None)
         if rule_path is None:
-            if position.moves.get(start) != target:
-                raise UsageError(f"No file of `{series.rules.name}` belongs at {shown(start) or '.'}.")
-            series.remarks.notes.append(f"The move to {shown(target)} is followed already.")
-            return
+            raise UsageError(f"No file of `{series.rules.name}` belongs at {shown(start) or '.'}.")
         _require_gone(series, [files[each] for each in gone])
         if target and not series.tree.has(target):
             raise UsageError(f"The monorepo has nothing at {shown(target)}.")
@@ -43,7 +43,11 @@ def confirm_move(
             raise UsageError(f"{shown(min(taken))} is the place of another mirrored file.")
         # A file in the folder that has a look-alike of its own stays where it is, until that is answered too.
         open_ones = {x: place_of(position.moves, x) for x in position.possible_moves if is_under(x, rule_path)}
-        yield ConfirmMove(start, target, {**open_ones, rule_path: target})
+        decision = ConfirmMove(start, target, {**open_ones, rule_path: target})
+        after = view_at(series.repos, series.rules, decision.after(position)).layout
+        if refusal := next(filter(None, map(after.refusal_of, gone)), None):
+            raise UsageError(f"Nothing can be written to {shown(target)}: {refusal}.")
+        yield decision
 
     session = Session(config, options)
     return Report([run(session, owner_of(config, mirror, start), job)], session.options.dry_run)
@@ -59,14 +63,10 @@ def confirm_deletion(
 
     def job(series: Series) -> Operations:
         require_certainty(series.reading)
-        # Naming the place that a followed move started from says that it was no move.
-        mistaken: dict[bytes, bytes | None] = {
-            x: x for x in named if x in series.position.moves and not series.tree.has(x)
-        }
-        position = replace(series.position, moves=smallest_moves(series.position.moves, mistaken))
+        position, mistaken = _without_moves_from(series, named)
         files = _missing_files(series, position, named)
         rule_paths = (series.view.layout.rule_path(each) or b"" for each in files)
-        keys = {longest_match(position.possible_moves, each) for each in rule_paths}
+        keys = {position.possible_move_of(each) for each in rule_paths}
         refuted = sorted(x for x in keys if x is not None and is_under_any(place_of(position.moves, x), named))
         if refuted or mistaken or files - set(position.deleted):
             yield ConfirmDeletion(named, tuple(sorted(files)), tuple(refuted), mistaken)
@@ -75,6 +75,13 @@ def confirm_deletion(
 
     session = Session(config, options)
     return Report([run(session, owner_of(config, mirror, named[0]), job)], session.options.dry_run)
+
+
+def _without_moves_from(series: Series, named: Sequence[bytes]) -> tuple[Position, dict[bytes, bytes | None]]:
+    """To name the place that a followed move started from is to take it back. Returns the entries for that too."""
+    position = series.position
+    back: dict[bytes, bytes | None] = {x: x for x in named if x in position.moves and not series.tree.has(x)}
+    return replace(position, moves=smallest_moves(position.moves, back)), back
 
 
 def _missing_files(series: Series, position: Position, named: Sequence[bytes]) -> set[bytes]:

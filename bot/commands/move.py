@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from bot.commands.arguments import owner_of, typed_path
 from bot.config import Config, parse_config
+from bot.config.remembered import remember
 from bot.engine import ChangeRules, Edit, Move, expected_files, expected_paths, view_at
 from bot.engine.plan import check_paths_match, plan_rule_change
 from bot.errors import GuidedError, NeedsPersonError, UsageError
@@ -16,7 +17,7 @@ from bot.jobs import Operations, Series, require_certainty
 from bot.provenance import Position
 from bot.report import Report
 from bot.repos import Repos
-from bot.rules import Layout, moves_after_rule_change, smallest_moves, table_of
+from bot.rules import Layout, fingerprint, moves_after_rule_change, smallest_moves, table_of
 from bot.run import run
 from bot.session import Options, Session
 
@@ -71,10 +72,9 @@ def follow_rename(
         )
     original, names = config.file.read_bytes(), (decode(start), decode(target))
     updated = edit.edited_config(original, lambda document: edit.rename_upstream_path(document, chosen.name, *names))
-    options = options or Options()
-    # The file on disk has the earlier rules until the commit has landed.
-    options = replace(options, previous_config=options.previous_config or config.file)
     session = Session(parse_config(updated.decode("utf-8-sig"), config.file), options)
+    if not session.options.dry_run:
+        remember(chosen, fingerprint(chosen))  # If the file is in no repository, nothing else has the earlier rules.
 
     def job(series: Series) -> Operations:
         repos, rules, position = series.repos, series.rules, series.position
@@ -84,7 +84,9 @@ def follow_rename(
         yield replace(change, direct_changes=_config_change(config, series, [], original, updated))
 
     result = run(session, session.config.one(chosen.name), job)
-    if not (result.stop or session.options.dry_run) and config.file.read_bytes() == original:
+    # `mirror resolve` needs the new rules to come to the same conflict.
+    is_wanted = not result.stop or result.stop.paths
+    if is_wanted and not session.options.dry_run and config.file.read_bytes() == original:
         edit.save_config(config.file, updated)
     return Moved([result], session.options.dry_run)
 

@@ -38,7 +38,7 @@ class MirrorStatus(Struct, frozen=True):
     pull_request: str | None = None  # The bot's open one. The rest counts its commits as landed.
     stop: Stop | None = None  # Where the next sync will stop.
     possible_moves: dict[str, str] = {}  # Only a look-alike suggests them. `confirm_move` makes one count.
-    deleted: list[str] = []  # The upstream paths of the files that are to stay deleted.
+    deleted: list[str] = []  # The files that are to stay deleted.
 
 
 class Status(Struct, frozen=True):
@@ -92,5 +92,5 @@ def _status_of(session: Session, mirror: Mirror) -> MirrorStatus:
             delivery.open_pull_request,
             stop_for(session, mirror, error) if error else None,
             {shown(old): shown(new) for old, new in position.possible_moves.items()},
-            [shown(upstream_path) for upstream_path in position.deleted],
+            [shown(edit.path) for edit in edits if not edit.new and edit.upstream_path in position.deleted],
         )

@@ -72,7 +72,7 @@ class _Applier(Struct, frozen=True, gc=False):
     def decision(self, decision: Decision) -> Applied | Blocked:
         before, after, message = self.position, decision.after(self.position), decision.message(self.rules)
         view = view_at(self.repos, self.rules, after)
-        merge = TreeMerge(self.repos, view, self.tree, self._wanted(decision.edits))
+        merge = TreeMerge(self.repos, view, self.tree, self._wanted(decision.edits, set(before.deleted)))
         self.tree.update(decision.direct_changes)
         merge.merge(decision.renames)
         what = f"`{message.partition(chr(10))[0]}`"
@@ -122,12 +122,12 @@ class _Applier(Struct, frozen=True, gc=False):
             return None
         return self._described(pick, view, marker, merge)
 
-    def _wanted(self, edits: Sequence[Edit], new_names: Sequence[bytes] = ()) -> list[Edit]:
-        """Leaves out the edits that would bring back a file that is to stay deleted."""
+    def _wanted(self, edits: Sequence[Edit], new_names: Container[bytes]) -> list[Edit]:
+        """Leaves out the edits to the files that are to stay deleted, and those that add one of `new_names`."""
         if not self.position.deleted:
             return list(edits)
-        deleted = {*self.position.deleted, *new_names}
-        return [x for x in edits if not (x.upstream_path in deleted and x.new and not self.tree.get(x.path))]
+        deleted = set(self.position.deleted)
+        return [x for x in edits if self.tree.get(x.path) or x.upstream_path not in (deleted if x.old else new_names)]
 
     def _finish_merge(
         self, merge: TreeMerge, operation: Operation, ambiguities: _Ambiguities, resolution: Resolution | None

@@ -1,11 +1,12 @@
 """Editing a commit's files without a checkout."""
 
-from collections.abc import Iterable, Mapping
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import takewhile
 
 from bot.git.entries import FOLDER, Change, Entry, deletions_first
 from bot.git.objects import Objects
-from bot.git.paths import ancestors
+from bot.git.paths import ancestors, join
 
 
 class Tree:
@@ -14,7 +15,8 @@ class Tree:
     def __init__(self, objects: Objects, commit: str | None) -> None:
         self._objects = objects
         self._files: dict[bytes, Entry] = {}
-        self._unread: dict[bytes, bytes] = {b"": objects.header(commit).tree} if commit else {}
+        self._top = objects.header(commit).tree if commit else None
+        self._unread: dict[bytes, bytes] = {b"": self._top} if self._top else {}
         self._sizes: dict[bytes, int] = {}  # How many entries each folder that was read has now.
         self._journal: list[tuple[bytes, Entry | None]] = []
 
@@ -31,6 +33,19 @@ class Tree:
 
     def has(self, path: bytes) -> bool:
         return self.get(path) is not None or self.is_folder(path)
+
+    def paths_under(self, path: bytes) -> Iterator[bytes]:
+        """The commit's files at or below `path`, without the edits. Folders are read only as far as this is."""
+        entry = Entry(FOLDER, self._top) if self._top else None
+        for name in path.split(b"/") if path else ():
+            entry = self._objects.tree(entry.oid).get(name) if entry and entry.mode == FOLDER else None
+        waiting = deque([(path, entry)] if entry else ())
+        while waiting:
+            path, entry = waiting.popleft()
+            if entry.mode == FOLDER:
+                waiting += ((join(path, name), inner) for name, inner in self._objects.tree(entry.oid).items())
+            else:
+                yield path
 
     def in_the_way(self, path: bytes) -> bytes | None:
         """What keeps a file from being made at `path`: a folder there, or a file where it needs a folder."""

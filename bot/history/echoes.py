@@ -1,19 +1,17 @@
 """Echoes: upstream commits that were exported from the monorepo, and must not be applied to it again."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
-from functools import cached_property
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from bot.engine import Edit, Export, Exports, Pick, Shape, View, cherry_pick
-from bot.errors import NeedsPersonError
 from bot.forge import PullRequest
-from bot.git import Change, Changes, Entry, Tree, line_changes
-from bot.history.reworks import Had, once_had, upstream_has_undone
-from bot.history.side_effects import Peer, may_rewrite, rewrite_cause, side_effects, whole_commit_cause
-from bot.provenance import ROOT, Kind, Marker, Position, Rework, commit_or_none, is_bots_branch
-from bot.provenance.trailers import COPYBARA_TRAILER, SOURCE, mirrors_named, read_markers, read_origins
+from bot.git import Change, Changes, Tree, line_changes
+from bot.history.other_direction import OtherDirection
+from bot.history.reworks import had_before, needs_decision
+from bot.history.side_effects import may_rewrite, rewrite_cause, side_effects, whole_commit_cause
+from bot.provenance import ROOT, Kind, Marker, Position, commit_or_none, is_bots_branch
+from bot.provenance.trailers import COPYBARA_TRAILER, SOURCE, read_markers, read_origins
 from bot.repos import Repos
 from bot.rules import Rules
 
@@ -23,10 +21,8 @@ class Echoes(Exports):
 
     def __init__(self, repos: Repos, rules: Rules, *, is_first_import: bool = False) -> None:
         """In a first import the mirror's paths are empty, so nothing can come back without a marker."""
-        self._repos, self._rules, self._is_first_import = repos, rules, is_first_import
+        self._repos, self._rules, self.other = repos, rules, OtherDirection(repos, is_first_import=is_first_import)
         self._hints = {word.encode() for word in (SOURCE, COPYBARA_TRAILER, rules.mirror.trailer)}
-        self._ages: dict[str, int] = {}
-        self._older: Iterator[str] | None = None
 
     def edits(self, view: View, pick: Pick) -> list[Edit]:
         """Subtracts only what the monorepo's commits really changed, so that a forged marker hides nothing."""
@@ -53,29 +49,10 @@ class Echoes(Exports):
     def without_reworked(self, view: View, position: Position, tree: Tree, pick: Pick, edits: list[Edit]) -> list[Edit]:
         if not position.reworks or pick.is_named:
             return edits
-        found = ((edit, self.had(position.reworks, pick, edit, tree.get(edit.path))) for edit in edits)
-        rest = (had.rest if had and not self.needs_decision(view, edit, had) else edit for edit, had in found)
+        repos, reworks = self._repos, position.reworks
+        found = ((edit, had_before(repos, self.other, reworks, pick, edit, tree.get(edit.path))) for edit in edits)
+        rest = (had.rest if had and not needs_decision(repos, view, edit, had) else edit for edit, had in found)
         return [edit for edit in rest if edit.old != edit.new]
-
-    def had(self, reworks: Sequence[Rework], pick: Pick, edit: Edit, ours: Entry | None) -> Had | None:
-        """What the monorepo once had of one of the pick's edits."""
-        if not once_had(self._repos, reworks, edit, ours):
-            return None
-        return once_had(self._repos, self.unpassed(reworks, pick.start), edit, ours)
-
-    def unpassed(self, reworks: Sequence[Rework], commit: str | None) -> Sequence[Rework]:
-        """Those that the other direction had yet to pass at an upstream commit. Later ones copy none of the rest."""
-        passed = self.passed([each.commit for each in reworks], commit)
-        return [each for each in reworks if each.commit not in passed]
-
-    def passed(self, own: Iterable[str], commit: str | None) -> set[str]:
-        """Those of the monorepo's commits that the other direction had passed at an upstream commit."""
-        if not (peer := self._peer_at(commit)) or not (known := set(filter(self.is_ours, own))):
-            return set()
-        return known - self._repos.monorepo.graph(*known, beyond=peer.marker.target).keys()
-
-    def needs_decision(self, view: View, edit: Edit, had: Had) -> bool:
-        return had.is_undone and not upstream_has_undone(self._repos, view, edit, had)
 
     def named_by(self, pick: Pick) -> list[Export]:
         return [each for marker in self.markers(pick) if marker.is_pick and (each := self._export(marker))]
@@ -83,12 +60,12 @@ class Echoes(Exports):
     def ambiguities(self, view: View, pick: Pick, edits: Sequence[Edit], changes: Changes) -> dict[bytes, str]:
         if pick.out_of_order or not changes:
             return {}
-        markers, peer = self.markers(pick), self.peer
+        markers, peer = self.markers(pick), self.other.peer
         if not (markers or peer):
             return {}
         found = side_effects(self._repos, view, peer, pick, edits) if peer else {}
         exports = [each for marker in markers if may_rewrite(marker) and (each := self._export(marker))]
-        cause = whole_commit_cause(peer, pick, markers, self.is_ours) or rewrite_cause(
+        cause = whole_commit_cause(peer, pick, markers, self.other.is_ours) or rewrite_cause(
             self._repos, view, pick, exports, edits
         )
         return found | dict.fromkeys(changes, cause) if cause else found
@@ -107,35 +84,11 @@ class Echoes(Exports):
             return []
         origins = read_origins(message, self._rules.mirror.trailer)
         markers = read_markers(message, None) or [Marker(Kind.SYNC, commit, "") for commit in origins]
-        ours = [marker for marker in markers if self.is_ours(marker.as_cherry_picked().commit)]
-        return sorted(ours, key=lambda marker: -(self._age(marker.rev) or 0))
-
-    @cached_property
-    def peer(self) -> Peer | None:
-        """The mirror in the other direction, if upstream has a marker of one."""
-        return self._peer_at(self._repos.upstream_tip)
+        ours = [marker for marker in markers if self.other.is_ours(marker.as_cherry_picked().commit)]
+        return sorted(ours, key=lambda marker: -(self.other.age(marker.rev) or 0))
 
     def is_two_way(self) -> bool:
-        return self.peer is not None
-
-    def is_ours(self, commit: str) -> bool:
-        """Whether the commit is on the monorepo's branch."""
-        return self._age(commit) is not None
-
-    @cached_property
-    def _may_be_two_way(self) -> bool:
-        if self._is_first_import or not self._repos.monorepo_tip:
-            return False
-        return self._repos.upstream.ever_mentions(f"{SOURCE}: ", self._repos.upstream_tip)
-
-    def _peer_at(self, commit: str | None) -> Peer | None:
-        """The newest marker up to an upstream commit that names a commit of the monorepo."""
-        found = self._repos.upstream.search(f"{SOURCE}: ", commit) if commit and self._may_be_two_way else ()
-        for _, message in found:
-            markers = [(name, each) for name in mirrors_named(message) for each in _readable_markers(message, name)]
-            if ours := [Peer(name, each) for name, each in markers if each.after and self.is_ours(each.target)]:
-                return min(ours, key=lambda peer: self._age(peer.marker.target) or 0)
-        return None
+        return self.other.peer is not None
 
     def _squashed_messages(self, pick: Pick, pull: PullRequest) -> bytes:
         """The marked messages of the other direction's pull request, if upstream merged that as `pick`."""
@@ -152,7 +105,7 @@ class Echoes(Exports):
             if parents and marker.rev in repos.monorepo.shallow_boundary:
                 repos.monorepo.unshallow()
             return Export(marker.rev, repos.tree(parents[0] if parents else None), repos.tree(marker.rev))
-        if marker.base != ROOT and not self.is_ours(marker.base):
+        if marker.base != ROOT and not self.other.is_ours(marker.base):
             return None
         base = commit_or_none(marker.base)
         return Export(marker.target, repos.tree(base), repos.tree(marker.target), base)
@@ -186,32 +139,9 @@ class Echoes(Exports):
         before, after = ({path: tree.get(path) for path in unmixed} for tree in (export.before, export.after))
         return [*parts, Export(export.commit, before, after)]
 
-    def _age(self, commit: str) -> int | None:
-        """How far back in the monorepo `commit` lies, if it is there at all."""
-        repos = self._repos
-        while commit not in self._ages and commit != ROOT and repos.monorepo_tip:
-            if repos.objects.has_commit(commit):
-                self._older = self._older or repos.monorepo.newest_first(repos.monorepo_tip)
-                for older in self._older:
-                    self._ages[older] = len(self._ages)
-                    if older == commit:
-                        return self._ages[commit]
-            if not repos.monorepo.shallow_boundary:
-                break
-            repos.monorepo.deepen()
-            self._ages, self._older = {}, None
-        return self._ages.get(commit)
-
 
 def _exported_change(export: Export, edit: Edit, rule_path: bytes) -> Change:
     """What the export did to the edit's file. That may have moved since, or in that very commit."""
     moved, unmoved = (Change(path, export.before.get(path), export.after.get(path)) for path in (edit.path, rule_path))
     alike = (each for each in (moved, unmoved) if each.old != each.new and each.action == edit.change.action)
     return next(alike, moved if moved.old or (moved.new and not unmoved.old) else unmoved)
-
-
-def _readable_markers(message: bytes, name: str) -> list[Marker]:
-    """Upstream's own mirrors may be of a newer release, which must not stop this one."""
-    with suppress(NeedsPersonError):
-        return read_markers(message, name)
-    return []

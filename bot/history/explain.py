@@ -17,7 +17,7 @@ class Explanation:
     """One commit, and how much of it is explained. `expected` starts as its parent, and gains each change found."""
 
     def __init__(self, repos: Repos, rules: Rules, link: Link, changes: list[Change], is_as_written: bool) -> None:
-        self._repos, self._rules, self._link, self._is_as_written = repos, rules, link, is_as_written
+        self._repos, self._rules, self._link, self.is_as_written = repos, rules, link, is_as_written
         self._changes, self._touched = changes, {change.path for change in changes}
         self._actual = repos.tree(link.commit)
         self.expected = repos.tree(link.previous)
@@ -47,7 +47,9 @@ class Explanation:
         if not all(map(repos.objects.has_commit, named)):
             self._touched.clear()  # Upstream has dropped them, so their change cannot be told from a local edit.
             return True
-        if self._is_as_written and (self._changes or markers[0].merge):  # A merge's last part may be empty.
+        if (
+            self.is_as_written and not markers[0].is_resolved and (self._changes or markers[0].merge)
+        ):  # A merge's last part may be empty.
             expected.update(self._changes)
             return True
         view, start = view_at(repos, rules, position), expected.savepoint()
@@ -68,7 +70,7 @@ class Explanation:
     def has_rules(self, before: Position, after: Position) -> bool:
         """Whether the commit makes the moves that its change of rules implies. If so, `expected` gains them."""
         repos, link = self._repos, self._link
-        if self._is_as_written:
+        if self.is_as_written:
             self.expected.update(self._changes)
             return True
         if not self._touched:
@@ -103,6 +105,8 @@ class Explanation:
         changes = repos.monorepo.diff(self._link.previous, self._link.commit)
         added = {each.path: each.new for each in changes if each.new and not expected.get(each.path)}
         deleted = {x.path: x.old for x in changes if x.old and not x.new and expected.get(x.path)} | gone
+        parent = repos.tree(self._link.previous)
+        repos.upstream.prefetch(old for path, old in gone.items() if not parent.get(path))  # It has only just come.
         found = rename_targets(repos.monorepo, deleted, added)
         renames = {old: new for old, new in found.items() if not pending().renames(old, new)}
         if places.isdisjoint(renames) and not position.possible_moves:

@@ -10,6 +10,8 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from itertools import islice
 
+from msgspec import Struct
+
 from bot.engine import moved_folders
 from bot.git import Entry, Files, History, Tree, ancestors, is_under_any, read_texts
 
@@ -20,33 +22,50 @@ _TELLING_LINES = 3  # With fewer lines in common, two files may be alike by chan
 _MOST_SAMPLES = 50
 
 
+class _Others(Struct, frozen=True):
+    """The folders in which a commit deletes, and those in which it adds, files that are no part of some renames."""
+
+    losing: set[bytes]
+    gaining: set[bytes]
+
+    @classmethod
+    def besides(cls, renames: Mapping[bytes, bytes], deleted: Files, added: Files) -> "_Others":
+        rest = deleted.keys() - renames.keys(), added.keys() - set(renames.values())
+        return cls(*(set(map(posixpath.dirname, paths)) for paths in rest))
+
+    def ends_near(self, old: bytes, new: bytes) -> int:
+        """How many of a rename's two folders are among them."""
+        return (posixpath.dirname(old) in self.losing) + (posixpath.dirname(new) in self.gaining)
+
+
 def certain_moves(
     side: History, pairs: Mapping[bytes, bytes], deleted: Files, added: Files, after: Tree, roots: Collection[bytes]
 ) -> set[bytes]:
     """The old paths of those `pairs` that have only one reading. `after` is the commit, and `roots` the mirror's."""
     exact = {old: new for old, new in pairs.items() if deleted[old].oid == added[new].oid}
-    busy = _folders(deleted.keys() - exact.keys()), _folders(added.keys() - {*exact.values()})
-    plain = {old for old, new in exact.items() if not any(_crowding(busy, old, new))}
+    besides_exact = _Others.besides(exact, deleted, added)
+    plain = {old for old, new in exact.items() if not besides_exact.ends_near(old, new)}
     if len(plain) == len(pairs):
         return plain  # As `git mv` leaves it. No content has to be fetched.
-    unread = set(islice(sorted(plain), _MOST_SAMPLES, None))
-    moved = {pairs[old] for old in unread}
-    old_files, new_files = (
-        {p: e for p, e in x.items() if p not in unread and p not in moved} for x in (deleted, added)
-    )
-    commit = _Commit(side, pairs, old_files, new_files)
-    alike = {old for old in pairs if old in exact or not commit.differ(old)}
-    busy = _folders(deleted.keys() - alike), _folders(added.keys() - {pairs[old] for old in alike})
+    unread = {path for old in islice(sorted(plain), _MOST_SAMPLES, None) for path in (old, pairs[old])}
+    commit = _Commit(side, pairs, *({p: e for p, e in x.items() if p not in unread} for x in (deleted, added)))
+    alike = {old: new for old, new in pairs.items() if old in exact or not commit.differ(old)}
+    unrelated = _Others.besides(alike, deleted, added)
 
-    def stands_alone(old: bytes) -> bool:
-        new, crowding = pairs[old], _crowding(busy, old, pairs[old])
-        is_replaced = all(crowding) and not after.is_folder(posixpath.dirname(old))  # One folder went, another came.
-        if old in exact:
-            return not (is_replaced if commit.has_code(old) else any(crowding))
-        has_reason = _bare_name(old) == _bare_name(new) or is_under_any(new, roots)
-        return has_reason and commit.are_same(old) and not (is_replaced and commit.share_only_start(old))
+    def is_in_a_swap(old: bytes) -> bool:
+        """Whether its folder went and another came, with files that are otherwise unrelated."""
+        return unrelated.ends_near(old, pairs[old]) == 2 and not after.is_folder(posixpath.dirname(old))
 
-    return plain | _in_moved_folders(commit, pairs, alike, deleted) | set(filter(stands_alone, pairs.keys() - plain))
+    def is_unchanged_file(old: bytes) -> bool:
+        """A bare header is the same everywhere, so it counts only with no unrelated file near it."""
+        return not (is_in_a_swap(old) if commit.has_code(old) else unrelated.ends_near(old, pairs[old]))
+
+    def is_edited_file(old: bytes) -> bool:
+        has_reason = _bare_name(old) == _bare_name(pairs[old]) or is_under_any(pairs[old], roots)
+        return has_reason and commit.are_same(old) and not (is_in_a_swap(old) and commit.share_only_start(old))
+
+    single = {old for old in pairs.keys() - plain if (is_unchanged_file if old in exact else is_edited_file)(old)}
+    return plain | single | _in_moved_folders(commit, pairs, set(alike), deleted)
 
 
 class _Commit:
@@ -83,8 +102,7 @@ class _Commit:
 
 
 def _in_moved_folders(commit: _Commit, pairs: Mapping[bytes, bytes], alike: set[bytes], deleted: Files) -> set[bytes]:
-    """The files that kept their names while their folder moved. That takes two files, and one that is plainly the
-    same, or else a large majority that are alike."""
+    """The files that kept their names in a folder where one is plainly the same, or over two thirds are alike."""
     together: dict[tuple[bytes, bytes], list[bytes]] = {}
     for old, new in pairs.items():
         for folders in moved_folders(old, new):
@@ -94,9 +112,9 @@ def _in_moved_folders(commit: _Commit, pairs: Mapping[bytes, bytes], alike: set[
     for (folder, _), paths in together.items():
         agreeing = alike.intersection(paths)
         names = len({posixpath.basename(path) for path in agreeing})
-        if (names > 1 and names > 2 * (sizes[folder] - len(agreeing))) or (
-            paths[1:] and any(map(commit.are_same, paths))
-        ):
+        has_majority = names > 1 and names > 2 * (sizes[folder] - len(agreeing))
+        has_leader = len(paths) > 1 and any(map(commit.are_same, paths))
+        if has_majority or has_leader:
             certain.update(paths)
     return certain
 
@@ -107,15 +125,6 @@ def _code(entry: Entry, text: bytes | None) -> list[bytes]:
         return [entry.oid]
     paragraphs = [each for each in _PARAGRAPH_END.split(_COMMENT.sub(b"", text)) if not _LEGAL.search(each)]
     return [line for each in paragraphs for line in map(bytes.strip, each.split(b"\n")) if line]
-
-
-def _folders(paths: Collection[bytes]) -> set[bytes]:
-    return set(map(posixpath.dirname, paths))
-
-
-def _crowding(busy: tuple[set[bytes], set[bytes]], old: bytes, new: bytes) -> tuple[bool, bool]:
-    """Whether the commit deletes other files beside the old one, and whether it adds others beside the new one."""
-    return posixpath.dirname(old) in busy[0], posixpath.dirname(new) in busy[1]
 
 
 def _bare_name(path: bytes) -> bytes:

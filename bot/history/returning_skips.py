@@ -25,17 +25,19 @@ def require_skips_settled(
     new = list(repos.upstream.commits(commit for commit in reversed(graph) if len(graph[commit]) < 2))
     covered = Skips(repos, view, kept).covered
     coming = {commit.id for commit in new}.difference(covered, kept.picked_commits)
-    order = list(position.skipped)
-    later = [commit for commit in order[order.index(lost[0]) :] if commit in graph]
+    reasons = [reason for commit, reason in position.skipped.items() if commit in graph]
     for old in lost if coming else ():
         if not repos.objects.has_commit(old):
-            if not later:
+            # With nothing to compare, only a skip of a new commit for the same reason shows that it is for this one.
+            if position.skipped[old] not in reasons:
                 raise _ask(position, old, "Upstream no longer serves it, so it may be among the new commits.", None)
-            later.pop()  # With nothing to compare, a later skip of a new commit is taken to be for this one.
+            reasons.remove(position.skipped[old])
         elif heir := _heir(repos, repos.upstream.commit(old).changes, new, covered, coming):
             path = heir.changes[0].path
             where = f"{shown(ours)} (upstream: {shown(path)})" if (ours := view.layout.path_of(path)) else shown(path)
-            raise _ask(position, old, f"{heir.id[:12]} ({heir.subject[:100]}) makes a like change to {where}.", heir.id)
+            raise _ask(
+                position, old, f"{heir.id[:12]} ({heir.subject[:100]}) makes much the same change to {where}.", heir.id
+            )
 
 
 def _heir(
@@ -78,5 +80,5 @@ def _ask(position: Position, old: str, finding: str, new: str | None) -> GuidedE
         *([("If that is its new id", ["skip", new, "--reason", position.skipped[old] or "as before"])] if new else []),
         ("To bring all the new commits that are not skipped", ["sync", "--accept-rewrite", "--end-skips"]),
     ]
-    advice = "" if new else " If it is back under a new id, skip the new id first."
+    advice = "" if new else f" If it is back, skip the new id first, for the same reason: {position.skipped[old]}"
     return GuidedError(f"Upstream dropped {old[:12]}, which was skipped. {finding}{advice}", ways, new)

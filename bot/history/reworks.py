@@ -11,8 +11,9 @@ from collections.abc import Callable, Iterable, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bot.engine import Edit, View, expected_paths, view_at
+from bot.engine import Edit, Pick, View, expected_paths, view_at
 from bot.git import SUBMODULE, Change, ConflictKind, Entry, Versions, line_changes
+from bot.history.other_direction import OtherDirection
 from bot.provenance import Position, Rework
 from bot.repos import Repos
 from bot.rules import Rules
@@ -84,7 +85,18 @@ def once_had(repos: Repos, reworks: Sequence[Rework], edit: Edit, ours: Entry | 
     return None
 
 
-def upstream_has_undone(repos: Repos, view: View, edit: Edit, had: Had) -> bool:
+def had_before(
+    repos: Repos, other: OtherDirection, reworks: Sequence[Rework], pick: Pick, edit: Edit, ours: Entry | None
+) -> Had | None:
+    """`once_had` for one of a pick's edits, among the reworks that the pick could be a copy of."""
+    return once_had(repos, reworks, edit, ours) and once_had(repos, other.unpassed(reworks, pick.start), edit, ours)
+
+
+def needs_decision(repos: Repos, view: View, edit: Edit, had: Had) -> bool:
+    return had.is_undone and not _upstream_has_undone(repos, view, edit, had)
+
+
+def _upstream_has_undone(repos: Repos, view: View, edit: Edit, had: Had) -> bool:
     """Whether upstream's tip lacks that change too. The files then end the same whatever a person would say."""
     entry = repos.tree(repos.upstream_tip).get(edit.upstream_path)
     entry = entry and view.entry(edit.upstream_path, entry)

@@ -2,22 +2,14 @@
 
 from collections.abc import Callable, Sequence
 
-from msgspec import Struct
-
 from bot.engine import Edit, Export, Pick, Shape, View, rename_targets
 from bot.git import deleted_and_added, shown
+from bot.history.other_direction import Peer
 from bot.provenance import Kind, Marker, read_markers
 from bot.repos import Repos
 from bot.rules import NO_RULES, Layout
 
 _REWRITTEN = "it comes back changed by the other direction's `rename` or `replace`. Give this mirror the inverse"
-
-
-class Peer(Struct, frozen=True):
-    """A mirror that brings the monorepo's changes upstream, and one of its markers there."""
-
-    name: str
-    marker: Marker
 
 
 def side_effects(repos: Repos, view: View, peer: Peer, pick: Pick, edits: Sequence[Edit]) -> dict[bytes, str]:

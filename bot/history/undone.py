@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from bot.engine import Edit, Pick, View, view_at
 from bot.engine.plan import with_pull_numbers
 from bot.history.echoes import Echoes
-from bot.history.reworks import OwnCommit, by_upstream_path, reworks_in
+from bot.history.reworks import OwnCommit, by_upstream_path, had_before, needs_decision, reworks_in
 from bot.provenance import Position
 from bot.repos import Repos
 from bot.rules import Rules
@@ -32,8 +32,15 @@ def with_own_past(
     for found in (each for each in picks if each.pick.end not in position.skipped):
         later = [change for commit in changes[found.own_before :] for change in commit]
         for edit in found.edits:
-            had = echoes.had(later, found.pick, edit, tip.get(view.layout.path_of(edit.upstream_path) or edit.path))
-            if had and echoes.needs_decision(view, edit, had) and not _is_echo(repos, echoes, view, found.pick, edit):
+            had = had_before(
+                repos,
+                echoes.other,
+                later,
+                found.pick,
+                edit,
+                tip.get(view.layout.path_of(edit.upstream_path) or edit.path),
+            )
+            if had and needs_decision(repos, view, edit, had) and not _is_echo(repos, echoes, view, found.pick, edit):
                 undone[found.pick.end] = had.rework.commit, edit.upstream_path
                 reworks += [] if had.rework in reworks else [had.rework]  # The commit may come back under a new id.
     return replace(position, reworks=tuple(reworks), undone=undone)

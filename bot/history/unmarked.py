@@ -28,6 +28,7 @@ class PendingEdits(Exports):
             self.picks += Plan(repos, rules, position).picks()
         view.prefetch(change for pick in self.picks for change in pick.changes)
         self.edits_by_end = {pick.end: echoes.edits(view, pick) for pick in self.picks}
+        self._limit = _first_unclear(position, view, self.picks)  # The picks from this index on are never recognised.
         self._first = 0  # The picks before this index were recognised.
         self._by_path: dict[bytes, list[tuple[int, Edit]]] = {}
         for index, pick in enumerate(self.picks):
@@ -73,7 +74,7 @@ class PendingEdits(Exports):
         end = self._best_prefix(expected, unexplained)
         expected.go_back(start)
         # If the other direction had passed the commit before a pick was made, neither is a copy of the other.
-        while end > first and self._echoes.passed([commit], self.picks[end - 1].start):
+        while end > first and self._echoes.other.passed([commit], self.picks[end - 1].start):
             end -= 1
         while end > first and not self.edits_by_end[self.picks[end - 1].end]:
             end -= 1
@@ -134,7 +135,7 @@ class PendingEdits(Exports):
         strays: set[bytes] = set()  # or they change a file that the commit does not.
         best, best_score = self._first, (0, 0)
         last = max(self._last_candidate(tree, path, entry) for path, entry in unexplained.items())
-        for index in range(self._first, last + 1):
+        for index in range(self._first, min(last + 1, self._limit)):
             savepoint = tree.savepoint()
             if reapply(repos, self._rules, self._position, tree, self.picks[index], self):
                 break
@@ -157,3 +158,11 @@ class PendingEdits(Exports):
                 if len(exact) == len(unexplained):
                     break
         return best
+
+
+def _first_unclear(position: Position, view: View, picks: list[Pick]) -> int:
+    """The index of the first pick that changes a file which may have moved. Only a person can say if that is here."""
+    for index, pick in enumerate(picks if position.possible_moves else ()):
+        if any(position.possible_move_of(view.layout.rule_path(each.path)) is not None for each in pick.changes):
+            return index
+    return len(picks)

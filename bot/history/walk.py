@@ -108,6 +108,7 @@ class Walk:
             link.commit
             for link, following in pairwise(marked)
             if link.commit in as_written
+            and not markers[link.commit][0].is_resolved
             and markers[following.commit][0].after in (None, markers[link.commit][0].target)
         }
         roots: dict[bytes, None] = {}
@@ -152,7 +153,7 @@ class Walk:
     def _still_of_use(self, position: Position) -> tuple[Rework, ...]:
         """Drops the reworks that the other direction has passed, unless a pending commit may be a copy of one."""
         coming = self._pending_at(position).upstream_paths()
-        unpassed = self._echoes.unpassed(position.reworks, self._repos.upstream_tip)
+        unpassed = self._echoes.other.unpassed(position.reworks, self._repos.upstream_tip)
         return tuple(each for each in position.reworks if each.change.path in coming or each in unpassed)
 
     def _over_unmarked_past(self, end: str) -> None:
@@ -201,8 +202,9 @@ class Walk:
             return confirmed
         # Moves go first, or a file that has moved could be taken for upstream's deletion of it.
         position = commit.follow_moves(marked, lambda: self._pending_at(marked))
-        position = self._recognise(link, commit, position)
-        if changes := commit.own_changes():
+        # Beyond its moves, what `mirror resolve` wrote is a person's word, and no copy of anything.
+        position = position if commit.is_as_written else self._recognise(link, commit, position)
+        if changes := [] if commit.is_as_written else commit.own_changes():
             self.own_commits.append(OwnCommit(link.commit, position, changes))
             added, pending = commit.added() if is_hand_copy else (), self._pending_at(position)
             if path := pending.ambiguous_path(changes, added, position.at != marked.at):

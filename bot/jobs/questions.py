@@ -1,13 +1,17 @@
 """The questions that a person has to answer before an operation is applied. Each is asked when it first matters."""
 
+from msgspec.structs import replace
+
 from bot.engine import Blocked, BlockedError, Decision, Edit, Operation, Pick, Problem, Recall, View, view_at
 from bot.errors import Ways
-from bot.git import Commit, Tree, decode, longest_match, shown
-from bot.history import Echoes, new_name_of
+from bot.git import Commit, Tree, decode, shown
+from bot.history import Echoes, RenamedRoots, had_before, needs_decision
 from bot.provenance import Position
 from bot.repos import Repos
 from bot.rules import Rules, place_of
 from bot.text import as_argument
+
+MOST_NAMES = 3
 
 
 class Questions:
@@ -15,15 +19,14 @@ class Questions:
 
     def __init__(self, repos: Repos, rules: Rules, echoes: Echoes) -> None:
         self._repos, self._rules, self._echoes = repos, rules, echoes
-        tip = repos.tree(repos.upstream_tip)
-        self._vanished_roots = [root for root in rules.paths if root and not tip.has(root)]
+        self._roots = RenamedRoots(repos)
 
     def about(self, position: Position, tree: Tree, operation: Operation) -> Blocked | None:
         if isinstance(operation, Recall):
             return None
         pick = operation if isinstance(operation, Pick) and not (operation.is_named or operation.is_present) else None
         return (
-            (self._renamed_root(position, tree, pick) if pick and self._vanished_roots else None)
+            (self._renamed_root(position, tree, pick) if pick else None)
             or (self._possible_move(position, tree, operation) if position.possible_moves else None)
             or (self._undone_change(position, tree, pick) if pick and position.reworks else None)
         )
@@ -31,7 +34,7 @@ class Questions:
     def _possible_move(self, position: Position, tree: Tree, operation: Pick | Decision) -> Blocked | None:
         view = view_at(self._repos, self._rules, position)
         for edit in self._echoes.edits(view, operation) if isinstance(operation, Pick) else operation.edits:
-            key = longest_match(position.possible_moves, view.layout.rule_path(edit.upstream_path) or edit.path)
+            key = position.possible_move_of(view.layout.rule_path(edit.upstream_path))
             if key is None or tree.get(edit.path):
                 continue
             old, new = place_of(position.moves, key), position.possible_moves[key]
@@ -55,23 +58,44 @@ class Questions:
         whole = {edit.upstream_path: edit for edit in echoes.edits(view, pick) if edit.upstream_path in paths}
         for part in (*(Pick(member, member.changes, pick.start, member.id) for member in pick.members), pick):
             for edit in (each for each in echoes.edits(view, part) if each.upstream_path in whole):
-                had = echoes.had(position.reworks, pick, edit, tree.get(edit.path))
-                if had and echoes.needs_decision(view, edit, had) and _brings(repos, whole[edit.upstream_path], edit):
+                had = had_before(repos, echoes.other, position.reworks, pick, edit, tree.get(edit.path))
+                if had and needs_decision(repos, view, edit, had) and _brings(repos, whole[edit.upstream_path], edit):
                     return _undone(view, echoes, part.commit, had.rework.commit, edit.upstream_path)
         return None
 
     def _renamed_root(self, position: Position, tree: Tree, pick: Pick) -> Blocked | None:
         """Keeps a rename of what `paths` names from emptying its place."""
-        for root in (each for each in self._vanished_roots if each in position.paths):
-            view = view_at(self._repos, self._rules, position)
-            path = view.layout.folder_of(root) or b""
-            if (name := new_name_of(self._repos, view, pick, root)) is not None and (not path or tree.has(path)):
-                cause = f"upstream renamed it to {shown(name) or '.'}, which is not mirrored, so its files would go"
-                words = ["move", "--upstream", *(as_argument(decode(each)) for each in (root, name))]
-                skip = ["skip", pick.commit.id, "--reason", "the files keep their place here"]
-                answers = [("To follow the new name", words), ("To pass over this commit", skip)]
-                return Blocked.at(pick.commit, [Problem(root, path or b".", cause)], answers)
+        if all(change.new for change in pick.changes):
+            return None
+        view = view_at(self._repos, self._rules, position)
+        for root, place in position.paths.items():
+            names, path = self._roots.new_names(view, pick, root) if root else [], view.layout.folder_of(root) or b""
+            # While an earlier rename is on its way, the config has another name for the same place.
+            key = (
+                root
+                if root in self._rules.paths
+                else next((x for x, y in self._rules.paths.items() if y == place), None)
+            )
+            if names and key and (not path or tree.has(path)) and not self._is_passing(pick, root, key):
+                return self._ask_to_follow(pick, Problem(root, path or b".", ""), key, names)
         return None
+
+    def _is_passing(self, pick: Pick, root: bytes, key: bytes) -> bool:
+        """Whether upstream brings most of the files back later."""
+        gone, tip = [each.path for each in pick.changes if not each.new], self._repos.tree(self._repos.upstream_tip)
+        return root == key and 2 * sum(bool(tip.get(path)) for path in gone) > len(gone)
+
+    def _ask_to_follow(self, pick: Pick, problem: Problem, key: bytes, names: list[bytes]) -> Blocked:
+        where = " and ".join(shown(name) or "." for name in names[:MOST_NAMES])
+        cause = (
+            f"its files moved to {where}, which `paths` does not name, so they would go. "
+            "If that is right, `mirror replay` this commit"
+        )
+        move = ["move", "--upstream", *(as_argument(decode(each)) for each in (key, names[0]))]
+        answers = [(f"To follow them to {shown(names[0]) or '.'}", move)]
+        if self._echoes.is_two_way():  # The move may be meant for that side alone.
+            answers.append(("To pass over this commit", ["skip", pick.commit.id, "--reason", "the files stay here"]))
+        return Blocked.at(pick.commit, [replace(problem, cause=cause)], answers)
 
 
 def require_nothing_undone(repos: Repos, rules: Rules, position: Position, echoes: Echoes) -> None:

@@ -143,7 +143,7 @@ def _with_early_renames(series: Series, whole: Pick, pick: Pick) -> Pick:
         return pick
     conflicts = dict(pick.conflicts)
     for old, new in rename_targets(upstream, deleted, added).items():
-        if new and old not in kept:
+        if new and old not in kept and not series.tree.get(series.view.layout.path_of(new) or b""):
             earlier = upstream.commit(upstream.touching(pick.start, old, 1)[0])
             conflicts[new] = f"it renames {shown(old)}, and needs {_named(earlier)}, which is still pending"
     return replace(pick, conflicts=conflicts)

@@ -54,12 +54,12 @@ class Sync(Struct, frozen=True):
                 f"Only the last {MOST_REWORKS} local edits that were taken away are remembered. If upstream brings "
                 f"one that {forgotten[-1].commit[:12]} or an earlier commit took away, it may land unasked."
             )
-        if series.commits and plan.line:
-            was, now = repos.tree(plan.line[0].previous), repos.tree(series.position.at)
+        if plan.line:
+            was, now = repos.tree(plan.line[0].previous), repos.tree(repos.upstream_tip)
             series.remarks.notes += [
                 f"Upstream no longer has `{shown(root)}`. If it was renamed, point `paths` at the new name."
-                for root in series.position.paths
-                if root and not now.has(root) and was.has(root)
+                for root in rules.paths
+                if root and not now.has(root) and (was.has(root) or series.position.skipped)
             ]
 
 

@@ -7,7 +7,7 @@ from functools import reduce
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bot.git import Change, is_under_any, translate
+from bot.git import Change, is_under_any, longest_match, translate
 from bot.rules import Rules, smallest_moves
 
 ROOT = "root"  # In a marker, stands for the time before the first commit.
@@ -171,6 +171,10 @@ class Position(Struct, frozen=True):
             moves=smallest_moves(self.moves, moves),
             possible_moves={old: new for old, new in self.possible_moves.items() if old not in answered},
         )
+
+    def possible_move_of(self, rule_path: bytes | None) -> bytes | None:
+        """The key of the possible move that would take this path along."""
+        return longest_match(self.possible_moves, rule_path) if rule_path and self.possible_moves else None
 
     def with_deleted(self, upstream_paths: Collection[bytes]) -> "Position":
         return replace(self, deleted=tuple(sorted({*self.deleted, *upstream_paths}))) if upstream_paths else self

@@ -82,7 +82,7 @@ def moves_after_rule_change(moves: Moves, old: PathTable, new: PathTable) -> dic
         elif root != rule_path:
             within = path is not None and is_under(path, root)
             updated[translate(shifts, rule_path)] = join(shifts[root], below(path or b"", root)) if within else path
-    return smallest_moves(updated, {path: path for root, path in new.items() if old.get(root) != path})
+    return smallest_moves(updated, {path: path for path in new.values() if path not in old.values()})
 
 
 def smallest_moves(moves: Moves, paths: Moves) -> dict[bytes, bytes | None]:

@@ -116,6 +116,28 @@ def test_a_look_alike_is_followed_once_a_person_says_yes(either):
     either.check(exact=False)
 
 
+def test_a_deletion_that_is_next_in_line_does_not_answer_the_question(world):
+    started(world, {"a": lines()})
+    world.mono.commit({"lib/a": None, "app/z": lines(l9="ours")})
+    world.up.commit({"a": None})
+    world.paste(asked(world)[0])
+    assert "app/z (upstream: a): upstream no longer has it" in world.sync(code=1).err
+
+
+def test_a_rename_made_in_resolve_is_followed(world):
+    started(world, {"b": lines()})
+    world.mono.commit({"lib/b": lines(l1="ours")})
+    world.up.commit({"b": lines(l1="theirs")})
+    finish, folder = world.mirror("resolve").suggestions[0], world.folder / ".mirror-resolve/lib/lib"
+    (folder / "b").unlink()
+    (folder / "b2").write_text(lines(l1="both"))
+    world.paste(finish)
+    world.up.commit({"b": lines(l1="theirs", l20="later")})
+    world.sync()
+    assert world.lib()["b2"] == lines(l1="both", l20="later")
+    world.check(exact=False)
+
+
 def test_a_followed_move_can_be_taken_back(world):
     started(world, {"a": "short"})
     world.mono.move("lib/a", "app/a")
@@ -186,7 +208,7 @@ def test_one_command_makes_a_deletion_stick(either):
     either.up.move("t", "u", {"u": lines(l1="three")})
     either.up.commit({"u": lines(l1="four")})
     either.sync()
-    assert (either.lib(), either.status()["deleted"]) == ({"top": "2"}, ["t", "u"])
+    assert (either.lib(), either.status()["deleted"]) == ({"top": "2"}, ["lib/u"])
     either.check(exact=False)
 
 
@@ -197,10 +219,11 @@ def test_one_command_makes_a_deletion_stick(either):
         (["lib/none", "--deleted"], "No file of `lib` belongs at lib/none"),
         (["lib/t", "--moved-to", "nowhere"], "nothing at nowhere"),
         (["lib/t", "--moved-to", "lib/top"], "another mirrored file"),
+        (["lib/t", "--moved-to", ".github/t"], "steers the monorepo"),
         (["lib/t"], "either --moved-to or --deleted"),
     ],
 )
 def test_confirm_refuses_what_the_files_contradict(world, words, error):
     started(world, {"t": "t"})
-    world.mono.commit({"lib/t": None})
+    world.mono.commit({"lib/t": None, ".github/t": "other"})
     assert error in world.mirror("confirm", *words, code=2).err

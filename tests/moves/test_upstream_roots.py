@@ -77,3 +77,36 @@ def test_a_folder_goes_on_as_the_root_of_a_new_repository(either, way):
     assert either.lib() == FILES | {"a": lines(name="a", l1="ours", l20="theirs")}
     assert [each["path"] for each in either.status()["local_edits"]] == ["lib/a"]
     either.check(exact=False)
+
+
+@pytest.mark.slow_except_last
+@pytest.mark.parametrize("stub", ["excluded", "later", "at once"])
+def test_a_rename_stops_though_something_stays_under_the_old_name(world, stub):
+    started(world, exclude=["test/secret"])
+    left = {"excluded": {"test/secret": "s"}, "later": {}, "at once": {"test/README": "See tests/"}}[stub]
+    world.up.commit({"test": None} | under("tests", FILES) | left)
+    world.up.commit({"test/README": "See tests/"} if stub == "later" else {"tests/c": "c"})
+    (move,) = world.sync(code=1).suggestions
+    world.paste(move)
+    world.sync()
+    assert world.lib() == EDITED | ({} if stub == "later" else {"c": "c"})
+
+
+def test_two_renames_are_followed_one_after_the_other_and_keep_a_move(world):
+    started(world)
+    world.mono.move("lib", "app")
+    world.up.move("test", "tests")
+    world.up.move("tests", "t3", {"t3/new": "new"})
+    for _ in range(2):
+        world.paste(world.sync(code=1).suggestions[0])
+        assert world.lib("app") == EDITED
+    world.sync()
+    assert world.lib("app") == EDITED | {"new": "new"}
+    world.check(exact=False)
+
+
+def test_a_replay_of_the_rename_lets_the_files_go(world):
+    started(world)
+    world.mono.commit({"lib/a": FILES["a"]})
+    world.mirror("replay", world.up.move("test", "tests"))
+    assert world.lib() == {}

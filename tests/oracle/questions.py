@@ -51,9 +51,16 @@ def take_confirmation(truth: Truth, stop: Stop, commits: list[Commit]) -> None:
     if "--moved-to" in stop.chosen:
         view.move(paths[0], look_alikes[0])
         truth.own -= {place for commit in commits for place in view.files(commit)}
+        # The look-alike lacks what was replayed into the old file, which may or may not count as a revert.
+        for each in truth.ahead:
+            if any(is_within(path, paths[0]) for path in each.paths):
+                truth.unjudged |= {x for commit in commits for x in view.files(commit) if is_within(x, look_alikes[0])}
         return
     # If it really was a move, the twin has the files at the look-alike, which is now the monorepo's own.
     truth.confirmed.update(paths)
+    if any(place != each and is_within(place, each) for place in view.moves.values() for each in look_alikes):
+        truth.go_blind("a file was said to have moved, and its folder not")
+        return
     truth.own |= {path for path in truth.files if is_within(path, *look_alikes)}
     for commit in commits:
         for path, number in commit.identities.items():

@@ -124,7 +124,11 @@ class TwoWay:
             renames = [pair for each in target.unsent.values() for pair in each.renames.items()]
             # Each side gave the file another name.
             picked.conflicts |= {x for old, new in renames if change.renames.get(old, new) != new for x in (old, new)}
-            self.disputed = change.with_partners(self.disputed)
+            # By design, a deletion follows a file that this side has moved. Git has a conflict there.
+            followed = {
+                new for old, new in renames if old in change.base and old not in {*change.theirs, *change.renames}
+            }
+            self.disputed = change.with_partners(self.disputed | followed | {x for x, y in renames if y in followed})
             if not stops and (passed := change.with_partners(picked.conflicts) - self.disputed):
                 raise FaultError(WRONG, f"no stop at a conflict of git's: {oid[:8]} in {min(passed)}")
             is_repeat = any(repeats(change, each) for each in target.made)

@@ -8,10 +8,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.audit.verify.findings import Proof
-from bot.engine import Edit, pair_renames, read_spans, view_at
+from bot.engine import Edit, pair_renames, read_spans, rename_targets, view_at
 from bot.git import GITMODULES, deleted_and_added, shown
 from bot.history import CommitRecord
 from bot.rules import glob_matcher
+
+_MOST_COMMITS = 10_000
 
 
 class _Loss(Struct, frozen=True):
@@ -31,12 +33,28 @@ def check_local_edits(proof: Proof, edits: Sequence[Edit]) -> None:
         if (loss.commit, shown(loss.path)) in mismatches or edit.path == GITMODULES:
             continue
         is_decided = loss.is_decided or edit.upstream_path in proof.final.deleted
+        is_decided = is_decided or (not (edit.new or loss.commit) and _was_decided_on(proof, edit.upstream_path))
         if not edit.new and not is_decided and is_test(edit.upstream_path) and tip.get(edit.upstream_path):
             command = shlex.join(["mirror", "confirm", shown(edit.path), "--deleted"])
             detail = f"upstream has it as {shown(edit.upstream_path)}. Restore it, or run `{command}`"
             proof.add("lost", loss.commit, None, edit.path, detail)
         elif (loss.commit, shown(loss.path)) not in unexplained:
             proof.add("local-edit", loss.commit, None, edit.path, edit.change.action)
+
+
+def _was_decided_on(proof: Proof, upstream_path: bytes) -> bool:
+    """Whether that was so under an earlier name. The rename of an absent file leaves no commit in the monorepo."""
+    upstream, decided = proof.repos.upstream, {path for _, path in proof.decided}
+    tip, path = proof.final.at, upstream_path
+    while tip and path not in decided:
+        commits = upstream.commits(upstream.touching(tip, path, _MOST_COMMITS), [path])
+        if not (adding := next((x.id for x in commits if any(not each.old for each in x.changes)), None)):
+            break
+        renames = rename_targets(upstream, *deleted_and_added(upstream.commit(adding).changes))
+        if not (old := next((old for old, new in renames.items() if new == path), None)):
+            break
+        tip, path = proof.repos.objects.header(adding).parents[0], old
+    return path != upstream_path and path in decided
 
 
 def _trace_losses(proof: Proof, absent: Mapping[bytes, Edit]) -> dict[bytes, _Loss]:

@@ -44,8 +44,11 @@ class PathChecks(Struct, frozen=True):
         proof.last_editor |= dict.fromkeys({*wrong, *expected.conflicts} - from_branch, record.commit)
         self._explain(wanted.values(), expected.conflicts)
         if wrong and self._is_as_resolved():
-            # A stop at a check, such as `forbid`, is not found again. Only upstream's paths can be put down to one.
-            settled = wrong if expected.conflicts else wrong & wanted.keys()
+            # A stop at a check, such as `forbid`, is not found again. So with no sign of a stop in the files,
+            # only a change within the mirror can be put down to one.
+            roots = mirror_roots(record.after.paths, record.after.moves)
+            has_sign = expected.conflicts or not wrong.isdisjoint(wanted)
+            settled = {path for path in wrong if has_sign or is_under_any(path, roots)}
             self._name_persons_work(sorted(settled), last)
             wrong, is_exact = wrong - settled, False
         for path in sorted(wrong):

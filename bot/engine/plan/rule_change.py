@@ -118,9 +118,12 @@ def _paths_for_now(repos: Repos, rules: Rules, position: Position) -> dict[bytes
 
     Otherwise its files would be deleted now, local edits and all, only to come back with that commit.
     """
-    now, tip = repos.tree(position.at), repos.tree(repos.upstream_tip)
-    awaited = [path for root, path in rules.paths.items() if root and not now.has(root) and tip.has(root)]
-    old = position.paths.items() if position.at else ()
+    if not position.at:
+        return rules.paths
+    upstream, now = repos.upstream, repos.tree(position.at)
+    last = {root: upstream.touching(repos.upstream_tip, root, 1) for root in rules.paths if root and not now.has(root)}
+    awaited = [rules.paths[root] for root, x in last.items() if x and not upstream.is_ancestor(x[0], position.at)]
+    old = position.paths.items()
     kept = {root: path for root, path in old if any(is_under(path, x) or is_under(x, path) for x in awaited)}
     return kept | rules.paths
 
