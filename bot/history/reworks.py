@@ -26,7 +26,8 @@ class OwnCommit(Struct, frozen=True):
 
     commit: str
     position: Position  # After it.
-    changes: list[Change]
+    changes: list[Change]  # From its parent's version of each file, which the monorepo can always read again.
+    explained: dict[bytes, Entry | None]  # The files with what upstream explains, where that is not the parent's.
 
 
 class Had(Struct, frozen=True):
@@ -60,9 +61,11 @@ def reworks_in(
         repos.monorepo.prefetch_changes(x.change for x in reworks if x.change.old != theirs.get(x.change.path))
         for rework in reworks:
             change, original = rework.change, theirs.get(rework.change.path)
+            start = own.explained.get(view.layout.path_of(change.path) or b"", change.old)
             # Edits to a file of the monorepo's own would crowd out the rest.
             may_come = original or not change.new or tip.get(change.path) or is_two_way()
-            if change.path in paths or (may_come and _opposes(repos, Change(b"", original, change.old), change)):
+            is_rework = may_come and _opposes(repos, Change(b"", original, start), replace(change, old=start))
+            if is_rework or change.path in paths:
                 found.append(rework)
                 paths.add(change.path)
     return tuple(found)
@@ -133,6 +136,7 @@ def _opposes(repos: Repos, one: Change, other: Change) -> bool:
     """Whether `other` removes a line that `one` adds, or the reverse. The blobs of `other` must be present."""
     if one.old == one.new:
         return False
+    repos.monorepo.prefetch([other.new])
     repos.upstream.prefetch_changes([one])
     (removed, added), (other_removed, other_added) = (
         line_changes(repos.objects, one.old, one.new),

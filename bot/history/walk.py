@@ -205,7 +205,8 @@ class Walk:
         # Beyond its moves, what `mirror resolve` wrote is a person's word, and no copy of anything.
         position = position if commit.is_as_written else self._recognise(link, commit, position)
         if changes := [] if commit.is_as_written else commit.own_changes():
-            self.own_commits.append(OwnCommit(link.commit, position, changes))
+            explained = {x.path: entry for x in changes if (entry := commit.expected.get(x.path)) != x.old}
+            self.own_commits.append(OwnCommit(link.commit, position, changes, explained))
             added, pending = commit.added() if is_hand_copy else (), self._pending_at(position)
             if path := pending.ambiguous_path(changes, added, position.at != marked.at):
                 position = self._copied_or_ambiguous(Ambiguity(link.commit, path), position)

@@ -121,7 +121,7 @@ class TwoWay:
                 self._judge_echo(stop, source, files)
         for oid, change in source.unsent.items():
             picked, stops = cherry_pick(self.table.git, change, files), [x for x in visit.stops if x.commit == oid]
-            renames = [pair for each in target.unsent.values() for pair in each.renames.items()]
+            renames = [pair for each in target.unsent.values() for pair in each.renames.items() if pair[0] not in files]
             # Each side gave the file another name.
             picked.conflicts |= {x for old, new in renames if change.renames.get(old, new) != new for x in (old, new)}
             # By design, a deletion follows a file that this side has moved. Git has a conflict there.
