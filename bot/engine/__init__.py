@@ -8,6 +8,7 @@ from bot.engine.expected import (
 )  # fmt: skip
 from bot.engine.exports import Export, Exports
 from bot.engine.fixups.gitmodules import touches_submodules
+from bot.engine.former_names import former_names
 from bot.engine.message import as_quoted, commit_text, disarmed
 from bot.engine.operations import (
     Adopt, ChangeRules, ConfirmDeletion, ConfirmMove, Decision, Edit, Move,

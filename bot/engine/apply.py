@@ -1,6 +1,6 @@
 """Applying one operation to the monorepo's files. A sync, the history reader and `verify` all come through here."""
 
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from bot.engine.checks import check_message_size, check_new_files, check_persons_files, check_refusals, check_text
 from bot.engine.exports import Exports
 from bot.engine.fixups.gitmodules import fix_gitmodules
+from bot.engine.former_names import under_former_names
 from bot.engine.message import commit_text, disarmed
 from bot.engine.operations import Decision, Edit, Operation, Pick, Recall
 from bot.engine.outcomes import Applied, Blocked, CommitText, NewCommit, Problem, Refusals, Resolution, Resolutions
@@ -47,7 +48,7 @@ def apply(
     if isinstance(operation, Recall):
         return Applied([], position, operation.after(position))
     if isinstance(operation, Pick) and position.deleted:
-        operation = replace(operation, deleted=_new_names_of_deleted(repos, rules, position, tree, operation))
+        operation = replace(operation, deleted=_renamed_and_deleted(repos, rules, position, tree, operation))
     applier = _Applier(repos, rules, position, tree, options)
     return applier.pick(operation) if isinstance(operation, Pick) else applier.decision(operation)
 
@@ -107,6 +108,7 @@ class _Applier(Struct, frozen=True, gc=False):
         """Applies the pick as one commit. Returns None if it has nothing for the monorepo, or no commit is wanted."""
         exports = self.options.exports
         edits = self._wanted(exports.edits(view, pick), marker.deleted)
+        edits = under_former_names(self.repos, view, self.position, self.tree, pick, edits)
         edits = exports.without_reworked(view, self.position, self.tree, pick, edits)
         if not edits and not gitmodules_change(pick.changes):
             return None
@@ -115,19 +117,20 @@ class _Applier(Struct, frozen=True, gc=False):
         if self._finish_merge(merge, pick, lambda: exports.ambiguities(view, pick, edits, merge.changes), resolution):
             # No resolution gets past a message that is at fault, so nobody should start on one.
             described = None if self.options.recompute_only else self._described(pick, view, marker)
-            blocked = Blocked.at(pick.commit, merge.problems)
+            may_skip = pick.commit.id not in self.position.picked_commits
+            blocked = replace(Blocked.at(pick.commit, merge.problems), may_skip=may_skip)
             return described if isinstance(described, Blocked) else _with_choices(blocked, merge)
         # An echo that changes nothing needs no record: its markers will always show what it is.
         if self.options.recompute_only or (not (merge.changes or resolution) and exports.named_by(pick)):
             return None
         return self._described(pick, view, marker, merge)
 
-    def _wanted(self, edits: Sequence[Edit], new_names: Container[bytes]) -> list[Edit]:
-        """Leaves out the edits to the files that are to stay deleted, and those that add one of `new_names`."""
+    def _wanted(self, edits: Sequence[Edit], renamed: Collection[bytes]) -> list[Edit]:
+        """Leaves out the edits to the files that are to stay deleted, and those that add one of `renamed`."""
         if not self.position.deleted:
             return list(edits)
-        deleted = set(self.position.deleted)
-        return [x for x in edits if self.tree.get(x.path) or x.upstream_path not in (deleted if x.old else new_names)]
+        deleted = {*self.position.deleted, *renamed}
+        return [x for x in edits if self.tree.get(x.path) or x.upstream_path not in (deleted if x.old else renamed)]
 
     def _finish_merge(
         self, merge: TreeMerge, operation: Operation, ambiguities: _Ambiguities, resolution: Resolution | None
@@ -197,13 +200,15 @@ class _Applier(Struct, frozen=True, gc=False):
         return check_text(view, pick, text) or commit
 
 
-def _new_names_of_deleted(repos: Repos, rules: Rules, position: Position, tree: Tree, pick: Pick) -> tuple[bytes, ...]:
-    """The upstream paths to which the pick renames files that are to stay deleted."""
+def _renamed_and_deleted(repos: Repos, rules: Rules, position: Position, tree: Tree, pick: Pick) -> tuple[bytes, ...]:
+    """Both upstream paths of each file that the pick renames, and that is to stay deleted under either name."""
     deleted, added = deleted_and_added(pick.changes)
     path_of = view_at(repos, rules, position).layout.path_of
-    gone = {each for each in position.deleted if each in deleted and not tree.get(path_of(each) or b"")}
-    renames = rename_targets(repos.upstream, deleted, added) if gone else {}
-    return tuple(sorted(new for old, new in renames.items() if new and old in gone))
+    absent = {each for each in deleted if not tree.get(path_of(each) or b"")}
+    if not absent or {*deleted, *added}.isdisjoint(position.deleted):
+        return ()
+    pairs = [(old, new) for old, new in rename_targets(repos.upstream, deleted, added).items() if new and old in absent]
+    return tuple(sorted(path for pair in pairs if not set(pair).isdisjoint(position.deleted) for path in pair))
 
 
 def _with_choices(blocked: Blocked, merge: TreeMerge) -> Blocked:

@@ -54,7 +54,7 @@ class Pick(Struct, frozen=True, gc=False):
     is_unmerged: bool = False  # It is a pull request that upstream has not merged.
     is_present: bool = False  # The monorepo has the change already, so it only gets an empty commit, as a record.
     conflicts: Mapping[bytes, str] = {}  # The upstream paths where it cannot do without a skipped commit, and why.
-    deleted: tuple[bytes, ...] = ()  # The new upstream paths of files that are to stay deleted. `apply` finds them.
+    deleted: tuple[bytes, ...] = ()  # The upstream paths of deleted files that it renames. `apply` finds them.
     is_named: bool = False  # A person asked for this very commit, which answers the question whether to bring it.
 
     @classmethod

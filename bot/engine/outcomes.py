@@ -57,6 +57,7 @@ class Blocked(Struct, frozen=True):
     problems: Sequence[Problem]
     answers: Ways = ()  # Set if it waits for the answer to a question, and not for a resolution.
     applied: Changes = {}  # The part that does apply, without the files of `problems`.
+    may_skip: bool = True  # False: the commit was cherry-picked before, and only its remainder is blocked.
 
     @classmethod
     def at(cls, commit: Commit, problems: Sequence[Problem], answers: Ways = ()) -> "Blocked":

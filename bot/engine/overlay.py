@@ -4,41 +4,42 @@ from collections.abc import Collection, Iterable
 
 from bot.engine.cherry_pick import Merged, cherry_pick
 from bot.engine.renames import rename_targets
-from bot.git import Change, Entry, deleted_and_added
+from bot.git import Change, Entry, Tree, deleted_and_added
 from bot.repos import Repos
 
 _Files = dict[bytes, Entry | None]
 
 
 class Overlay:
-    """The files at the paths that cherry-picked commits changed. `given` are those that differ from `base`."""
+    """The files at the paths that cherry-picked commits changed."""
 
-    def __init__(self, repos: Repos, base: str | None, picked: dict[str, list[Change]], given: _Files) -> None:
-        self._repos, tree = repos, repos.tree(base)
+    def __init__(self, repos: Repos, picked: dict[str, list[Change]]) -> None:
+        self._repos = repos
         self.waiting = dict(picked)  # Those that the position has not reached.
         self._by_path: dict[bytes, list[tuple[str, Change]]] = {}
         for commit, changes in picked.items():
             for change in changes:
                 self._by_path.setdefault(change.path, []).append((commit, change))
         self._renames: dict[str, dict[bytes, bytes | None]] = {}  # By commit.
-        self._upstream = {path: given.get(path, tree.get(path)) for path in self._by_path}
 
-    def files(self) -> _Files:
-        return self._on(self._upstream, ())[0]
+    def on(self, base: Tree, given: _Files) -> _Files:
+        """Its files on top of upstream's `base`. `given` are those that differ from that."""
+        return self._on({path: given.get(path, base.get(path)) for path in self._by_path}, ())[0]
 
-    def advance(self, step: Merged, reached: Collection[str]) -> list[Change] | None:
-        """What the monorepo gains from upstream's next `step`, which holds the commits in `reached`.
+    def advance(self, step: Merged, commit: str, reached: Collection[str]) -> list[Change] | None:
+        """What the monorepo gains from upstream's next `step`, which leads to `commit` and holds `reached`.
 
         None if a waiting change does not apply after it. The caller must then add the next commit to the step.
         """
         touched = {path for path in step.files if path in self._by_path}
-        touched.update(change.path for commit in reached for change in self.waiting.get(commit, ()))
+        touched.update(change.path for each in reached for change in self.waiting.get(each, ()))
         paths = self._with_renames(touched)
-        start, end = ({path: x.get(path, self._upstream[path]) for path in paths} for x in (step.before, step.files))
+        tree = self._repos.tree(commit) if paths - step.files.keys() else None
+        others = {path: tree.get(path) for path in paths - step.files.keys()} if tree else {}
+        start, end = ({path: x[path] for path in paths & x.keys()} | others for x in (step.before, step.files))
         (old, _), (new, conflicts) = self._on(start, ()), self._on(end, reached)
         if not paths.isdisjoint(conflicts):
             return None
-        self._upstream |= end
         self.forget(reached)
         gained = [Change(path, old[path], new[path]) for path in sorted(paths) if old[path] != new[path]]
         return [change for change in step.changes if change.path not in paths] + gained

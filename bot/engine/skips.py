@@ -110,6 +110,7 @@ class _Replay:
 
     def __init__(self, repos: Repos, start: str | None, by_path: dict[bytes, str], skipped: Collection[str]) -> None:
         self._repos, self._by_path, self._skipped, tree = repos, by_path, skipped, repos.tree(start)
+        self._old_names: dict[bytes, bytes] = {}  # Where the file is, by the name that a skipped commit gave it.
         self.given = Given({path: tree.get(path) for path in by_path})
 
     def over(self, line: list[Link]) -> list[Link]:
@@ -120,6 +121,7 @@ class _Replay:
         for index, link in enumerate(line):
             changes = [change for change in commits.get(link.commit, ()) if change.path in self._by_path]
             if link.commit in self._skipped:
+                self._note_renames(changes)
                 continue
             if any(commit in self._skipped for commit in link.merged):
                 changes = self._branch(link, changes)
@@ -140,6 +142,7 @@ class _Replay:
             rebased = cherry_pick(repos, own, whole, repos.upstream)
             whole |= rebased.files
             if member.id in self._skipped:
+                self._note_renames(own)
                 unclear |= {x.path: x for x in net_changes([*unclear.values(), *own]) if x.path in rebased.conflicts}
             else:
                 self._pick([change for change in own if change.path not in rebased.conflicts])
@@ -171,10 +174,18 @@ class _Replay:
         for old, new in rename_targets(upstream, deleted, added).items():
             if old in gone and new:
                 files[new], files[old], self._by_path[new] = files[old], None, self._by_path[old]
+                self._old_names |= {new: self._old_names[old]} if old in self._old_names else {}
                 by_path[new] = Change(new, by_path.pop(old).old, added[new])
         return list(by_path.values())
 
+    def _note_renames(self, skipped: list[Change]) -> None:
+        renames = rename_targets(self._repos.upstream, *deleted_and_added(skipped))
+        self._old_names |= {new: self._old_names.get(old, old) for old, new in renames.items() if new}
+
     def _pick(self, changes: list[Change]) -> None:
+        files = self.given.files
+        missed = {new: old for new, old in self._old_names.items() if files[old] and not files[new]}
+        changes = [replace(x, path=missed.get(x.path, x.path)) if x.old and x.new else x for x in changes]
         merged = cherry_pick(self._repos, changes, self.given.files, self._repos.upstream, force=True)
         self.given.files |= merged.files
         self.given.conflicts |= {path: self._by_path[path] for path in merged.conflicts}

@@ -113,7 +113,8 @@ def _ahead(series: Series, wanted: Iterable[str], named: set[str], *, squash: bo
     ages = {commit: age for age, commit in enumerate(c for link in plan.line for c in link.commits)}
     picks = picks_of(repos, series.view, _missing(series, plan, sorted(wanted, key=lambda c: ages.get(c, -1))))
     # A skipped commit gets its commit all the same, which ends the skip for the files that other rules may bring.
-    needless = {pick.end: None for pick in picks if not (pick.changes or pick.end in series.position.skipped)}
+    decided = {*series.position.skipped, *series.position.undone}
+    needless = {pick.end: None for pick in picks if not (pick.changes or pick.end in decided)}
     series.remarks.notes += [f"{commit[:12]} touches nothing that is mirrored." for commit in needless]
     picks = list(with_pull_numbers(repos, [pick for pick in picks if pick.end not in needless]))
     prefetch(series, picks)

@@ -29,7 +29,8 @@ def stop_for(session: Session, mirror: Mirror, error: MirrorError, resolve_with:
         commit, is_resolvable = error.blocked.commit, error.blocked.is_resolvable
         paths = [StopPath(shown(each.path), shown(each.upstream_path), each.cause) for each in error.blocked.problems]
         message = f"Cannot apply {error}. Nothing of it landed.\n{_listed(paths)}"
-        ways = error.blocked.answers or _ways_past(commit, resolve_with, paths, is_resolvable=is_resolvable)
+        skippable = commit if error.blocked.may_skip else None
+        ways = error.blocked.answers or _ways_past(skippable, resolve_with, paths, is_resolvable=is_resolvable)
         if not (is_resolvable or error.blocked.answers):
             message += f"\n{_OTHER_RULES if any(each.path for each in paths) else _OTHER_TEXT}"
         # Callers keep a resolvable stop until a tip moves, and a refusal may pass before that.

@@ -72,6 +72,8 @@ class SyncJudge:
         passed = with_branches(mainline(truth.position))
         if questions.LOST_DECISION in truth.questions and any(self.commits.get(x.commit) in passed for x in self.stops):
             truth.go_blind("a decision was lost with its marker")
+        if any("confirm" in x.chosen and self.commits.get(x.commit) in passed for x in self.stops):
+            truth.go_blind("a commit was decided twice")
         if self.visit.chose("adopt"):
             truth.go_blind("adopt")
         if any(stop.suggests("--upstream") and "move" not in stop.chosen for stop in self.stops):

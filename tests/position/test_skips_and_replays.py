@@ -149,3 +149,35 @@ def test_a_skipped_commit_between_two_that_are_folded_stays_out(world):
     world.sync()
     assert world.lib() == {"a": lines(l1="last"), "c": "c"}
     world.check(exact=False)
+
+
+@pytest.mark.slow_except_last
+@pytest.mark.parametrize("rename_is", ["pending", "skipped"])
+def test_an_edit_goes_to_the_old_name_while_the_rename_is_left_out(either, rename_is):
+    up = either.up
+    up.commit({"a": lines()})
+    either.sync()
+    rename, edit = up.move("a", "b"), up.commit({"b": FIXED})
+    if rename_is == "skipped":
+        skip(either, rename)
+        either.sync()
+    else:
+        either.mirror("replay", edit)
+    assert either.lib() == {"a": FIXED}
+    either.sync()
+    assert (list(either.lib()), either.status()["local_edits"]) == (["a" if rename_is == "skipped" else "b"], [])
+    either.check(exact=rename_is == "pending")
+
+
+def test_a_replayed_duplicate_of_a_skipped_commit_stays(world):
+    up = world.up
+    up.commit({"a": lines()})
+    world.sync()
+    up.commit({"b": "b"})
+    up.git("branch", "side")
+    skip(world, up.commit({"a": FIXED}))
+    duplicate = up.commit({"a": FIXED}, "Again", branch="side")
+    up.merge("side")
+    world.mirror("replay", duplicate)
+    world.sync()
+    assert world.lib() == {"a": FIXED, "b": "b"}

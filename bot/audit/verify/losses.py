@@ -8,12 +8,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.audit.verify.findings import Proof
-from bot.engine import Edit, pair_renames, read_spans, rename_targets, view_at
+from bot.engine import Edit, former_names, pair_renames, read_spans, view_at
 from bot.git import GITMODULES, deleted_and_added, shown
 from bot.history import CommitRecord
 from bot.rules import glob_matcher
-
-_MOST_COMMITS = 10_000
 
 
 class _Loss(Struct, frozen=True):
@@ -44,17 +42,8 @@ def check_local_edits(proof: Proof, edits: Sequence[Edit]) -> None:
 
 def _was_decided_on(proof: Proof, upstream_path: bytes) -> bool:
     """Whether that was so under an earlier name. The rename of an absent file leaves no commit in the monorepo."""
-    upstream, decided = proof.repos.upstream, {path for _, path in proof.decided}
-    tip, path = proof.final.at, upstream_path
-    while tip and path not in decided:
-        commits = upstream.commits(upstream.touching(tip, path, _MOST_COMMITS), [path])
-        if not (adding := next((x.id for x in commits if any(not each.old for each in x.changes)), None)):
-            break
-        renames = rename_targets(upstream, *deleted_and_added(upstream.commit(adding).changes))
-        if not (old := next((old for old, new in renames.items() if new == path), None)):
-            break
-        tip, path = proof.repos.objects.header(adding).parents[0], old
-    return path != upstream_path and path in decided
+    decided = {path for _, path in proof.decided}
+    return any(name in decided for _, name in former_names(proof.repos.upstream, proof.final.at, upstream_path))
 
 
 def _trace_losses(proof: Proof, absent: Mapping[bytes, Edit]) -> dict[bytes, _Loss]:

@@ -99,6 +99,8 @@ class Reapplier:
         self, record: CommitRecord, tree: Tree, position: Position, marker: Marker, in_order: bool
     ) -> _Found:
         if marker.kind == Kind.SYNC and in_order:
+            if not all(self._repos.objects.has_commit(each.commit) for each in position.cherry_picked if each.is_due):
+                raise UnknownChangeError(marker)
             return self._part_of_merge(position, marker) if marker.merge else self._next_pick(position, marker)
         self._cursor = None
         match marker.kind:

@@ -14,7 +14,7 @@ from bot.engine.view import view_at
 from bot.errors import GuidedError, UsageError
 from bot.forge import pull_in_subject
 from bot.git import Commit, Graph, Link, mainline
-from bot.provenance import Position
+from bot.provenance import CherryPicked, Position
 from bot.repos import Repos
 from bot.rules import Rules
 
@@ -152,8 +152,8 @@ class Plan:
         repos, position = self._repos, self._position
         # What was cherry-picked from outside the branch is a local edit until it is merged.
         merged = {commit for commits in self._squashed_or_rebased.values() for commit in commits}
-        pending = [each for each in position.cherry_picked if each.commit in merged or self.is_pending(each.commit)]
-        overlay, group = Overlay(repos, position.at, self.skips.changes_of(pending), {}), list[Pick]()
+        pending = [each for each in position.cherry_picked if each.commit in merged or self._was_pending(each)]
+        overlay, group = Overlay(repos, self.skips.changes_of(pending)), list[Pick]()
         for pick in picks:
             brought = *self._squashed_or_rebased.get(pick.end, ()), *pick.merged, pick.end
             reached = [commit for commit in brought if commit in overlay.waiting]
@@ -164,7 +164,9 @@ class Plan:
             changes = [change for each in group for change in each.changes]
             # The changes follow one another, unless a skipped commit lies between them.
             step = cherry_pick(repos, changes, {x.path: x.old for x in reversed(changes)}, repos.upstream, force=True)
-            if (gained := overlay.advance(step, [commit for each in group for commit in each.reached])) is not None:
+            if (
+                gained := overlay.advance(step, pick.end, [commit for each in group for commit in each.reached])
+            ) is not None:
                 conflicts = {path: cause for each in group for path, cause in each.conflicts.items()}
                 skipped = next((each.end for each in group if self._is_skipped(each)), None)
                 conflicts |= dict.fromkeys(
@@ -173,6 +175,15 @@ class Plan:
                 folded = _folded(group, self.cherry_picked | position.skipped.keys())
                 yield replace(folded, changes=gained, conflicts=conflicts)
                 group = []
+
+    def _was_pending(self, picked: CherryPicked) -> bool:
+        """`verify` also plans from old positions, whose cherry-picks upstream may have dropped since."""
+        repos, commit = self._repos, picked.commit
+        return self.is_pending(commit) or (
+            picked.is_due
+            and repos.objects.has_commit(commit)
+            and not repos.upstream.is_ancestor(commit, self._position.at or repos.upstream_tip)
+        )
 
     def _is_skipped(self, pick: Pick) -> bool:
         return pick.end in self._position.skipped and pick.shape is not Shape.SNAPSHOT

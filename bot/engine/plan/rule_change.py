@@ -1,5 +1,6 @@
 """Planning a change of rules: the edits from the expected files under the old rules to those under the new ones."""
 
+from collections.abc import Collection
 from functools import partial
 
 from msgspec.structs import replace
@@ -13,7 +14,7 @@ from bot.engine.skips import BUILDS_ON, Skips, known_skips
 from bot.engine.spans import changes_of
 from bot.engine.view import View, gitmodules_change, view_at
 from bot.errors import UsageError
-from bot.git import Change, Tree, is_under, shown
+from bot.git import Change, Tree, is_under, is_under_any, shown
 from bot.provenance import Position, Span
 from bot.repos import Repos
 from bot.rules import Rules, moves_after_rule_change, smallest_moves
@@ -50,8 +51,9 @@ def plan_rule_change(
     ended = _skips_to_end(repos, view_at(repos, rules, new), new, before)
     new = new.without(ended)
     after = _by_upstream_path(repos, rules, new)
+    kept = _without_left_behind(repos, old, new, ended, before)
     _check_one_file_each(ChangeRules(new).message(rules), after)
-    change = _with_edits(repos, rules, tree, ChangeRules(new, tuple(ended)), before, after)
+    change = _with_edits(repos, rules, tree, ChangeRules(new, tuple(ended)), kept, after)
     repos.monorepo.prefetch(ours for edit in change.edits if edit.old and (ours := tree.get(edit.path)) != edit.old)
     return with_ambiguities(repos, rules, old, change, exports, ended)
 
@@ -59,7 +61,8 @@ def plan_rule_change(
 def with_rule_edits(repos: Repos, rules: Rules, tree: Tree, old: Position, change: ChangeRules) -> ChangeRules:
     """`change`, with the edits that lead to its target from `old`."""
     before, after = (_by_upstream_path(repos, rules, position) for position in (old, change.target))
-    return _with_edits(repos, rules, tree, change, before, after)
+    kept = _without_left_behind(repos, old, change.target, change.dropped, before)
+    return _with_edits(repos, rules, tree, change, kept, after)
 
 
 def with_ambiguities(
@@ -100,6 +103,18 @@ def _with_edits(
     conflicts = Skips(repos, view_at(repos, rules, change.target), change.target).given_at(change.target.at).conflicts
     ambiguities = {after[x].path: BUILDS_ON.format(conflicts[x]) for x in conflicts if x in after and x not in before}
     return replace(change, edits=edits, renames=renames, ambiguities=ambiguities)
+
+
+def _without_left_behind(
+    repos: Repos, old: Position, new: Position, ended: Collection[str], before: Listing
+) -> Listing:
+    """A file that only a skip has kept, in a folder that upstream has since renamed, becomes the monorepo's own."""
+    if ended or not new.skipped:  # The skip of the rename itself ends here, and its files move.
+        return before
+    tree, roots = repos.tree(new.at), list(new.paths)
+    gone = [root for root, place in old.paths.items() if place in new.paths.values() and root and not tree.has(root)]
+    left = {name for name in before if is_under_any(name, gone) and not is_under_any(name, roots)}
+    return {name: edit for name, edit in before.items() if name not in left}
 
 
 def _skips_to_end(repos: Repos, view: View, new: Position, before: Listing) -> dict[str, list[Change]]:
