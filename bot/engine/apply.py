@@ -108,12 +108,12 @@ class _Applier(Struct, frozen=True, gc=False):
         """Applies the pick as one commit. Returns None if it has nothing for the monorepo, or no commit is wanted."""
         exports = self.options.exports
         edits = self._wanted(exports.edits(view, pick), marker.deleted)
-        edits = under_former_names(self.repos, view, self.position, self.tree, pick, edits)
+        edits, conflicts = under_former_names(self.repos, view, self.position, self.tree, pick, edits)
         edits = exports.without_reworked(view, self.position, self.tree, pick, edits)
         if not edits and not gitmodules_change(pick.changes):
             return None
         merge = TreeMerge(self.repos, view, self.tree, edits)
-        merge.merge(None, pick.conflicts)
+        merge.merge(None, {**pick.conflicts, **conflicts})
         if self._finish_merge(merge, pick, lambda: exports.ambiguities(view, pick, edits, merge.changes), resolution):
             # No resolution gets past a message that is at fault, so nobody should start on one.
             described = None if self.options.recompute_only else self._described(pick, view, marker)

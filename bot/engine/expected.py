@@ -30,7 +30,7 @@ def expected_files(repos: Repos, rules: Rules, position: Position, within: Seque
     if position.skipped or picked:
         skips = Skips(repos, view_at(repos, rules, position), position)
         given = skips.given_at(position.at).files
-        files |= given | Overlay(repos, skips.changes_of(picked)).on(repos.tree(position.at), given)
+        files |= given | Overlay(repos, skips.changes_of(picked), position.at).files(given)
     return {path: entry for path, entry in files.items() if entry}
 
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from bot.engine.operations import Edit, Pick
 from bot.engine.renames import rename_targets
-from bot.engine.skips import Skips
+from bot.engine.skips import BUILDS_ON, Skips
 from bot.engine.view import View
 from bot.git import History, Tree, deleted_and_added
 from bot.provenance import Position
@@ -31,23 +31,32 @@ def former_names(upstream: History, tip: str | None, path: bytes) -> Iterator[tu
 
 def under_former_names(
     repos: Repos, view: View, position: Position, tree: Tree, pick: Pick, edits: list[Edit]
-) -> list[Edit]:
-    """Sends each edit of an absent file to its former name, if the rename was skipped or is still pending."""
-    if not (position.skipped or pick.out_of_order):
-        return edits
+) -> tuple[list[Edit], dict[bytes, str]]:
+    """Sends each edit of an absent file to its former name, if the rename was skipped or is still pending.
 
-    def is_left_out(commit: str) -> bool:
-        if commit in Skips(repos, view, position).covered:
-            return True
+    Also returns conflicts, by upstream path: to delete or rename the file again builds on a skipped rename.
+    """
+    conflicts: dict[bytes, str] = {}
+    if not (position.skipped or pick.out_of_order):
+        return edits, conflicts
+    skips = Skips(repos, view, position)
+
+    def is_pending(commit: str) -> bool:
         return bool(pick.out_of_order) and not (position.at and repos.upstream.is_ancestor(commit, position.at))
 
     def sent(edit: Edit) -> Edit:
-        has_missed_one = False
+        renames = []
         for commit, name in former_names(repos.upstream, pick.start, edit.upstream_path):
-            has_missed_one = has_missed_one or is_left_out(commit)
+            renames.append(commit)
             if (path := view.layout.path_of(name)) and tree.get(path):
-                is_free = not repos.tree(pick.end).get(name)  # Upstream has no other file of that name by now.
-                return replace(edit, path=path) if has_missed_one and is_free else edit
-        return edit
+                break
+        else:
+            return edit
+        skipped = next((skips.covered[commit] for commit in renames if commit in skips.covered), None)
+        if repos.tree(pick.end).get(name) or not (skipped or (edit.new and any(map(is_pending, renames)))):
+            return edit  # That is another file of upstream's by now, or the monorepo's own.
+        if not edit.new:
+            conflicts[edit.upstream_path] = BUILDS_ON.format(skipped)
+        return replace(edit, path=path)
 
-    return [sent(edit) if edit.old and edit.new and not tree.get(edit.path) else edit for edit in edits]
+    return [sent(edit) if edit.old and not tree.get(edit.path) else edit for edit in edits], conflicts

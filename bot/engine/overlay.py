@@ -2,9 +2,12 @@
 
 from collections.abc import Collection, Iterable
 
+from msgspec.structs import replace
+
 from bot.engine.cherry_pick import Merged, cherry_pick
+from bot.engine.former_names import former_names
 from bot.engine.renames import rename_targets
-from bot.git import Change, Entry, Tree, deleted_and_added
+from bot.git import Change, Entry, deleted_and_added
 from bot.repos import Repos
 
 _Files = dict[bytes, Entry | None]
@@ -13,18 +16,33 @@ _Files = dict[bytes, Entry | None]
 class Overlay:
     """The files at the paths that cherry-picked commits changed."""
 
-    def __init__(self, repos: Repos, picked: dict[str, list[Change]]) -> None:
+    def __init__(self, repos: Repos, picked: dict[str, list[Change]], at: str | None) -> None:
         self._repos = repos
         self.waiting = dict(picked)  # Those that the position has not reached.
         self._by_path: dict[bytes, list[tuple[str, Change]]] = {}
+        self._names: dict[tuple[str, bytes], list[bytes]] = {}  # All names of the file that a change is to.
+        self._renames: dict[str, dict[bytes, bytes | None]] = {}  # By commit.
+        self._base = repos.tree(at)
         for commit, changes in picked.items():
             for change in changes:
-                self._by_path.setdefault(change.path, []).append((commit, change))
-        self._renames: dict[str, dict[bytes, bytes | None]] = {}  # By commit.
+                names = self._names_back_to_base(commit, change)
+                for name in names:
+                    self._by_path.setdefault(name, []).append((commit, replace(change, path=name)))
+                    self._names[commit, name] = names
 
-    def on(self, base: Tree, given: _Files) -> _Files:
-        """Its files on top of upstream's `base`. `given` are those that differ from that."""
-        return self._on({path: given.get(path, base.get(path)) for path in self._by_path}, ())[0]
+    def files(self, given: _Files) -> _Files:
+        """Its files at the position. `given` are those that differ from upstream's there."""
+        return self._on({path: given.get(path, self._base.get(path)) for path in self._by_path}, ())[0]
+
+    def _names_back_to_base(self, commit: str, change: Change) -> list[bytes]:
+        """An edit that came ahead of the rename of its file went to a former name."""
+        names = [change.path]
+        if change.old and change.new and not self._base.get(change.path):
+            for _, name in former_names(self._repos.upstream, commit, change.path):
+                names.append(name)
+                if self._base.get(name):
+                    return names
+        return names[:1]
 
     def advance(self, step: Merged, commit: str, reached: Collection[str]) -> list[Change] | None:
         """What the monorepo gains from upstream's next `step`, which leads to `commit` and holds `reached`.
@@ -50,6 +68,7 @@ class Overlay:
         pairs = [
             {x.path, *self._new_names([(commit, x)])} for commit in commits for x in self.waiting[commit] if not x.new
         ]
+        pairs += [set(self._names[commit, path]) for path in paths for commit, _ in self._by_path[path]]
         more = paths.union(*(pair for pair in pairs if pair & paths))
         return paths if more == paths else self._with_renames(more)
 
@@ -63,7 +82,12 @@ class Overlay:
         A change that conflicts was brought by hand. It counts as a local edit, so that upstream's own still comes.
         """
         waiting = self.waiting.keys() - reached
-        changes = [(commit, change) for path in files for commit, change in self._by_path[path] if commit in waiting]
+        changes = [
+            (commit, change)
+            for path in files
+            for commit, change in self._by_path[path]
+            if commit in waiting and path == max(self._names[commit, path], key=lambda name: bool(files.get(name)))
+        ]
         merged = cherry_pick(self._repos, [change for _, change in changes], files, self._repos.upstream)
         # A file that was renamed ahead of an edit to it, or before it had come, is not whole under its new name.
         added = {change.path for _, change in changes if change.new}

@@ -166,7 +166,7 @@ class _Replay:
     def _with_renames(self, link: Link, changes: list[Change]) -> list[Change]:
         """Takes a file that lacks a skipped change along to its new name, as a sync does with any local edit."""
         files, upstream = self.given.files, self._repos.upstream
-        gone = {x.path: x.old for x in changes if x.old and not x.new and files[x.path] != x.old}
+        gone = {x.path for x in changes if not x.new and files[x.path] != x.old} - self._missed().keys()
         if not gone:
             return changes
         deleted, added = deleted_and_added(upstream.diff(link.previous, link.commit))
@@ -174,7 +174,6 @@ class _Replay:
         for old, new in rename_targets(upstream, deleted, added).items():
             if old in gone and new:
                 files[new], files[old], self._by_path[new] = files[old], None, self._by_path[old]
-                self._old_names |= {new: self._old_names[old]} if old in self._old_names else {}
                 by_path[new] = Change(new, by_path.pop(old).old, added[new])
         return list(by_path.values())
 
@@ -182,13 +181,18 @@ class _Replay:
         renames = rename_targets(self._repos.upstream, *deleted_and_added(skipped))
         self._old_names |= {new: self._old_names.get(old, old) for old, new in renames.items() if new}
 
-    def _pick(self, changes: list[Change]) -> None:
+    def _missed(self) -> dict[bytes, bytes]:
+        """The files that still have the name from before a skipped rename."""
         files = self.given.files
-        missed = {new: old for new, old in self._old_names.items() if files[old] and not files[new]}
-        changes = [replace(x, path=missed.get(x.path, x.path)) if x.old and x.new else x for x in changes]
+        return {new: old for new, old in self._old_names.items() if files[old] and not files[new]}
+
+    def _pick(self, changes: list[Change]) -> None:
+        missed = self._missed()
+        taken_away = [missed[x.path] for x in changes if x.path in missed and not x.new]
+        changes = [replace(x, path=missed.get(x.path, x.path)) if x.old else x for x in changes]
         merged = cherry_pick(self._repos, changes, self.given.files, self._repos.upstream, force=True)
         self.given.files |= merged.files
-        self.given.conflicts |= {path: self._by_path[path] for path in merged.conflicts}
+        self.given.conflicts |= {path: self._by_path[path] for path in (*merged.conflicts, *taken_away)}
 
 
 def known_skips(repos: Repos, position: Position) -> list[str]:

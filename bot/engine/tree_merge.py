@@ -70,7 +70,7 @@ class TreeMerge:
             elif target := targets.get(edit.path):
                 both_moved = renames is None and ours and target != edit.path and layout.was_moved_alone(upstream_path)
                 cause = f"upstream renamed it to this, and the monorepo to {shown(edit.path)}" if both_moved else None
-                self._renamed[target] = _Renamed(edit, ours, cause)
+                self._renamed[target] = _Renamed(edit, ours, cause or conflicts.get(upstream_path))
                 tree.set(edit.path, None)
             else:
                 is_ambiguous = not ours and edit.old and layout.has_ambiguous_move(upstream_path)

@@ -100,7 +100,9 @@ class Person:
             raise FaultError(DEAD_END, f"no way on after {last}: {stop}")
         # An answered question may lead to a second look at the same conflict, but never to a third.
         same = [each for each in visit.stops if each.message == stop.message]
-        if len(same) > 1 or (same and same[0] is visit.stops[-1]) or len(visit.stops) > MOST_STOPS:
+        # A rewrite is asked about again after each answer, until the command that accepts it gets through.
+        most = 1 if stop.paths or not stop.suggests("--accept-rewrite") else MOST_STOPS
+        if len(same) > most or (same and same[0] is visit.stops[-1]) or len(visit.stops) > MOST_STOPS:
             raise FaultError(DEAD_END, f"the same stop after {last}: {stop}")
 
     def _follow_advice(self, visit: Visit, stop: Stop) -> Stop | None:

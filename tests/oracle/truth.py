@@ -79,7 +79,9 @@ class Truth:
         """The twin now has these commits, so it gets the edits that were made on top of their replays."""
         for each in [each for each in self.ahead if each.commit in commits]:
             self.ahead.remove(each)
-            self.unjudged |= each.paths if each.commit in self.skipped else set()
+            # A replay brings the change of a skipped commit, or of its duplicate, which a sync alone does not.
+            if each.commit in self.skipped or each.commit.copy_of in self.skipped:
+                self.unjudged |= each.paths
             for edit in each.edits:
                 picked = self.pick(edit)
                 self.files = picked.files

@@ -24,6 +24,7 @@ class Commit:
     unsettled: "Commit | None" = None  # A merge as git made it, before a person changed it.
     contested: set[str] = field(default_factory=set)  # The files that were in conflict in a merge.
     rebased_from: "Commit | None" = None
+    copy_of: "Commit | None" = None  # The commit of the mainline that a branch has cherry-picked.
 
     def __repr__(self) -> str:
         return self.oid[:8]
@@ -156,6 +157,7 @@ class Upstream:
         branch = [fork]
         if duplicate and (copy := self.pick(fork, tip.parent, tip, f"Cherry-pick {tip}")):
             self.table.note("duplicates")
+            copy.copy_of = tip
             branch.append(copy)
         shared = sorted(changed(fork.files, tip.files) & branch[-1].files.keys() & fork.files.keys() & tip.files.keys())
         if settled and shared:

@@ -169,6 +169,29 @@ def test_an_edit_goes_to_the_old_name_while_the_rename_is_left_out(either, renam
     either.check(exact=rename_is == "pending")
 
 
+def test_a_replay_under_the_old_name_that_was_undone_stays_undone(world):
+    up = world.up
+    up.commit({"a": lines()})
+    world.sync()
+    up.move("a", "b")
+    world.mirror("replay", up.commit({"b": FIXED}))
+    world.mono.commit({"lib/a": lines()})
+    world.sync()
+    assert world.lib() == {"b": lines()}
+    world.check(exact=False)
+
+
+@pytest.mark.parametrize("then", ["deletes", "renames"])
+def test_a_commit_that_takes_away_a_file_whose_rename_was_skipped_stops(either, then):
+    up = either.up
+    up.commit({"a": lines(), "other": "other"})
+    either.sync()
+    skip(either, up.move("a", "b"))
+    up.commit({"b": None}) if then == "deletes" else up.move("b", "c")
+    assert "builds on the skipped commit" in either.sync(code=1).err
+    assert list(either.lib()) == ["a", "other"]
+
+
 def test_a_replayed_duplicate_of_a_skipped_commit_stays(world):
     up = world.up
     up.commit({"a": lines()})

@@ -153,7 +153,7 @@ class Plan:
         # What was cherry-picked from outside the branch is a local edit until it is merged.
         merged = {commit for commits in self._squashed_or_rebased.values() for commit in commits}
         pending = [each for each in position.cherry_picked if each.commit in merged or self._was_pending(each)]
-        overlay, group = Overlay(repos, self.skips.changes_of(pending)), list[Pick]()
+        overlay, group = Overlay(repos, self.skips.changes_of(pending), position.at), list[Pick]()
         for pick in picks:
             brought = *self._squashed_or_rebased.get(pick.end, ()), *pick.merged, pick.end
             reached = [commit for commit in brought if commit in overlay.waiting]
