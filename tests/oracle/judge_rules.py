@@ -20,7 +20,8 @@ def change_rules(truth: Truth, rules: Rules, stops: list[Stop], upstream_paths: 
     files, unclear = given(truth.table.git, truth.position, truth.skipped)
     change = Change.between(files, files, old, new)
     picked = truth.pick(change)
-    stuck = {new.path(path) for path in unclear & _entangled_with_skips(truth) if not old.path(path)} & change.paths
+    entangled = unclear & _entangled_with_skips(truth) & truth.position.files.keys()
+    stuck = {new.path(path) for path in entangled if not old.path(path)} & change.paths
     picked.conflicts |= stuck
     truth.unjudged |= {view.path(path) for path in unclear for view in (old, new)} & change.paths - stuck
     for each in truth.ahead:

@@ -27,7 +27,7 @@ class SyncJudge:
     def play(self, rules: Rules) -> None:
         truth, kinds = self.truth, [kind for kind, _ in self.visit.landed]
         self._take_decisions()
-        if truth.skipped or {"rewind", "rules"}.intersection(kinds):
+        if truth.skipped or {"rewind", "rules", "moved", "deleted"}.intersection(kinds):
             truth.unjudged |= truth.taken_whole
         resets = ["rewind", "rules"] if rules != truth.view.rules else ["rewind"]
         for kind in sorted(resets, key=[*kinds, *resets].index):
