@@ -9,7 +9,7 @@ from bot.config import Config
 from bot.engine import ConfirmDeletion, ConfirmMove, expected_paths, view_at
 from bot.errors import UsageError
 from bot.git import ancestors, is_under, is_under_any, shown, translate
-from bot.history import PendingEdits
+from bot.history import PendingEdits, dropped_commits, is_rewritten, kept_and_received
 from bot.jobs import Operations, Series, require_certainty
 from bot.provenance import Position
 from bot.report import Report
@@ -30,7 +30,7 @@ def confirm_move(
             series.remarks.notes.append(f"The move to {shown(target)} is followed already.")
             return
         position, layout = _without_moves_from(series, [start])[0], series.view.layout
-        files = expected_paths(series.repos, series.rules, position)
+        files = _mirrored_paths(series, position)
         gone = [upstream_path for upstream_path, path in files.items() if is_under(path, start)]
         places = (each for upstream_path in gone for each in ancestors(layout.rule_path(upstream_path) or b""))
         rule_path = next((each for each in places if place_of(position.moves, each) == start), None)
@@ -77,6 +77,16 @@ def confirm_deletion(
     return Report([run(session, owner_of(config, mirror, named[0]), job)], session.options.dry_run)
 
 
+def _mirrored_paths(series: Series, position: Position) -> dict[bytes, bytes]:
+    """The monorepo's path of each file, by upstream's path. A rewind asks too, when upstream may have lost them."""
+    repos, rules = series.repos, series.rules
+    if (dropped := dropped_commits(repos, position)) or is_rewritten(repos, rules, position):
+        _, received = kept_and_received(repos, rules, position, dropped)
+        path_of = view_at(repos, rules, position).layout.path_of
+        return {x.upstream_path: path for path, x in received.items() if path_of(x.upstream_path) == path}
+    return expected_paths(repos, rules, position)
+
+
 def _without_moves_from(series: Series, named: Sequence[bytes]) -> tuple[Position, dict[bytes, bytes | None]]:
     """To name the place that a followed move started from is to take it back. Returns the entries for that too."""
     position = series.position
@@ -87,7 +97,7 @@ def _without_moves_from(series: Series, named: Sequence[bytes]) -> tuple[Positio
 def _missing_files(series: Series, position: Position, named: Sequence[bytes]) -> set[bytes]:
     """Their upstream paths. A file may also be named by the path that a pending commit gives it."""
     repos, rules = series.repos, series.rules
-    files, missing = expected_paths(repos, rules, position), set()
+    files, missing = _mirrored_paths(series, position), set()
     for name in named:
         found = {upstream_path: path for upstream_path, path in files.items() if is_under(path, name)}
         if not found:

@@ -71,7 +71,10 @@ class TreeMerge:
                 both_moved = renames is None and ours and target != edit.path and layout.was_moved_alone(upstream_path)
                 cause = f"upstream renamed it to this, and the monorepo to {shown(edit.path)}" if both_moved else None
                 self._renamed[target] = _Renamed(edit, ours, cause or conflicts.get(upstream_path))
-                tree.set(edit.path, None)
+                if ours and upstream_path in conflicts:  # As in git, a person decides on both names.
+                    self.merge_file(edit, Versions(edit.old, ours, None), None)
+                else:
+                    tree.set(edit.path, None)
             else:
                 is_ambiguous = not ours and edit.old and layout.has_ambiguous_move(upstream_path)
                 self.merge_file(edit, Versions(edit.old, ours, None), _AMBIGUOUS_MOVE if is_ambiguous else None)

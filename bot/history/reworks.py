@@ -25,6 +25,7 @@ class OwnCommit(Struct, frozen=True):
     """What a monorepo commit did to the mirrored files, beyond what upstream and moves explain."""
 
     commit: str
+    at_before: str | None  # The upstream commit that the monorepo had reached before it.
     position: Position  # After it.
     changes: list[Change]  # From its parent's version of each file, which the monorepo can always read again.
     explained: dict[bytes, Entry | None]  # The files with what upstream explains, where that is not the parent's.
@@ -62,6 +63,8 @@ def reworks_in(
         for rework in reworks:
             change, original = rework.change, theirs.get(rework.change.path)
             start = own.explained.get(view.layout.path_of(change.path) or b"", change.old)
+            if not change.old and (start or (original and not repos.tree(own.at_before).get(change.path))):
+                continue  # Upstream's file came with this commit, so the monorepo never had its deletion.
             # Edits to a file of the monorepo's own would crowd out the rest.
             may_come = original or not change.new or tip.get(change.path) or is_two_way()
             is_rework = may_come and _opposes(repos, Change(b"", original, start), replace(change, old=start))

@@ -190,7 +190,7 @@ class Walk:
 
     def _explain(self, link: Link, commit: Explanation, markers: list[Marker], is_hand_copy: bool) -> list[Marker]:
         """Moves the position past one commit, and returns its confirmed markers."""
-        in_order, rest = self._chain.sort(markers)
+        at_before, (in_order, rest) = self._chain.position.at, self._chain.sort(markers)
         if any(marker.resets_position for marker in in_order):
             self._chain, self._ambiguity = self._chain.follow(markers), None
             return in_order + rest
@@ -206,7 +206,7 @@ class Walk:
         position = position if commit.is_as_written else self._recognise(link, commit, position)
         if changes := [] if commit.is_as_written else commit.own_changes():
             explained = {x.path: entry for x in changes if (entry := commit.expected.get(x.path)) != x.old}
-            self.own_commits.append(OwnCommit(link.commit, position, changes, explained))
+            self.own_commits.append(OwnCommit(link.commit, at_before, position, changes, explained))
             added, pending = commit.added() if is_hand_copy else (), self._pending_at(position)
             if path := pending.ambiguous_path(changes, added, position.at != marked.at):
                 position = self._copied_or_ambiguous(Ambiguity(link.commit, path), position)

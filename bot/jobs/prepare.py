@@ -27,7 +27,7 @@ AllowedPicks = Callable[[Plan], Iterable[Pick]]  # Gives those of a plan's picks
 def prepare(
     series: Series, until: str | None = None, allowed_picks: AllowedPicks | None = None, *, end_skips: bool = False
 ) -> Operations:
-    """Makes sure that the position is certain, on the upstream branch, and under today's rules as far as they apply.
+    """Makes sure that the position is certain and on the upstream branch. `follow_rules` comes next.
 
     A force-push is accepted only if `allowed_picks` is given. The rewind then never goes past those picks.
     `end_skips` is a person's word that no dropped skip is to go on under a new id.
@@ -45,7 +45,6 @@ def prepare(
             f"{rules.file.location} has rules that the monorepo has since replaced. "
             "Pull the newer file or, to go back to these rules, commit them first."
         )
-    yield from follow_rules(series, until)
 
 
 def follow_rules(series: Series, until: str | None) -> Operations:

@@ -20,7 +20,7 @@ from bot.engine.renames import rename_targets
 from bot.errors import GuidedError, NeedsPersonError, UsageError
 from bot.git import GITMODULES, Commit, History, deleted_and_added, mainline, oldest_first, shown
 from bot.jobs.in_order import picks_in_order, prefetch
-from bot.jobs.prepare import prepare
+from bot.jobs.prepare import follow_rules, prepare
 from bot.jobs.pull_head import pick_head
 from bot.jobs.series import Operations, Series
 from bot.provenance import ROOT, CherryPicked, Position
@@ -46,6 +46,7 @@ class Replay(Struct, frozen=True):
         for pull in pulls:
             require_same_head(self.heads, pull.number, pull.head)
         yield from prepare(series)
+        yield from follow_rules(series, None)
         ranges = [target for target in targets if isinstance(target, list)]
         named = {commits[0] for commits in ranges if len(commits) == 1}
         # With `squash` each range is a commit. Otherwise all go together, so that they are sorted by age.

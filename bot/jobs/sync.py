@@ -34,6 +34,7 @@ class Sync(Struct, frozen=True):
 
         yield from prepare(series, end, allowed if self.accept_rewrite else None, end_skips=self.end_skips)
         require_nothing_undone(repos, rules, series.position, series.echoes)
+        yield from follow_rules(series, end)
         plan = Plan(repos, rules, series.position, end)
         if rules.mirror.open_pulls:
             from bot.pulls.merged_early import merged_early

@@ -38,7 +38,7 @@ def judge_replay(truth: Truth, visit: Visit, commit: Commit, before: Files, afte
     if commit in with_branches(mainline(truth.position)):
         truth.unjudged |= changed(before, after) & truth.replayed_paths | _undone_since(truth, commit, before, after)
         truth.files = overlaid(truth.files, after, changed(before, after))
-    else:
+    elif visit.landed:
         # Upstream's own file, in place of one with no local edits, must not change how the sync ends. Any other answer
         # may be meant as a local edit or not.
         unedited = answer.keys() - changed(truth.files, truth.view.files(truth.position)) - truth.replayed_paths

@@ -23,6 +23,7 @@ class SyncJudge:
         self.commits = {each.oid: each for each in with_branches(mainline(truth.position) + mainline(tip))}
         self.landed = {self.commits.get(oid) for kind, oid in visit.landed if kind in ("sync", "replay")}
         self.stops = list(visit.stops)  # Those that have yet to be judged.
+        self.skipped_before = set(truth.skipped)
 
     def play(self, rules: Rules) -> None:
         truth, kinds = self.truth, [kind for kind, _ in self.visit.landed]
@@ -139,12 +140,24 @@ class SyncJudge:
             picked = self._one_by_one(run, skipped - {self.commits[stop.commit], *self.commits[stop.commit].branch}, [])
             if not skipped.intersection(commits) - {self.commits[stop.commit]}:
                 picked.doubts |= truth.pick(change).doubts
+            picked.conflicts |= self._conflicts_with_skips_inside(self.commits[stop.commit], run)
             require_cause(truth, stop, change, picked)
         if "confirm" in stop.chosen:
             questions.take_confirmation(truth, stop, [run[0].parent, *commits])
         places = {path for each in commits for x in (each.parent, each) for path in truth.view.files(x)}
         if stop.answer.keys() - places - truth.files.keys():
             truth.go_blind("a conflict was settled at a place of mirror's choice")
+
+    def _conflicts_with_skips_inside(self, merge: Commit, run: list[Commit]) -> set[str]:
+        """Git can leave a commit out of a merge by picking the others, or by reverting it. Both ways must fail."""
+        truth, inside = self.truth, [each for each in merge.branch if each in self.skipped_before]
+        if not inside:
+            return set()
+        files, conflicts = truth.pick(Change.between(run[0].parent, merge, truth.view)).files, set()
+        for commit in reversed(inside):
+            reverted = truth.pick(Change.between(commit, commit.parent, truth.view), files)
+            files, conflicts = reverted.files, conflicts | reverted.conflicts
+        return conflicts & self._one_by_one(run, self.skipped_before, []).conflicts
 
     def _judge_stray(self, stop: Stop) -> None:
         """A stop at no commit that was pending."""

@@ -208,3 +208,17 @@ def test_a_rewind_works_when_the_cache_has_a_dropped_commit_but_not_its_blobs(tm
     world.drop_cache()
     world.sync("--accept-rewrite")
     assert warm.code == 0, warm.err
+
+
+def test_a_question_that_the_rewind_asks_can_be_answered(either, force_push):
+    up, mono = either.up, either.mono
+    base = up.commit({"a": lines(), "b": "b"})
+    up.commit({"b": "dropped"})
+    either.sync()
+    mono.commit({"lib/a": None, "app/z": lines(l1="ours")})
+    force_push([base], {"a": lines(l20="new")})
+
+    either.mirror("confirm", "lib/a", "--moved-to", "app/z")
+    either.sync("--accept-rewrite")
+
+    assert (either.lib(), either.lib("app")) == ({"b": "b"}, {"z": lines(l1="ours", l20="new")})

@@ -75,6 +75,30 @@ def test_each_undone_commit_of_a_squash_merge_is_asked_about(world):
     world.check(exact=False)
 
 
+def test_the_question_comes_before_a_change_of_rules_that_depends_on_it(world):
+    started(world)
+    commit = world.up.commit({"a": FIXED})
+    world.mono.commit({"lib/a": FIXED})
+    world.mono.commit({"lib/a": BASE}, "Revert")
+    world.configure(exclude=["a"])
+    world.paste(asked(world, commit)[1])
+    world.sync()
+    assert world.lib() == {"b": "b"}
+
+
+def test_a_file_that_came_edited_in_a_squash_merge_was_never_deleted_here(world):
+    started(world)
+    before = world.mono.rev()
+    world.up.commit({"c": BASE})
+    world.sync()
+    message = world.mono.git("log", "-1", "--format=%B")
+    world.mono.commit({"lib/c": FIXED})
+    world.mono.squash(before, message)
+    world.up.move("c", "d")
+    world.sync()
+    assert world.lib() == {"a": BASE, "b": "b", "d": FIXED}
+
+
 def test_a_change_that_the_monorepo_still_has_is_recorded(world):
     started(world)
     world.mono.commit({"lib/a": FIXED})
