@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.exports import let_through
 from tests.support.repos import BOB, lines, link, submodule
 from tests.support.verdicts import amend, failures, verdict
 
@@ -76,7 +77,7 @@ def test_a_rename_that_is_replayed_before_its_file_passes(world):
     world.up.commit({"a": "a\n"})
     world.sync()
     world.up.commit({"b": "b\n"})
-    world.mirror("replay", world.up.move("b", "c"))
+    let_through(world, world.mirror("replay", world.up.move("b", "c"), code=1))
     assert verdict(world, "--strict")["checked"] == 2
 
 
