@@ -78,7 +78,9 @@ def test_a_rename_that_is_replayed_before_its_file_passes(world):
     world.sync()
     world.up.commit({"b": "b\n"})
     let_through(world, world.mirror("replay", world.up.move("b", "c"), code=1))
-    assert verdict(world, "--strict")["checked"] == 2
+    assert verdict(world)["checked"] == 2
+    world.sync()
+    world.check()
 
 
 def test_the_entries_for_upstreams_submodules_pass(world):
