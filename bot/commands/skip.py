@@ -4,6 +4,7 @@ from bot.config import Config
 from bot.engine import Skip
 from bot.engine.plan import Plan, RewrittenError
 from bot.errors import UsageError
+from bot.history import dropped_commits
 from bot.jobs import Operations, Series, require_certainty
 from bot.provenance import Position
 from bot.report import Report
@@ -29,12 +30,18 @@ def skip(
         if commit in series.position.skipped:
             series.remarks.notes.append(f"{commit[:12]} is already skipped.")
         elif commit in series.position.undone or _is_pending(series.repos, series.rules, series.position, commit):
-            yield Skip(commit, reason)
+            yield Skip(commit, reason, _former_id(series.repos, series.position, reason))
         else:
             raise UsageError(f"{commit[:12]} is not pending. To undo a commit that has landed, use `git revert`.")
 
     session = Session(config, options)
     return Report([run(session, config.one(mirror), job)], session.options.dry_run)
+
+
+def _former_id(repos: Repos, position: Position, reason: str) -> tuple[str, ...]:
+    """A skipped commit that is gone for good cannot be compared. To repeat its reason now is to name its new id."""
+    gone = (each for each in dropped_commits(repos, position) if not repos.objects.has_commit(each))
+    return tuple(each for each in gone if position.skipped.get(each) == reason)[:1]
 
 
 def _is_pending(repos: Repos, rules: Rules, position: Position, commit: str) -> bool:

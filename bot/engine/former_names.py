@@ -34,29 +34,29 @@ def under_former_names(
 ) -> tuple[list[Edit], dict[bytes, str]]:
     """Sends each edit of an absent file to its former name, if the rename was skipped or is still pending.
 
-    Also returns conflicts, by upstream path: to delete or rename the file again builds on a skipped rename.
+    Also returns conflicts, by upstream path: as in git, to delete or rename such a file again is one.
     """
     conflicts: dict[bytes, str] = {}
     if not (position.skipped or pick.out_of_order):
         return edits, conflicts
     skips = Skips(repos, view, position)
 
-    def is_pending(commit: str) -> bool:
-        return bool(pick.out_of_order) and not (position.at and repos.upstream.is_ancestor(commit, position.at))
+    def why_missed(commit: str) -> str | None:
+        if commit in skips.covered:
+            return BUILDS_ON.format(skips.covered[commit])
+        if pick.out_of_order and not (position.at and repos.upstream.is_ancestor(commit, position.at)):
+            return f"it has another name since {commit[:12]}, which is still pending"
+        return None
 
     def sent(edit: Edit) -> Edit:
-        renames = []
+        cause = None
         for commit, name in former_names(repos.upstream, pick.start, edit.upstream_path):
-            renames.append(commit)
+            cause = cause or why_missed(commit)
             if (path := view.layout.path_of(name)) and tree.get(path):
-                break
-        else:
-            return edit
-        skipped = next((skips.covered[commit] for commit in renames if commit in skips.covered), None)
-        if repos.tree(pick.end).get(name) or not (skipped or (edit.new and any(map(is_pending, renames)))):
-            return edit  # That is another file of upstream's by now, or the monorepo's own.
-        if not edit.new:
-            conflicts[edit.upstream_path] = BUILDS_ON.format(skipped)
-        return replace(edit, path=path)
+                if not cause or repos.tree(pick.end).get(name):  # That is the monorepo's own file, or another one.
+                    return edit
+                conflicts.update({} if edit.new else {edit.upstream_path: cause})
+                return replace(edit, path=path)
+        return edit
 
     return [sent(edit) if edit.old and not tree.get(edit.path) else edit for edit in edits], conflicts

@@ -122,9 +122,10 @@ class Skip(Decision, frozen=True):
 
     commit: str
     reason: str
+    dropped: tuple[str, ...] = ()  # The skipped commit whose new id this is.
 
     def marker(self, position: Position) -> Marker:
-        return Marker(Kind.SKIP, self.commit, position.rules, reason=self.reason)
+        return Marker(Kind.SKIP, self.commit, position.rules, reason=self.reason, dropped=self.dropped)
 
     def message(self, rules: Rules) -> str:
         return f"Skip {rules.label} commit {self.commit[:12]}\n\n{self.reason}"

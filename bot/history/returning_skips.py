@@ -25,14 +25,11 @@ def require_skips_settled(
     new = list(repos.upstream.commits(commit for commit in reversed(graph) if len(graph[commit]) < 2))
     covered = Skips(repos, view, kept).covered
     coming = {commit.id for commit in new}.difference(covered, kept.picked_commits)
-    reasons = [reason for commit, reason in position.skipped.items() if commit in graph]
     for old in lost if coming else ():
         if not repos.objects.has_commit(old):
-            # With nothing to compare, only a skip of a new commit for the same reason shows that it is for this one.
-            if position.skipped[old] not in reasons:
-                raise _ask(position, old, "Upstream no longer serves it, so it may be among the new commits.", None)
-            reasons.remove(position.skipped[old])
-        elif heir := _heir(repos, repos.upstream.commit(old).changes, new, covered, coming):
+            advice = f"If it is back, skip the new id first, for the same reason: {position.skipped[old]}"
+            raise _ask(position, old, f"Upstream no longer serves it, so it may be among the new ones. {advice}", None)
+        if heir := _heir(repos, repos.upstream.commit(old).changes, new, covered, coming):
             path = heir.changes[0].path
             where = f"{shown(ours)} (upstream: {shown(path)})" if (ours := view.layout.path_of(path)) else shown(path)
             raise _ask(
@@ -80,5 +77,4 @@ def _ask(position: Position, old: str, finding: str, new: str | None) -> GuidedE
         *([("If that is its new id", ["skip", new, "--reason", position.skipped[old] or "as before"])] if new else []),
         ("To bring all the new commits that are not skipped", ["sync", "--accept-rewrite", "--end-skips"]),
     ]
-    advice = "" if new else f" If it is back, skip the new id first, for the same reason: {position.skipped[old]}"
-    return GuidedError(f"Upstream dropped {old[:12]}, which was skipped. {finding}{advice}", ways, new)
+    return GuidedError(f"Upstream dropped {old[:12]}, which was skipped. {finding}", ways, new)

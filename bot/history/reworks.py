@@ -76,9 +76,12 @@ def reworks_in(
 
 def once_had(repos: Repos, reworks: Sequence[Rework], edit: Edit, ours: Entry | None) -> Had | None:
     """What the monorepo last took away of `edit`, if anything. `ours` is its file now."""
+    reworks = [each for each in reworks if each.change.path == edit.upstream_path]
+    if not ours and all(each.change.new for each in reworks):
+        return None  # Upstream took the file away, and not the monorepo.
     for rework in reversed(reworks):
         change = rework.change
-        if change.path != edit.upstream_path or not (_fetched(repos, change) and _opposes(repos, edit.change, change)):
+        if not (_fetched(repos, change) and _opposes(repos, edit.change, change)):
             continue
         before, after, now = (_missing(repos, edit, entry) for entry in (change.old, change.new, ours))
         if now == _NOTHING:

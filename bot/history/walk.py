@@ -237,9 +237,12 @@ class Walk:
             return position
         pending = self._pending_at(position)
         recognised = position
-        for pick in pending.recognise(link.commit, commit.expected, unexplained):
+        picks = pending.recognise(link.commit, commit.expected, unexplained)
+        # What comes after a first copy are plain local edits. Files that began here and came back are no such copy.
+        is_first_copy = not position.at and next((pending.edits_by_end[x.end] for x in picks if x.changes), None)
+        for pick in picks:
             recognised = recognised.advanced(pick.end, pick.reached)
-            if position.at:  # Otherwise it is a first copy, and what came after it are plain local edits.
+            if not is_first_copy:
                 self._recognised.append(Recognised(pick, pending.edits_by_end[pick.end], len(self.own_commits)))
         self._pending = recognised, pending
         if recognised != position:

@@ -224,7 +224,7 @@ class Chain(Struct, frozen=True):
         if marker.kind == Kind.SKIP:
             skipped = {**position.skipped, marker.rev: marker.reason or ""}
             undone = {commit: own for commit, own in position.undone.items() if commit != marker.rev}
-            position = replace(position, skipped=skipped, undone=undone)
+            position = replace(position, skipped=skipped, undone=undone).without(marker.dropped)
         elif marker.kind in (Kind.MOVED, Kind.DELETED):
             position = position.with_confirmation(marker)
         # The commit for an unfolded merge itself holds only what its parts left over, and not the whole merge.

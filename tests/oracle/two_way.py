@@ -129,6 +129,8 @@ class TwoWay:
                 new for old, new in renames if old in change.base and old not in {*change.theirs, *change.renames}
             }
             self.disputed = change.with_partners(self.disputed | followed | {x for x, y in renames if y in followed})
+            # Where both sides have come to the same file, there is nothing left to decide.
+            self.disputed |= picked.conflicts - changed(source.shared(), files)
             if not stops and (passed := change.with_partners(picked.conflicts) - self.disputed):
                 raise FaultError(WRONG, f"no stop at a conflict of git's: {oid[:8]} in {min(passed)}")
             is_repeat = any(repeats(change, each) for each in target.made)

@@ -192,6 +192,30 @@ def test_a_commit_that_takes_away_a_file_whose_rename_was_skipped_stops(either, 
     assert list(either.lib()) == ["a", "other"]
 
 
+def test_the_replay_of_a_deletion_stops_while_the_rename_of_its_file_is_pending(world):
+    up = world.up
+    up.commit({"a": lines(), "other": "other"})
+    world.sync()
+    up.move("a", "b")
+    stop = world.mirror("replay", up.commit({"b": None}), code=1)
+    assert "lib/a (upstream: b): it has another name since" in stop.err
+    world.sync()
+    assert world.lib() == {"other": "other"}
+
+
+def test_the_reland_of_a_rename_can_be_replayed_ahead_of_the_revert(world):
+    up = world.up
+    up.commit({"b": lines()})
+    world.sync()
+    world.mono.commit({"lib/b": lines(l20="ours")})
+    up.move("b", "a")
+    world.mirror("replay", up.move("a", "b", {"b": FIXED}))
+    assert world.lib() == {"b": FIXED.replace("line 20", "ours")}
+    world.sync()
+    assert world.lib() == {"b": FIXED.replace("line 20", "ours")}
+    world.check(exact=False)
+
+
 def test_a_replayed_duplicate_of_a_skipped_commit_stays(world):
     up = world.up
     up.commit({"a": lines()})

@@ -54,6 +54,17 @@ def test_a_skipped_commit_does_not_slip_in_under_a_new_id(either, force_push, pa
     either.check(exact=False)
 
 
+def test_an_older_skip_for_the_same_reason_does_not_stand_for_a_dropped_one(either, force_push):
+    either.up.commit({"a": "a"})
+    either.sync()
+    first, second = (either.up.commit({name: name}) for name in ("first", "second"))
+    for commit in (second, first):
+        either.mirror("skip", commit, "--reason", "no")
+    force_push([first], {"second": "second"})
+    assert "--end-skips" in either.sync("--accept-rewrite", code=1).err
+    assert either.lib() == {"a": "a"}
+
+
 def test_a_rewind_keeps_out_a_commit_that_is_still_skipped(either, lose):
     up = either.up
     up.commit({"a": "a"})

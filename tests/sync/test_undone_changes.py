@@ -99,6 +99,17 @@ def test_a_file_that_came_edited_in_a_squash_merge_was_never_deleted_here(world)
     assert world.lib() == {"a": BASE, "b": "b", "d": FIXED}
 
 
+def test_a_reworked_file_keeps_its_edit_while_upstream_renames_it_back_and_forth(world):
+    started(world)
+    for text in (FIXED, BASE, lines(l20="ours")):
+        world.mono.commit({"lib/a": text})
+    for old, new in ("ac", "ca", "ac"):
+        world.up.move(old, new)
+    world.sync()
+    assert world.lib() == {"b": "b", "c": lines(l20="ours")}
+    world.check(exact=False)
+
+
 def test_a_change_that_the_monorepo_still_has_is_recorded(world):
     started(world)
     world.mono.commit({"lib/a": FIXED})
@@ -166,3 +177,12 @@ def test_a_change_that_both_sides_have_undone_is_passed_over_and_verifies_for_go
     world.check()
     world.paste(asked(world, world.up.commit({"a": FIXED}))[0])
     world.mirror("verify", "--strict")
+
+
+def test_the_first_export_asks_about_a_change_that_upstream_had_and_undid(world):
+    started(world)
+    world.up.commit({"b": None})
+    world.up.commit({"b": "b"})
+    world.mono.commit({"lib/b": None})
+    assert "has since been undone" in exporter(world)(code=1).err
+    assert world.up.files()["b"] == "b"

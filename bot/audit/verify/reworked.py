@@ -35,8 +35,9 @@ class EchoesAsWritten(Echoes):
         return super().ambiguities(view, pick, edits, changes) if is_resolved else {}
 
     def _rest(self, edit: Edit, tree: Tree) -> Edit:
-        repos = self._repos
-        if self.commit and repos.merger.contains(repos.tree(self.commit).get(edit.path), edit.change, repos.monorepo):
+        repos, written = self._repos, self._repos.tree(self.commit).get(edit.path)
+        has_come = written and not tree.get(edit.path)  # By a rename, it may have brought local edits along.
+        if self.commit and (has_come or repos.merger.contains(written, edit.change, repos.monorepo)):
             return edit
         had = once_had(repos, self._reworks[edit.upstream_path], edit, tree.get(edit.path))
         return had.rest if had else edit

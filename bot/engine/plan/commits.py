@@ -9,6 +9,7 @@ from bot.engine.cherry_pick import cherry_pick
 from bot.engine.expected import expected_files
 from bot.engine.operations import Pick, Shape
 from bot.engine.plan.batches import in_batches
+from bot.engine.renames import rename_targets
 from bot.engine.spans import changes_of
 from bot.engine.view import View, view_at
 from bot.errors import NeedsPersonError
@@ -48,8 +49,12 @@ def out_of_order(repos: Repos, rules: Rules, position: Position, pick: Pick, pic
         pick = replace(pick, changes=[*(change.reverted() for change in undone.changes), *rest])
     deleted, added = deleted_and_added(pick.changes)
     if picked.is_due and deleted and added and (not position.at or repos.objects.has_commit(position.at)):
-        known = expected_files(repos, rules, replace(position, skipped={}), list(deleted))
-        pick = replace(pick, changes=[change for change in pick.changes if change.new or change.path in known])
+        known = expected_files(repos, rules, replace(position, skipped={}), [*deleted, *added])
+        changes = {change.path: change for change in pick.changes if change.new or change.path in known}
+        for old, new in rename_targets(repos.upstream, deleted, added).items():
+            if new and new in known and old not in known:  # The file has that name already, as before a revert.
+                changes[new] = Change(new, deleted[old], added[new])
+        pick = replace(pick, changes=[change for change in changes.values() if change.old != change.new])
     return replace(pick, out_of_order=picked)
 
 
