@@ -59,4 +59,5 @@ def under_former_names(
                 return replace(edit, path=path)
         return edit
 
-    return [sent(edit) if edit.old and not tree.get(edit.path) else edit for edit in edits], conflicts
+    refilled = {edit.path for edit in edits if not edit.old}  # As when a mapped folder gets a new name.
+    return [sent(x) if x.old and x.path not in refilled and not tree.get(x.path) else x for x in edits], conflicts

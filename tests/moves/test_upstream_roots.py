@@ -42,6 +42,18 @@ def test_a_renamed_folder_stops_and_offers_the_new_name(request, place, how):
     world.check(exact=False)
 
 
+@pytest.mark.parametrize("is_skipped_too", [False, True])
+def test_a_file_that_only_a_skip_has_kept_outlives_the_rename_of_the_folder(world, is_skipped_too):
+    started(world)
+    world.mirror("skip", world.up.move("test/sub/b", "test/c"), "--reason", "no")
+    rename = world.up.move("test", "tests")
+    if is_skipped_too:
+        world.mirror("skip", rename, "--reason", "no")
+    world.mirror("move", "--upstream", "test", "tests")
+    world.sync()
+    assert world.lib() == EDITED
+
+
 def test_a_folder_that_upstream_deletes_goes(world):
     world.configure(paths={"test": "lib"})
     world.up.commit(under("test", FILES) | {"src": "src"})

@@ -7,7 +7,7 @@ from tests.oracle.judge_rewind import rewind
 from tests.oracle.judge_rules import change_rules
 from tests.oracle.landing import land, look_for_blind_spots, require_cause
 from tests.oracle.person import Stop, Visit
-from tests.oracle.plain_git import overlaid
+from tests.oracle.plain_git import changed, overlaid
 from tests.oracle.rules import Rules
 from tests.oracle.steps import steps
 from tests.oracle.truth import Truth
@@ -70,6 +70,9 @@ class SyncJudge:
         given = self.landed | {each.commit for each in truth.ahead}
         pending = truth.skipped - set(mainline(truth.position))
         truth.skipped |= {each for merge in pending for each in merge.branch if each not in given}
+        # What only a skip has kept is not in upstream's folder under its new name, and becomes the monorepo's own.
+        for commit in truth.skipped if self.tip.has_new_top else ():
+            truth.unjudged |= truth.view.files(commit.parent).keys() - truth.view.files(commit).keys()
         passed = with_branches(mainline(truth.position))
         if questions.LOST_DECISION in truth.questions and any(self.commits.get(x.commit) in passed for x in self.stops):
             truth.go_blind("a decision was lost with its marker")
@@ -102,6 +105,10 @@ class SyncJudge:
         change = Change.between(run[0].parent, last, truth.view)
         picked = truth.pick(change)
         if truth.skipped.intersection(commits) or any(x.answer and x.commit != last.oid for x in stops):
+            # Even with nothing left out, the commits of a merge may not add up to it.
+            truth.unjudged |= (
+                changed(picked.files, self._one_by_one(run, set(), [], unfold=True).files) - picked.conflicts
+            )
             picked = self._one_by_one(run, truth.skipped, stops)
             truth.unjudged |= picked.conflicts - {path for stop in stops for path in stop.answer}
             picked = replace(picked, conflicts=set())
@@ -110,6 +117,13 @@ class SyncJudge:
             parts = self._one_by_one(run, set(), [], unfold=True)
             settled = picked.conflicts - parts.conflicts
             picked = Picked(overlaid(picked.files, parts.files, settled), picked.conflicts - settled)
+        # A file that the monorepo has deleted, and that upstream goes on to delete, leaves nothing to decide.
+        agreed = picked.conflicts - truth.files.keys() - truth.view.files(self.tip).keys()
+        picked = (
+            picked
+            if stops
+            else replace(picked, files=overlaid(picked.files, {}, agreed), conflicts=picked.conflicts - agreed)
+        )
         land(truth, change, picked, [stop for stop in stops if stop.commit == last.oid], str(last))
         truth.reach(commits)
 

@@ -109,11 +109,13 @@ def _without_left_behind(
     repos: Repos, old: Position, new: Position, ended: Collection[str], before: Listing
 ) -> Listing:
     """A file that only a skip has kept, in a folder that upstream has since renamed, becomes the monorepo's own."""
-    if ended or not new.skipped:  # The skip of the rename itself ends here, and its files move.
+    if not new.skipped:
         return before
+    # If the rename itself was skipped, that ends here, and its files move.
+    moving = {change.path for commit in repos.upstream.commits(list(ended)) for change in commit.changes}
     tree, roots = repos.tree(new.at), list(new.paths)
     gone = [root for root, place in old.paths.items() if place in new.paths.values() and root and not tree.has(root)]
-    left = {name for name in before if is_under_any(name, gone) and not is_under_any(name, roots)}
+    left = {name for name in before if is_under_any(name, gone) and not is_under_any(name, roots)} - moving
     return {name: edit for name, edit in before.items() if name not in left}
 
 
