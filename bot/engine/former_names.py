@@ -50,7 +50,7 @@ def under_former_names(
 
     def sent(edit: Edit) -> Edit:
         cause = None
-        for commit, name in former_names(repos.upstream, pick.start, edit.upstream_path):
+        for commit, name in former_names(repos.upstream, pick.end, edit.upstream_path):
             cause = cause or why_missed(commit)
             if (path := view.layout.path_of(name)) and tree.get(path):
                 if not cause or repos.tree(pick.end).get(name):  # That is the monorepo's own file, or another one.

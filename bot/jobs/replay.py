@@ -22,6 +22,7 @@ from bot.git import GITMODULES, Commit, History, deleted_and_added, mainline, ol
 from bot.jobs.in_order import picks_in_order, prefetch
 from bot.jobs.prepare import follow_rules, prepare
 from bot.jobs.pull_head import pick_head
+from bot.jobs.questions import require_nothing_undone
 from bot.jobs.series import Operations, Series
 from bot.provenance import ROOT, CherryPicked, Position
 from bot.pulls.lookup import PullHead, find_pull, pull_number, require_same_head, split_head
@@ -46,9 +47,14 @@ class Replay(Struct, frozen=True):
         for pull in pulls:
             require_same_head(self.heads, pull.number, pull.head)
         yield from prepare(series)
-        yield from follow_rules(series, None)
         ranges = [target for target in targets if isinstance(target, list)]
         named = {commits[0] for commits in ranges if len(commits) == 1}
+        if not series.position.follows(series.rules):  # The change of rules starts from the answers to these.
+            undone = dict.fromkeys(x for commits in ranges for x in commits if x in series.position.undone)
+            yield from _ahead(series, undone, named, squash=False)
+            require_nothing_undone(series.repos, series.rules, series.position, series.echoes)
+            ranges = [[commit for commit in commits if commit not in undone] for commits in ranges]
+        yield from follow_rules(series, None)
         # With `squash` each range is a commit. Otherwise all go together, so that they are sorted by age.
         for commits in ranges if squash else [[commit for each in ranges for commit in each]]:
             if wanted := dict.fromkeys(commits):

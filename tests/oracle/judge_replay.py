@@ -20,6 +20,9 @@ def judge_replay(truth: Truth, visit: Visit, commit: Commit, before: Files, afte
     if not visit.landed and visit.stops:
         return truth.table.require_files(before, after, set(), "after a replay that was given up")
     change = Change.between(commit.parent, commit, truth.view)
+    yet_to_come = commit.parent.files.keys() - truth.position.files.keys()
+    if visit.chose("confirm") and yet_to_come & changed(commit.parent.files, commit.files):
+        truth.go_blind("a file was confirmed under a name that it has yet to get")
     picked = truth.pick(change, before)
     answer = {path: text for stop in visit.stops for path, text in stop.answer.items()}
     answered = answered_paths(change, before, picked, answer)

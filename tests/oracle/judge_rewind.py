@@ -2,6 +2,7 @@
 
 from tests.oracle.landing import land_as_one, look_for_blind_spots
 from tests.oracle.person import Stop, Visit
+from tests.oracle.questions import repeats
 from tests.oracle.steps import given
 from tests.oracle.truth import Ahead, Truth
 from tests.oracle.upstream import Commit, mainline, with_branches
@@ -19,6 +20,10 @@ def rewind(truth: Truth, visit: Visit, stops: list[Stop], tip: Commit) -> None:
     for each in truth.ahead:
         if each.commit not in kept:
             truth.unjudged |= each.paths if each.is_by_hand else {path for edit in each.edits for path in edit.paths}
+    # Where the monorepo made the same change as a dropped commit, that may stay as its own.
+    for commit in (each for each in with_branches(mainline(truth.position)) if each not in kept):
+        dropped = Change.between(commit.parent, commit, truth.view)
+        truth.unjudged |= {x for own in truth.own_changes if repeats(dropped, own) for x in own.paths & dropped.paths}
     if target is not truth.position:
         (old, unclear), (new, more) = (given(truth.table.git, x, truth.skipped) for x in (truth.position, target))
         change = Change.between(old, new, truth.view)

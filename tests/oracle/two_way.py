@@ -136,6 +136,7 @@ class TwoWay:
             is_repeat = any(repeats(change, each) for each in target.made)
             if stops and not (picked.doubts or picked.conflicts or is_repeat or change.paths & self.disputed):
                 self.table.needless(f"git goes on in both directions: {stops[0]}")
+            self.disputed |= {path for path in files for stop in stops if f" {target.prefix}{path}\n" in stop.message}
             if stops or picked.conflicts or (is_repeat and any(repeats(change, x) for x in target.unsent.values())):
                 self.disputed |= change.paths | picked.conflicts | changed(files, picked.files)
             files = picked.files

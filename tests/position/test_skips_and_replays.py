@@ -181,9 +181,12 @@ def test_a_replay_under_the_old_name_that_was_undone_stays_undone(world):
     world.check(exact=False)
 
 
+@pytest.mark.slow_except_last
+@pytest.mark.parametrize("history", ["squash", "linear"])
 @pytest.mark.parametrize("then", ["deletes", "renames"])
-def test_a_commit_that_takes_away_a_file_whose_rename_was_skipped_stops(either, then):
+def test_a_commit_that_takes_away_a_file_whose_rename_was_skipped_stops(either, then, history):
     up = either.up
+    either.configure(history=history)
     up.commit({"a": lines(), "other": "other"})
     either.sync()
     skip(either, up.move("a", "b"))

@@ -75,15 +75,17 @@ def test_each_undone_commit_of_a_squash_merge_is_asked_about(world):
     world.check(exact=False)
 
 
-def test_the_question_comes_before_a_change_of_rules_that_depends_on_it(world):
+@pytest.mark.parametrize("answer", [0, 1], ids=["replay", "skip"])
+def test_the_question_comes_before_a_change_of_rules_that_depends_on_it(world, answer):
     started(world)
     commit = world.up.commit({"a": FIXED})
     world.mono.commit({"lib/a": FIXED})
     world.mono.commit({"lib/a": BASE}, "Revert")
     world.configure(exclude=["a"])
-    world.paste(asked(world, commit)[1])
+    world.paste(asked(world, commit)[answer])
     world.sync()
     assert world.lib() == {"b": "b"}
+    world.check(exact=False)
 
 
 def test_a_file_that_came_edited_in_a_squash_merge_was_never_deleted_here(world):
