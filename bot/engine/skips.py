@@ -179,7 +179,8 @@ class _Replay:
 
     def _note_renames(self, skipped: list[Change]) -> None:
         renames = rename_targets(self._repos.upstream, *deleted_and_added(skipped))
-        self._old_names |= {new: self._old_names.get(old, old) for old, new in renames.items() if new}
+        missed = self._missed()
+        self._old_names |= {new: missed.get(old, old) for old, new in renames.items() if new}
 
     def _missed(self) -> dict[bytes, bytes]:
         """The files that still have the name from before a skipped rename."""

@@ -219,6 +219,20 @@ def test_the_reland_of_a_rename_can_be_replayed_ahead_of_the_revert(world):
     world.check(exact=False)
 
 
+def test_a_skipped_duplicate_of_a_rename_does_not_hide_the_name_that_the_file_has(world):
+    up = world.up
+    up.commit({"a": lines()})
+    world.sync()
+    up.git("branch", "side")
+    up.move("a", "b")
+    skip(world, up.commit({"a": None, "b": lines()}, "The same", branch="side"))
+    up.merge("side")
+    skip(world, up.move("b", "c"))
+    up.commit({"c": FIXED})
+    world.sync()
+    assert (world.lib(), world.status()["local_edits"]) == ({"b": FIXED}, [])
+
+
 def test_a_replayed_duplicate_of_a_skipped_commit_stays(world):
     up = world.up
     up.commit({"a": lines()})
