@@ -34,7 +34,8 @@ class Questions:
     def _possible_move(self, position: Position, tree: Tree, operation: Pick | Decision) -> Blocked | None:
         view = view_at(self._repos, self._rules, position)
         for edit in self._echoes.edits(view, operation) if isinstance(operation, Pick) else operation.edits:
-            key = position.possible_move_of(view.layout.rule_path(edit.upstream_path))
+            # A change of rules also brings files that have no place under the present ones.
+            key = position.possible_move_of(view.layout.rule_path(edit.upstream_path) or edit.path)
             if key is None or tree.get(edit.path):
                 continue
             old, new = place_of(position.moves, key), position.possible_moves[key]

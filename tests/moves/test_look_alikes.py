@@ -227,3 +227,14 @@ def test_confirm_refuses_what_the_files_contradict(world, words, error):
     started(world, {"t": "t"})
     world.mono.commit({"lib/t": None, ".github/t": "other"})
     assert error in world.mirror("confirm", *words, code=2).err
+
+
+def test_new_rules_ask_before_they_bring_a_file_to_a_folder_that_may_have_moved(world):
+    world.configure(exclude=["*.txt"])
+    world.mono.commit({"mirror.toml": world.file.read_text()})
+    started(world, {"old/__init__.py": HEADER, "old/t.py": TEST, "old/data.txt": "data"})
+    world.mono.commit({"lib/old": None, "app/billing/__init__.py": HEADER, "app/billing/rates.py": RATES})
+    world.configure()
+    world.paste(asked(world)[0])
+    world.sync()
+    assert (world.lib(), world.lib("app/billing")["data.txt"]) == ({"top": "top"}, "data")

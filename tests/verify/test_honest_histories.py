@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.exports import let_through
+from tests.support.exports import exporter, let_through
 from tests.support.repos import BOB, lines, link, submodule
 from tests.support.verdicts import amend, failures, verdict
 
@@ -105,3 +105,13 @@ def test_each_file_that_a_person_adds_to_a_resolution_is_named(world):
     assert [(each["kind"], each["path"]) for each in remarks] == [("resolved", "lib/a"), ("resolved", "BUILD")]
     forged = amend(world, {"ci.sh": "x\n"})
     assert ("unexplained", forged, "ci.sh") in failures(world, f"--range={base}..")
+
+
+def test_a_move_before_the_first_export_passes(world):
+    world.up.commit({"a": lines()})
+    world.sync()
+    world.up.move("a", "b")
+    world.mono.commit({"lib/c": "c"})
+    exporter(world)()
+    world.mirror("-c", world.root / "export.toml", "verify")
+    assert world.up.files() == {"b": lines(), "c": "c"}

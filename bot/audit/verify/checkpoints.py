@@ -9,7 +9,7 @@ from bot.audit.verify.decisions import list_stated_decisions
 from bot.audit.verify.findings import RESOLVED, Proof
 from bot.audit.verify.markers import NoSuchOperationError, Reapplier
 from bot.audit.verify.replays import why_unpublished
-from bot.engine import ChangeRules, expected_paths, reapply
+from bot.engine import ChangeRules, expected_paths, reapply, view_at
 from bot.engine.plan import with_rule_edits
 from bot.git import is_under
 from bot.history import CommitRecord, PendingEdits
@@ -85,7 +85,10 @@ def _move_of_nothing(repos: Repos, rules: Rules, computed: Position, stated: Pos
     """A stated move of a path that has no file. It would send upstream's future files there."""
     if not computed.has_rules_of(stated):
         return None
-    paths = expected_paths(repos, rules, replace(stated, moves={})).values()
+    unmoved = replace(stated, moves={})
+    # A file that began here may be moved before the position has reached its echo.
+    echoed = map(view_at(repos, rules, unmoved).layout.path_of, PendingEdits(repos, rules, stated).echoed_files())
+    paths = [*expected_paths(repos, rules, unmoved).values(), *filter(None, echoed)]
     new = sorted(rule_path for rule_path, _ in stated.moves.items() - computed.moves.items())
     return next((rule_path for rule_path in new if not any(is_under(path, rule_path) for path in paths)), None)
 
