@@ -78,7 +78,7 @@ def confirm_deletion(
 
 
 def _mirrored_paths(series: Series, position: Position) -> dict[bytes, bytes]:
-    """The monorepo's path of each file, by upstream's path. A rewind asks too, when upstream may have lost them."""
+    """The monorepo's path of each file, by upstream's path. After a force-push: of the files received."""
     repos, rules = series.repos, series.rules
     if (dropped := dropped_commits(repos, position)) or is_rewritten(repos, rules, position):
         _, received = kept_and_received(repos, rules, position, dropped)

@@ -34,7 +34,7 @@ def under_former_names(
 ) -> tuple[list[Edit], dict[bytes, str]]:
     """Sends each edit of an absent file to its former name, if the rename was skipped or is still pending.
 
-    Also returns conflicts, by upstream path: as in git, to delete or rename such a file again is one.
+    As in git, deleting or renaming such a file again is a conflict. Those are returned too, by upstream path.
     """
     conflicts: dict[bytes, str] = {}
     if not (position.skipped or pick.out_of_order):
@@ -55,7 +55,8 @@ def under_former_names(
             if (path := view.layout.path_of(name)) and tree.get(path):
                 if not cause or repos.tree(pick.end).get(name):  # That is the monorepo's own file, or another one.
                     return edit
-                conflicts.update({} if edit.new else {edit.upstream_path: cause})
+                if not edit.new:
+                    conflicts[edit.upstream_path] = cause
                 return replace(edit, path=path)
         return edit
 

@@ -61,7 +61,7 @@ class Blocked(Struct, frozen=True):
 
     @classmethod
     def at(cls, commit: Commit, problems: Sequence[Problem], answers: Ways = ()) -> "Blocked":
-        return cls(f"{commit.id[:12]} ({commit.subject[:100]})", commit.id, problems, answers)
+        return cls(commit.label, commit.id, problems, answers)
 
     @property
     def is_resolvable(self) -> bool:

@@ -31,6 +31,11 @@ class Commit(Struct, frozen=True, gc=False):
     message: bytes = b""
 
     @property
+    def label(self) -> str:
+        """How a message names it."""
+        return f"{self.id[:12]} ({self.subject[:100]})"
+
+    @property
     def subject(self) -> str:
         return self.message.lstrip().partition(b"\n")[0].rstrip().decode(errors="replace")
 

@@ -2,7 +2,7 @@
 
 from bot.history.copies import added_differences
 from bot.history.echoes import Echoes
-from bot.history.force_push import dropped_commits, is_rewritten, kept_and_received
+from bot.history.force_push import dropped_commits, is_rewritten, kept_and_received, rewind_edits
 from bot.history.read import read_history
 from bot.history.renamed_roots import RenamedRoots
 from bot.history.returning_skips import require_skips_settled

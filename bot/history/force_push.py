@@ -5,9 +5,10 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from bot.engine import Edit, Listing, Pick, cherry_pick, expected_listing, rename_targets, view_at
+from bot.engine.expected import listing_diff
 from bot.engine.plan import Plan, RewrittenError, commits_in
 from bot.errors import ExternalError, GuidedError
-from bot.git import Change, deleted_and_added, is_under_any, translate
+from bot.git import Change, Tree, deleted_and_added, is_under_any, translate
 from bot.history.echoes import Echoes
 from bot.history.trail import marked_commits
 from bot.provenance import ROOT, Kind, Position, checksum_of, commit_or_none, stated_checksum
@@ -64,6 +65,15 @@ def kept_and_received(
     if commits is None:
         raise LostError
     return kept, _from_monorepo(repos, rules, kept, commits)
+
+
+def rewind_edits(repos: Repos, rules: Rules, tree: Tree, received: Listing, target: Position) -> list[Edit]:
+    """The edits from the received files to those of `target`, with their blobs fetched."""
+    edits, _ = listing_diff(received, expected_listing(repos, rules, target))
+    # Upstream may no longer serve what it dropped, so the old versions come from the monorepo.
+    repos.monorepo.prefetch(tree.get(edit.path) for edit in edits)
+    repos.upstream.prefetch(edit.new for edit in edits)
+    return edits
 
 
 def _from_upstream(repos: Repos, rules: Rules, position: Position, kept: Position) -> Listing:

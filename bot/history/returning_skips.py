@@ -32,9 +32,7 @@ def require_skips_settled(
         if heir := _heir(repos, repos.upstream.commit(old).changes, new, covered, coming):
             path = heir.changes[0].path
             where = f"{shown(ours)} (upstream: {shown(path)})" if (ours := view.layout.path_of(path)) else shown(path)
-            raise _ask(
-                position, old, f"{heir.id[:12]} ({heir.subject[:100]}) makes much the same change to {where}.", heir.id
-            )
+            raise _ask(position, old, f"{heir.label} makes much the same change to {where}.", heir.id)
 
 
 def _heir(

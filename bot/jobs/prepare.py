@@ -17,6 +17,7 @@ from bot.history import (
     is_rewritten,
     kept_and_received,
     require_skips_settled,
+    rewind_edits,
 )
 from bot.jobs.series import Operations, Series
 from bot.provenance import Position
@@ -94,10 +95,7 @@ def _plan_rewind(
         with suppress(BlockedError):  # The sync reports it.
             picks += allowed(Plan(repos, rules, kept, until))
     target = _best_match(series, received, kept, endangered, picks) if picks else kept
-    edits, _ = listing_diff(received, expected_listing(repos, rules, target))
-    # Upstream may no longer serve what it dropped, so the old versions come from the monorepo.
-    repos.monorepo.prefetch(series.tree.get(edit.path) for edit in edits)
-    repos.upstream.prefetch(edit.new for edit in edits)
+    edits = rewind_edits(repos, rules, series.tree, received, target)
     reached = tuple(each.commit for each in kept.cherry_picked if each not in target.cherry_picked)
     lost = position.at if position.at and is_rewritten(repos, rules, position) else None
     return Rewind(target.at, lost, dropped, reached, target if rules_change else None, edits=edits)

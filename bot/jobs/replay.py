@@ -18,7 +18,7 @@ from bot.engine.plan import (
 )
 from bot.engine.renames import rename_targets
 from bot.errors import GuidedError, NeedsPersonError, UsageError
-from bot.git import GITMODULES, Commit, History, deleted_and_added, mainline, oldest_first, shown
+from bot.git import GITMODULES, History, deleted_and_added, mainline, oldest_first, shown
 from bot.jobs.in_order import picks_in_order, prefetch
 from bot.jobs.prepare import follow_rules, prepare
 from bot.jobs.pull_head import pick_head
@@ -144,7 +144,7 @@ def _ahead(series: Series, wanted: Iterable[str], named: set[str], *, squash: bo
 
 
 def _with_early_renames(series: Series, whole: Pick, pick: Pick) -> Pick:
-    """Makes a conflict of each file that it renames before that has come. `pick` lacks those deletions of `whole`."""
+    """Makes a conflict of each rename of a file that is still pending. `pick` is `whole` without those deletions."""
     kept, upstream = {change.path for change in pick.changes}, series.repos.upstream
     deleted, added = deleted_and_added(whole.changes)
     if kept.issuperset(deleted) or not (pick.out_of_order and pick.out_of_order.is_due and pick.start):
@@ -153,12 +153,8 @@ def _with_early_renames(series: Series, whole: Pick, pick: Pick) -> Pick:
     for old, new in rename_targets(upstream, deleted, added).items():
         if new and old not in kept and not series.tree.get(series.view.layout.path_of(new) or b""):
             earlier = upstream.commit(upstream.touching(pick.start, old, 1)[0])
-            conflicts[new] = f"it renames {shown(old)}, and needs {_named(earlier)}, which is still pending"
+            conflicts[new] = f"it renames {shown(old)}, and needs {earlier.label}, which is still pending"
     return replace(pick, conflicts=conflicts)
-
-
-def _named(commit: Commit) -> str:
-    return f"{commit.id[:12]} ({commit.subject[:100]})"
 
 
 def _squash_groups(picks: list[Pick], position: Position) -> Iterator[list[Pick]]:
@@ -205,7 +201,5 @@ def _naming_earlier(series: Series, plan: Plan, pick: Pick, problem: Problem) ->
     touching = [x for x in upstream.touching(pick.start, path, len(done) + 100) if x not in done and plan.is_pending(x)]
     for earlier in picks_of(series.repos, view, touching):
         if path == GITMODULES or any(edit.upstream_path == path for edit in series.echoes.edits(view, earlier)):
-            return replace(
-                problem, cause=f"it needs {_named(earlier.commit)}, which is still pending and changes it too"
-            )
+            return replace(problem, cause=f"it needs {earlier.commit.label}, which is still pending and changes it too")
     return problem

@@ -83,13 +83,13 @@ def _check_rules(proof: Proof, computed: Position, stated: Position, on: str | N
 
 def _move_of_nothing(repos: Repos, rules: Rules, computed: Position, stated: Position) -> bytes | None:
     """A stated move of a path that has no file. It would send upstream's future files there."""
-    if not computed.has_rules_of(stated):
+    new = sorted(rule_path for rule_path, _ in stated.moves.items() - computed.moves.items())
+    if not (new and computed.has_rules_of(stated)):
         return None
     unmoved = replace(stated, moves={})
     # A file that began here may be moved before the position has reached its echo.
     echoed = map(view_at(repos, rules, unmoved).layout.path_of, PendingEdits(repos, rules, stated).echoed_files())
     paths = [*expected_paths(repos, rules, unmoved).values(), *filter(None, echoed)]
-    new = sorted(rule_path for rule_path, _ in stated.moves.items() - computed.moves.items())
     return next((rule_path for rule_path in new if not any(is_under(path, rule_path) for path in paths)), None)
 
 

@@ -2,10 +2,9 @@
 
 from msgspec.structs import replace
 
-from bot.engine import Rewind, expected_listing
-from bot.engine.expected import listing_diff
+from bot.engine import Rewind
 from bot.errors import GuidedError
-from bot.history import kept_and_received
+from bot.history import kept_and_received, rewind_edits
 from bot.provenance import Chain, Marker, Position
 from bot.repos import Repos
 from bot.rules import Rules
@@ -29,9 +28,5 @@ def rewind_of(repos: Repos, rules: Rules, parent: str | None, position: Position
     except GuidedError:
         return None
     target = Chain(position).advance(marker).position
-    edits, _ = listing_diff(received, expected_listing(repos, rules, target))
-    # Upstream may no longer serve what it dropped, so the old versions come from the monorepo.
-    tree = repos.tree(parent)
-    repos.monorepo.prefetch(tree.get(edit.path) for edit in edits)
-    repos.upstream.prefetch(edit.new for edit in edits)
+    edits = rewind_edits(repos, rules, repos.tree(parent), received, target)
     return _Recorded(target.at, edits=edits, recorded=marker)

@@ -40,7 +40,7 @@ def picks_of(repos: Repos, view: View, ids: list[str]) -> list[Pick]:
 def out_of_order(repos: Repos, rules: Rules, position: Position, pick: Pick, picked: CherryPicked) -> Pick:
     """`pick`, to be applied ahead of the rest, as `git cherry-pick` would.
 
-    If it renames a file that has yet to come, it adds the new one. The monorepo has not deleted the old one.
+    If it renames a file that has yet to come, only the new name is kept, since there is nothing to delete.
     """
     if pick.end in position.undone:  # What upstream has taken back of it since then does not come.
         now = repos.tree(position.at)
